@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# `make install ACCELERATOR=cuda` or `ACCELERATOR=tpu` adds JAX's backend for it.
+ACCELERATOR ?=
+# CI pins every version with `PINS=constraints.txt`.
+PINS ?=
+PIP := $(BIN)/python -m pip install --quiet $(if $(PINS),--constraint $(PINS))
+
+.PHONY: install demo test test-slow lint pins
+
+install: .venv/has-tfds $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
+
+demo: .venv/has-core
+	$(BIN)/adsh-prg train --config=digits_mnar
+
+test: .venv/has-tfds .venv/has-dev
+	$(BIN)/pytest -n 2 --dist worksteal
+
+test-slow: .venv/has-tfds .venv/has-dev
+	$(BIN)/pytest -n 2 --dist worksteal -m slow
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Needs uv.
+pins:
+	uv pip compile setup.cfg --extra tfds --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/has-core: setup.cfg | $(BIN)/python
+	$(PIP) --editable .
+	@touch $@
+
+.venv/has-%: setup.cfg | $(BIN)/python
+	$(PIP) --editable '.[$*]'
+	@touch .venv/has-core $@
