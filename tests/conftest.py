@@ -1,0 +1,21 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+os.environ["JAX_PLATFORMS"] = os.environ.get("ADSH_PRG_TEST_PLATFORM", "cpu")
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory, worker_id):
+    """One cache of data and compiled programs for all workers and their child processes."""
+    from adsh_prg import process
+
+    base = tmp_path_factory.getbasetemp()
+    root = (base if worker_id == "master" else base.parent) / "cache"
+    os.environ["ADSH_PRG_CACHE"] = str(root)
+    process.cache_compilations(root / "compiled")
+    return root
