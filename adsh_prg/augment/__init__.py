@@ -1,0 +1,1 @@
+"""Weak and strong views: pure, batched, and computed on the device."""

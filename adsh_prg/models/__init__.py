@@ -1,0 +1,1 @@
+"""Flax Linen networks. Each maps normalised inputs to float32 logits."""
