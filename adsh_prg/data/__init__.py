@@ -1,0 +1,1 @@
+"""Sources become a Dataset of arrays, protocols choose index sets, and the sampler draws them."""

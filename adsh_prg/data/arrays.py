@@ -1,0 +1,84 @@
+"""Checks a user's arrays, and brings them to the form of a Dataset."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from adsh_prg.data.dataset import UNLABELED, chunks
+from adsh_prg.data.images import Frame
+from adsh_prg.errors import UserError
+
+
+def check_shape(name: str, inputs: np.ndarray) -> tuple[int, ...]:
+    """The shape of one example: [H, W, C]."""
+    if inputs.dtype.kind not in "biuf":
+        raise UserError(f"{name} must hold numbers, not {inputs.dtype}")
+    shape = (*inputs.shape[1:], 1) if inputs.ndim == 3 else inputs.shape[1:]
+    if not inputs.size or len(shape) != 3 or shape[-1] not in (1, 3):
+        channels_first = inputs.ndim == 4 and inputs.shape[1] in (1, 3)
+        hint = "; put the channels last with transpose(0, 2, 3, 1)" * channels_first
+        raise UserError(
+            f"{name} has shape {inputs.shape}, not [N, H, W] or [N, H, W, 1 or 3]{hint}"
+        )
+    return shape
+
+
+def pixel_scale(name: str, inputs: np.ndarray) -> float:
+    """The factor to 0..255: integers and floats up to 255 are as they are, floats up to 1 grow."""
+    if inputs.dtype == np.uint8:
+        return 1
+    low, high = np.inf, -np.inf
+    for chunk in chunks(inputs):
+        if not np.isfinite(chunk).all():
+            raise UserError(f"{name} holds NaN or infinite values")
+        low, high = min(low, float(chunk.min())), max(high, float(chunk.max()))
+    if low >= 0 and high <= 1 and inputs.dtype.kind in "bf":
+        return 255
+    if (
+        low >= 0
+        and high <= 255
+        and all((chunk == np.rint(chunk)).all() for chunk in chunks(inputs))
+    ):
+        return 1
+    raise UserError(
+        f"{name} runs from {low:g} to {high:g}; pixels must be whole numbers from 0 to 255, "
+        "or fractions from 0 to 1"
+    )
+
+
+def as_inputs(inputs: np.ndarray, scale: float, frame: Frame) -> np.ndarray:
+    if inputs.dtype != np.uint8:
+        inputs = np.rint(inputs * np.float32(scale)).astype(np.uint8)
+    return frame.apply_to_arrays(inputs[..., None] if inputs.ndim == 3 else inputs)
+
+
+def whole_labels(name: str, labels: np.ndarray, count: int) -> np.ndarray:
+    if labels.shape not in ((count,), (count, 1)):
+        raise UserError(f"{name} has shape {labels.shape}, but there are {count} examples")
+    if labels.dtype.kind not in "biuf":
+        raise UserError(f"{name} must hold class numbers, not {labels.dtype}")
+    labels = np.asarray(labels).reshape(count).astype(np.float64)
+    wrong = ~np.isfinite(labels) | (labels != np.rint(labels)) | (labels < UNLABELED)
+    if wrong.any():
+        row = wrong.argmax()
+        raise UserError(f"{name}[{row}] is {labels[row]:g}; use 0, 1, ..., or -1 for unlabelled")
+    return labels.astype(np.int64)
+
+
+def encode_labels(
+    parts: Mapping[str, np.ndarray], names: np.ndarray | None
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """Numbers the classes that occur in "train" from 0. `names` is indexed by the given numbers."""
+    classes = np.setdiff1d(parts["train"], [UNLABELED])
+    if len(classes) < 2:
+        raise UserError(f"y_train has labels for {len(classes)} class(es); training needs 2")
+    if "test" in parts and (unknown := ~np.isin(parts["test"], classes)).any():
+        row = unknown.argmax()
+        raise UserError(f"y_test[{row}] is {parts['test'][row]}, which is no class of y_train")
+    if names is not None and (names.ndim != 1 or len(names) <= classes[-1]):
+        raise UserError(f"class_names has shape {names.shape}, but y_train goes to {classes[-1]}")
+    encoded = {
+        part: np.where(labels == UNLABELED, UNLABELED, np.searchsorted(classes, labels))
+        for part, labels in parts.items()
+    }
+    return encoded, (classes if names is None else names[classes]).astype(str).tolist()

@@ -1,0 +1,95 @@
+"""Decoded data sets on disk: written once, published by a rename, then only read."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import filelock
+import numpy as np
+
+from adsh_prg.data.dataset import Dataset, Examples, digest
+from adsh_prg.errors import UserError
+from adsh_prg.files import write_json
+
+FORMAT_VERSION = 1
+
+
+def cache_root(configured: str) -> Path:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(configured or os.environ.get("ADSH_PRG_CACHE") or home / "adsh_prg").expanduser()
+
+
+def writer_lock(entry: Path) -> filelock.BaseFileLock:
+    """Lets one process at a time, on any host, write `entry`. It ends with the process."""
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    return filelock.FileLock(entry.with_name(f".{entry.name}.lock"))
+
+
+def require_space(folder: Path, needed: int) -> None:
+    free = shutil.disk_usage(folder).free
+    if needed > free:
+        raise UserError(
+            f"the cache needs {needed / 1e9:.2f} GB but {folder} has {free / 1e9:.2f} GB free; "
+            "free some space or set data.cache_dir"
+        )
+
+
+def cached(entry: Path, build: Callable[[Path], None]) -> Dataset:
+    """Opens `entry`. If it is missing, `build` fills a draft with `write_part` and `finish`."""
+    if not entry.exists():
+        with writer_lock(entry):
+            if not entry.exists():
+                draft = entry.with_name(f".{entry.name}.draft")
+                shutil.rmtree(draft, ignore_errors=True)
+                draft.mkdir()
+                try:
+                    build(draft)
+                    draft.rename(entry)
+                finally:
+                    shutil.rmtree(draft, ignore_errors=True)
+    return _open(entry)
+
+
+def write_part(draft: Path, part: str, batches: Iterable[np.ndarray], labels: np.ndarray) -> None:
+    """Streams one input per label into the "train" or "test" arrays."""
+    with open(draft / f"{part}_inputs.npy", "wb") as file:
+        for inputs in batches:
+            if not file.tell():
+                require_space(draft, len(labels) * inputs[0].nbytes)
+                shape = (len(labels), *inputs.shape[1:])
+                header = {"descr": inputs.dtype.str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(file, header)
+            file.write(inputs.tobytes())
+        file.flush()
+        os.fsync(file.fileno())
+    np.save(draft / f"{part}_labels.npy", labels.astype(np.int32))
+
+
+def finish(draft: Path, class_names: Sequence[str]) -> None:
+    parts = [part for part in ("train", "test") if (draft / f"{part}_labels.npy").exists()]
+    description = {
+        "format_version": FORMAT_VERSION,
+        "parts": parts,
+        "class_names": list(class_names),
+        "content_digest": digest(_read_part(draft, part).inputs for part in parts),
+    }
+    write_json(draft / "dataset.json", description)
+
+
+def _open(entry: Path) -> Dataset:
+    try:
+        description = json.loads((entry / "dataset.json").read_bytes())
+        if description["format_version"] != FORMAT_VERSION:
+            raise ValueError(f"it has format version {description['format_version']}")
+        parts = {part: _read_part(entry, part) for part in description["parts"]}
+    except (OSError, ValueError, KeyError, EOFError) as error:
+        raise UserError(f"cannot read the cache {entry} ({error}); delete it to rebuild") from error
+    names = tuple(description["class_names"])
+    return Dataset(parts["train"], parts.get("test"), names, description["content_digest"])
+
+
+def _read_part(entry: Path, part: str) -> Examples:
+    inputs = np.load(entry / f"{part}_inputs.npy", mmap_mode="r")
+    return Examples(np.asarray(inputs), np.load(entry / f"{part}_labels.npy"))

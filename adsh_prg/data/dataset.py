@@ -1,0 +1,93 @@
+"""The one form that every source is read into."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from adsh_prg.errors import UserError
+
+UNLABELED = -1
+MAX_CLASSES = 10_000  # several K × K matrices live on the device
+_CHUNK_BYTES = 2**25
+
+
+@dataclasses.dataclass(frozen=True)
+class Rows:
+    """Some rows of a (usually memory-mapped) array, read only when they are indexed."""
+
+    array: "np.ndarray | Rows"
+    rows: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.rows), *self.array.shape[1:])
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.array.dtype
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.rows) * self.array[:1].nbytes
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        return self.array[self.rows[index]]
+
+
+Inputs = np.ndarray | Rows
+
+
+@dataclasses.dataclass(frozen=True)
+class Examples:
+    inputs: Inputs  # [N, H, W, 1 or 3] uint8
+    labels: np.ndarray  # [N] int32 positions in the class names, or UNLABELED
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    train: Examples
+    test: Examples | None
+    class_names: tuple[str, ...]
+    content_digest: str  # of the inputs, wherever they are stored
+
+    def __post_init__(self) -> None:
+        if not 2 <= len(self.class_names) <= MAX_CLASSES:
+            raise UserError(
+                f"the data has labels for {len(self.class_names):,} class(es); "
+                f"training needs 2 to {MAX_CLASSES:,}"
+            )
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the inputs, the labels and the class names."""
+        labels = [part.labels.astype("<i4") for part in (self.train, self.test) if part]
+        header = json.dumps([self.content_digest, self.class_names]).encode()
+        return digest([np.frombuffer(header, np.uint8), *labels])
+
+
+def chunks(array: Inputs) -> Iterator[np.ndarray]:
+    """Consecutive slices that are small enough to hold in memory."""
+    length = max(1, _CHUNK_BYTES // max(1, array[:1].nbytes))
+    for start in range(0, len(array), length):
+        yield array[start : start + length]
+
+
+def digest(arrays: Iterable[Inputs]) -> str:
+    hasher = hashlib.sha256()
+    for array in arrays:
+        hasher.update(f"{array.dtype.str}{array.shape}".encode())
+        for chunk in chunks(array):
+            hasher.update(np.ascontiguousarray(chunk).data)
+    return hasher.hexdigest()
+
+
+def in_memory(train: Examples, test: Examples | None, class_names: Sequence[str]) -> Dataset:
+    content = digest(part.inputs for part in (train, test) if part)
+    return Dataset(train, test, tuple(class_names), content)

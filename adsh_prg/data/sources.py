@@ -1,0 +1,53 @@
+"""Reads `data.source`, whichever kind it is."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from adsh_prg.data.cache import cache_root
+from adsh_prg.data.dataset import Dataset
+from adsh_prg.data.digits import load_digits
+from adsh_prg.data.folder import load_folder
+from adsh_prg.data.images import Frame
+from adsh_prg.data.npz import load_npz
+from adsh_prg.data.tfds import load_tfds
+from adsh_prg.errors import UserError
+
+_TFDS = "tfds:"
+
+
+def load_dataset(
+    source: str,
+    height: int = 0,
+    width: int = 0,
+    channels: int = 0,
+    fit: str = "stretch",
+    cache_dir: str = "",
+    archive: str = "",
+) -> Dataset:
+    """Takes the fields of `config.data`, and fills the cache on first use."""
+    cache = cache_root(cache_dir)
+    frame = Frame(height or width, width or height, channels, fit)
+    if source == "digits":
+        return load_digits(cache, frame)
+    if source.startswith(_TFDS):
+        return load_tfds(source.removeprefix(_TFDS), cache, frame, archive)
+    path = Path(source).expanduser()
+    if not source:
+        raise UserError("data.source is not set: give --config.data.source=FOLDER")
+    if path.is_dir():
+        return load_folder(path, cache, frame)
+    if path.is_file() and path.suffix.lower() == ".npz":
+        return load_npz(path, cache, frame)
+    problem = "is no folder and no .npz file" if path.exists() else "does not exist"
+    raise UserError(f"data.source {source} {problem}; give a folder, an .npz, tfds:NAME or digits")
+
+
+def with_absolute_paths(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Overrides that let a run find its data from any working folder."""
+    overrides = {}
+    for name in ("source", "cache_dir"):
+        value = data[name]
+        if value and not (name == "source" and (value == "digits" or value.startswith(_TFDS))):
+            overrides[f"data.{name}"] = str(Path(value).expanduser().absolute())
+    return overrides

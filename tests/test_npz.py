@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from adsh_prg.data.sources import load_dataset
+from adsh_prg.errors import UserError
+
+IMAGES = np.random.default_rng(0).integers(0, 256, (4, 6, 5), np.uint8)
+CLEAN = {"x_train": IMAGES, "y_train": np.array([3, -1, 7, 3])}
+
+
+def load(folder, save=np.savez, **arrays):
+    save(folder / "set.npz", **{k: v for k, v in {**CLEAN, **arrays}.items() if v is not None})
+    return load_dataset(str(folder / "set.npz"))
+
+
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        {},
+        {"save": np.savez_compressed},
+        {"x_train": IMAGES[..., None] / 255},
+        {"x_train": IMAGES.astype(">f4")},
+        {"x_train": np.asfortranarray(IMAGES.astype(np.int64))},
+        {"y_train": np.array([[3.0], [-1], [7], [3]])},
+    ],
+)
+def test_ways_of_saving_the_same_data_read_alike(tmp_path, arrays):
+    dataset = load(tmp_path, **arrays)
+    np.testing.assert_array_equal(dataset.train.inputs, IMAGES[..., None])
+    assert dataset.train.labels.tolist() == [0, -1, 1, 0]
+    assert (dataset.class_names, dataset.test) == (("3", "7"), None)
+
+
+def test_class_names_are_indexed_by_the_given_numbers(tmp_path):
+    assert load(tmp_path, class_names=list("abcdefgh")).class_names == ("d", "h")
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"y_train": None}, r"no array y_train \(it has x_train\)"),
+        ({"x_test": IMAGES}, "no array y_test"),
+        ({"y_train": np.array([0, 1])}, "but there are 4 examples"),
+        ({"y_train": np.array([0, 1, 0.5, 1])}, r"y_train\[2\] is 0.5"),
+        ({"y_train": np.array([1, -1, 1, 1])}, r"1 class\(es\)"),
+        ({"y_train": np.array([{}, 1, 2, 3], object)}, "Python objects are never loaded"),
+        ({"x_train": IMAGES / 128 - 1}, "pixels must be"),
+        ({"x_train": IMAGES * np.nan}, "NaN"),
+        ({"x_train": np.zeros((4, 3, 8, 8), np.uint8)}, "channels last"),
+        ({"x_test": IMAGES[:, :3], "y_test": [3] * 4}, "differ in shape"),
+        ({"x_test": IMAGES, "y_test": [3, 3, 5, 7]}, r"y_test\[2\] is 5"),
+    ],
+)
+def test_a_fault_names_the_file_and_the_array(tmp_path, arrays, message):
+    with pytest.raises(UserError, match=f"set.npz: .*{message}"):
+        load(tmp_path, **arrays)
+
+
+def test_a_file_that_is_no_archive(tmp_path):
+    (tmp_path / "set.npz").write_text("text")
+    with pytest.raises(UserError, match=r"set\.npz is damaged"):
+        load_dataset(str(tmp_path / "set.npz"))
