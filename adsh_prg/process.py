@@ -1,0 +1,45 @@
+"""Process-wide settings. The command line applies them; importing the library never does."""
+
+import ctypes
+import logging
+import os
+import platform
+import sys
+
+from tqdm import tqdm
+
+from adsh_prg.progress import logger
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
+
+
+def keep_freed_memory() -> None:
+    """XLA:CPU frees its work space after each step, and glibc would page it all in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, -1)
+        mallopt(_M_ARENA_MAX, 1)
+
+
+def cache_compilations(folder: os.PathLike[str]) -> None:
+    """Keeps compiled programs between starts, unless the user has set JAX's own cache."""
+    import jax
+
+    if jax.config.jax_compilation_cache_dir is None:
+        jax.config.update("jax_compilation_cache_dir", os.fspath(folder))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+class _Console(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warning = record.levelno >= logging.WARNING
+        stream = sys.stderr if warning else sys.stdout
+        tqdm.write(("warning: " if warning else "") + record.getMessage(), file=stream)
+        stream.flush()
+
+
+def log_to_console() -> None:
+    logger.handlers = [_Console()]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False

@@ -1,0 +1,1 @@
+"""The train state, the step, the loop around it, evaluation and checkpoints."""

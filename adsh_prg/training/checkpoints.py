@@ -1,0 +1,157 @@
+"""Orbax checkpoints of host arrays, with a digest that shows any damage."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from etils import epath
+
+from adsh_prg.data.dataset import digest
+from adsh_prg.errors import UserError
+from adsh_prg.progress import logger
+from adsh_prg.run_folder import FORMAT_VERSION, Json, check_version
+
+Arrays = dict[str, np.ndarray]
+
+
+class Checkpoint(NamedTuple):
+    step: int
+    arrays: Arrays  # the train state's leaves, by path
+    notes: Json  # the run's record and its timing
+
+
+def to_arrays(tree: Any) -> Arrays:
+    leaves = jax.tree.leaves_with_path(jax.device_get(tree))
+    return {_name(path): np.asarray(leaf) for path, leaf in leaves}
+
+
+def from_arrays(template: Any, arrays: Arrays, prefix: str = "") -> Any:
+    def restore(path: Any, expected: Any) -> np.ndarray:
+        name = prefix + _name(path)
+        if not expected.size:
+            return np.zeros(expected.shape, expected.dtype)
+        if name not in arrays or arrays[name].shape != expected.shape:
+            raise UserError(f"the checkpoint has no {name} of shape {expected.shape}")
+        return arrays[name]
+
+    return jax.tree.map_with_path(restore, template)
+
+
+def _name(path: Any) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator=".")
+
+
+def _digest(arrays: Arrays) -> str:
+    return digest(arrays[name].reshape(-1).view(np.uint8) for name in sorted(arrays))
+
+
+class Checkpoints:
+    """A folder or bucket with a subfolder per step. One process uses it."""
+
+    def __init__(self, run: Path, configured: str = "") -> None:
+        location = epath.Path(configured or run / "checkpoints")
+        self.location = location if "://" in configured else location.expanduser().resolve()
+
+    def steps(self) -> list[int]:
+        names = [path.name for path in self.location.iterdir()] if self.location.exists() else []
+        return sorted(int(name) for name in names if name.isdecimal())
+
+    def save(self, checkpoint: Checkpoint, kept: int) -> None:
+        """Writes beside the others, commits by a rename, and only then deletes the oldest."""
+        import orbax.checkpoint as ocp
+
+        arrays = {name: array for name, array in checkpoint.arrays.items() if array.size}
+        notes = {"format_version": FORMAT_VERSION, "digest": _digest(arrays), **checkpoint.notes}
+        items = ocp.args.Composite(
+            state=ocp.args.StandardSave(arrays), notes=ocp.args.JsonSave(notes)
+        )
+        try:
+            self.location.mkdir(parents=True, exist_ok=True)
+            self._remove("*.orbax-checkpoint-tmp*")
+            with self._manager() as manager:
+                manager.save(checkpoint.step, args=items, force=True)
+        except (OSError, ValueError) as error:
+            with contextlib.suppress(OSError):
+                self._remove("*.orbax-checkpoint-tmp*")
+            reason = str(error).split(" [")[0]  # TensorStore appends its whole specification
+            raise UserError(
+                f"cannot save step {checkpoint.step} to {self.location} ({reason}). If the disk "
+                "is full, free some space; the same command resumes from the last good checkpoint"
+            ) from error
+        for step in self.steps()[:-kept]:
+            self._retire(step, "expired")
+        self._remove("expired-*")
+
+    def newest(self) -> Checkpoint | None:
+        """The newest checkpoint that is whole, or None if there never was one."""
+        steps = self.steps()
+        for step in reversed(steps):
+            try:
+                return self._read(step)
+            except UserError:
+                raise
+            except Exception as error:  # Damage shows as anything that a parser may raise.
+                reason = f"{type(error).__name__}: {str(error).splitlines()[0][:120]}"
+                logger.warning(f"checkpoint {self.location / str(step)} is damaged ({reason})")
+        if steps:
+            raise UserError(
+                f"every checkpoint in {self.location} is damaged; restore one from a backup, "
+                "or start again in another --workdir"
+            )
+        return None
+
+    def set_aside_after(self, step: int) -> None:
+        """Renames the damaged checkpoints past `step`, so that those steps can be saved again."""
+        for later in self.steps():
+            if later > step:
+                self._retire(later, "damaged")
+                logger.warning(f"falling back to step {step}; step {later} is now damaged-{later}")
+
+    def _read(self, step: int) -> Checkpoint:
+        import orbax.checkpoint as ocp
+
+        path = self.location / str(step)
+        items = ocp.args.Composite(state=ocp.args.StandardRestore(), notes=ocp.args.JsonRestore())
+        with self._manager() as manager:
+            restored = manager.restore(step, args=items)
+        notes, arrays = restored["notes"], jax.tree.map(np.asarray, restored["state"])
+        check_version(notes["format_version"], path)
+        if notes["digest"] != _digest(arrays):
+            raise ValueError("its content does not match its digest")
+        return Checkpoint(step, arrays, notes)
+
+    def _retire(self, step: int, reason: str) -> None:
+        self._remove(f"{reason}-{step}")
+        if "://" in str(self.location) and reason == "expired":
+            self._remove(str(step))  # A bucket has no cheap rename.
+        else:
+            (self.location / str(step)).rename(self.location / f"{reason}-{step}")
+
+    def _remove(self, pattern: str) -> None:
+        for path in self.location.glob(pattern):
+            path.rmtree()
+
+    @contextlib.contextmanager
+    def _manager(self) -> Iterator[Any]:
+        import orbax.checkpoint as ocp
+
+        me = jax.process_index()
+        options = ocp.CheckpointManagerOptions(
+            create=False,
+            enable_async_checkpointing=False,
+            save_root_metadata=False,
+            lightweight_initialize=True,
+            multiprocessing_options=ocp.options.MultiprocessingOptions(me, active_processes={me}),
+        )
+        absl = logging.getLogger("absl")
+        level = absl.level
+        absl.setLevel(logging.CRITICAL)  # Its failures reach the user as our own messages.
+        try:
+            with ocp.CheckpointManager(self.location, options=options) as manager:
+                yield manager
+        finally:
+            absl.setLevel(level)

@@ -1,0 +1,64 @@
+"""Several processes as one run. Only the first touches the run folder and the checkpoints."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+
+from adsh_prg.errors import UserError
+
+
+def join(
+    coordinator: str | None,
+    num_processes: int | None,
+    process_id: int | None,
+    *,
+    detect: str | None = None,
+    bind_address: str | None = None,
+    peer_timeout: int = 100,
+) -> None:
+    """Connects the processes. JAX probes for a cluster only if `detect` names one."""
+    if coordinator and not bind_address and coordinator.startswith(("127.", "localhost:")):
+        bind_address = coordinator
+    try:
+        jax.distributed.initialize(
+            coordinator,
+            num_processes,
+            process_id,
+            cluster_detection_method={None: "deactivate", "auto": None}.get(detect, detect),
+            coordinator_bind_address=bind_address,
+            heartbeat_timeout_seconds=peer_timeout,
+            shutdown_timeout_seconds=max(300, peer_timeout),
+        )
+    except (ValueError, KeyError, RuntimeError) as error:
+        raise UserError(f"cannot join the cluster: {type(error).__name__}: {error}") from error
+
+
+def is_primary() -> bool:
+    return jax.process_index() == 0
+
+
+def broadcast(payload: bytes) -> bytes:
+    """The first process's `payload`, on every process."""
+    if jax.process_count() == 1:
+        return payload
+    length = int(multihost_utils.broadcast_one_to_all(np.int32(len(payload))))
+    content = np.frombuffer(payload, np.uint8) if is_primary() else np.zeros(length, np.uint8)
+    return np.asarray(multihost_utils.broadcast_one_to_all(content), np.uint8).tobytes()
+
+
+def on_primary(action: Callable[[], Any]) -> Any:
+    """Runs `action` in the first process. All get its JSON result, or raise its `UserError`."""
+    outcome: dict[str, Any] = {}
+    if is_primary():
+        try:
+            outcome["result"] = action()
+        except UserError as error:
+            outcome["error"] = str(error)
+    outcome = json.loads(broadcast(json.dumps(outcome).encode()))
+    if "error" in outcome:
+        raise UserError(outcome["error"])
+    return outcome["result"]

@@ -1,0 +1,159 @@
+"""Turns a config and its data into the objects that train."""
+
+import dataclasses
+import functools
+import json
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from ml_collections import ConfigDict
+
+from adsh_prg.augment.randaugment import OPERATIONS
+from adsh_prg.augment.views import ImageViews, Views
+from adsh_prg.data.dataset import Dataset, Examples, Rows, chunks
+from adsh_prg.data.holdout import hold_out
+from adsh_prg.data.protocols import Protocol, Split, make_split
+from adsh_prg.data.randomness import stream
+from adsh_prg.data.sampler import Sampler
+from adsh_prg.errors import UserError
+from adsh_prg.methods import Info
+from adsh_prg.methods.registry import make_method
+from adsh_prg.models.convnet import ConvNet
+from adsh_prg.models.layers import Network
+from adsh_prg.models.wide_resnet import WideResNet
+from adsh_prg.training import feed
+from adsh_prg.training.devices import AXIS, replicate
+from adsh_prg.training.optimizer import Optimizer
+from adsh_prg.training.state import Normalization, TrainState
+from adsh_prg.training.step import Learner
+
+NETWORKS: dict[str, Any] = {"wide_resnet": WideResNet, "convnet": ConvNet}
+_NORMALIZATION_SAMPLE = 2048
+
+
+@dataclasses.dataclass(frozen=True)
+class Experiment:
+    config: ConfigDict  # with every automatic value chosen
+    dataset: Dataset
+    split: Split
+    info: Info
+    learner: Learner
+
+    @classmethod
+    def build(cls, config: ConfigDict, dataset: Dataset) -> "Experiment":
+        split = choose_split(config, dataset)
+        num_classes = len(dataset.class_names)
+        label_counts = np.bincount(dataset.train.labels[split.labeled], minlength=num_classes)
+        info = Info(
+            num_classes=num_classes,
+            pool_size=len(split.pool),
+            label_counts=tuple(label_counts.tolist()),
+            batch_size=config.batch_size,
+            pool_batch_size=config.batch_size * config.unlabeled_ratio,
+            steps=config.steps,
+        )
+        learner = make_learner(config, info)
+        if learner.method.uses_pool and not info.pool_size:
+            raise UserError(
+                f"the pool is empty, and method {config.method!r} needs one: "
+                "add unlabelled data or set split.labeled_in_pool=true"
+            )
+        return cls(config, dataset, split, info, learner)
+
+    def initial_state(self) -> TrainState:
+        inputs = self.dataset.train.inputs
+        rows = np.sort(self.seen_rows(_NORMALIZATION_SAMPLE, "normalization"))
+        normalization = _fit_normalization(Rows(inputs, rows))
+        state = _initializer(self.learner)(np.int32(self.config.seed), inputs[:1], normalization)
+        # Through the host, so that no two leaves share a buffer when the step donates them.
+        return replicate(jax.tree.map(np.array, state))
+
+    def seen_rows(self, count: int, purpose: str) -> np.ndarray:
+        """A fixed random sample, with repeats if need be, of the examples that training sees."""
+        rows = self.split.labeled
+        if self.learner.method.uses_pool:
+            rows = np.union1d(rows, self.split.pool)
+        return np.resize(stream(self.config.seed, purpose).permutation(rows), count)
+
+    @property
+    def is_resident(self) -> bool:
+        return self.dataset.train.inputs.nbytes <= self.config.device_budget_gb * 1e9
+
+    def feed(self) -> feed.Advance:
+        config, info = self.config, self.info
+        pool_batch_size = info.pool_batch_size if self.learner.method.uses_pool else 0
+        replacement = config.pool_sampling == "replacement"
+        draw = functools.partial(
+            feed.make_draw,
+            self.split,
+            Sampler(len(self.split.labeled), info.batch_size, config.seed, "labeled"),
+            Sampler(info.pool_size, pool_batch_size, config.seed, "pool", replacement),
+        )
+        if self.is_resident:
+            return feed.resident(self.learner, self.dataset.train, draw, config.log_every)
+        return feed.streamed(self.learner, self.dataset.train, draw)
+
+
+def scored_examples(dataset: Dataset, split: Split) -> tuple[str | None, Examples | None]:
+    """The held-out labels if there are any, else the test set, else nothing."""
+    if len(split.validation):
+        rows = split.validation
+        return "validation", Examples(Rows(dataset.train.inputs, rows), dataset.train.labels[rows])
+    return ("test", dataset.test) if dataset.test else (None, None)
+
+
+def choose_split(config: ConfigDict, dataset: Dataset) -> Split:
+    fields = config.split.to_dict()
+    validation = hold_out(dataset.train.labels, fields.pop("holdout"), config.split.seed)
+    return make_split(dataset.train.labels, dataset.class_names, Protocol(**fields), validation)
+
+
+def make_network(config: ConfigDict, num_classes: int, axis_name: str | None = None) -> Network:
+    model = config.model
+    return NETWORKS[model.name](
+        num_classes, jnp.dtype(config.dtype), axis_name, depth=model.depth, width=model.width
+    )
+
+
+def make_views(config: ConfigDict) -> Views:
+    fields = config.augment.to_dict()
+    return ImageViews(**{**fields, "operations": fields["operations"] or tuple(OPERATIONS)})
+
+
+def make_learner(config: ConfigDict, info: Info) -> Learner:
+    options = [{"threshold": config.threshold, **config.prg}, config.method_options.to_dict()]
+    return Learner(
+        network=make_network(config, info.num_classes, AXIS if jax.device_count() > 1 else None),
+        method=_shared_method(config.method, info, json.dumps(options)),
+        views=make_views(config),
+        optimizer=Optimizer(config.steps, **config.optimizer),
+        forward=config.forward,
+        unlabeled_weight=config.unlabeled_weight,
+        ema_decay=config.ema_decay,
+        bn_momentum=config.model.bn_momentum,
+    )
+
+
+@functools.lru_cache(32)
+def _shared_method(name: str, info: Info, options: str) -> Any:
+    """Runs that differ only in their seed get one method, and so reuse its compiled step."""
+    return make_method(name, info, *json.loads(options))
+
+
+@functools.lru_cache(8)
+def _initializer(learner: Learner) -> Any:
+    return jax.jit(learner.init)
+
+
+def _fit_normalization(inputs: Rows) -> Normalization:
+    def channel_means(transform: Any) -> np.ndarray:
+        flat = (chunk.reshape(-1, chunk.shape[-1]) for chunk in chunks(inputs))
+        return sum(transform(chunk).sum(0, np.float64) for chunk in flat) / np.prod(
+            inputs.shape[:-1]
+        )
+
+    mean = channel_means(lambda values: values).astype(np.float32)
+    std = np.sqrt(channel_means(lambda values: np.square(values - mean))).astype(np.float32)
+    return Normalization(mean, np.where(std > 0, std, 1))  # type: ignore[arg-type]

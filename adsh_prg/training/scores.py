@@ -1,0 +1,34 @@
+"""Scores from a confusion matrix. Classes without an example are left out of the means."""
+
+from typing import Any
+
+import numpy as np
+
+HEADLINE = ("accuracy", "balanced_accuracy", "geometric_mean")
+
+
+def confusion_matrix(truth: np.ndarray, prediction: np.ndarray, num_classes: int) -> np.ndarray:
+    """[K, K] counts, by true class and prediction."""
+    counts = np.zeros((num_classes, num_classes), np.int32)
+    np.add.at(counts, (truth, prediction), 1)
+    return counts
+
+
+def scores(confusion: np.ndarray | None) -> dict[str, Any]:
+    """The headline scores and the recall per class, or nulls with nothing to score."""
+    if confusion is None:
+        return dict.fromkeys([*HEADLINE, "per_class_recall"])
+    per_class = ratios(confusion.diagonal(), confusion.sum(1))
+    recall = np.array([value for value in per_class if value is not None])
+    return {
+        "accuracy": float(confusion.trace() / confusion.sum()),
+        "balanced_accuracy": float(recall.mean()),
+        "geometric_mean": float(np.exp(np.log(recall).mean())) if recall.all() else 0.0,
+        "per_class_recall": per_class,
+    }
+
+
+def ratios(parts: np.ndarray, wholes: np.ndarray) -> list[float | None]:
+    return [
+        float(part / whole) if whole else None for part, whole in zip(parts, wholes, strict=True)
+    ]
