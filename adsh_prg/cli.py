@@ -60,6 +60,26 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument(
         "--json", action="store_true", help="print JSON, with the confusion matrix"
     )
+
+    predict = command("predict", "classify images into a CSV", "RUN")
+    predict.add_argument("images", nargs="+", metavar="IMAGES", help="folders, files or an .npy")
+    suggest = command("suggest", "list the pool images that are best labelled next", "RUN")
+    suggest.add_argument("--count", type=int, default=100, help="how many (default: 100)")
+    export = command("export", "write a model that runs with JAX alone", "RUN")
+    for writer in (predict, suggest, export):
+        writer.add_argument("--output", required=True, metavar="FILE")
+        writer.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+
+    sweep = command("sweep", "train methods × seeds, and tabulate the scores", "config")
+    sweep.add_argument("--workdir", required=True, help="the folder for the runs and tables")
+    sweep.add_argument("--methods", metavar="A,B", help="default: the config's method")
+    sweep.add_argument("--seeds", metavar="0,1,2", help="default: the config's seed")
+    sweep.add_argument(
+        "--vary", action="append", default=[], metavar="FIELD=A,B", help="try each; may repeat"
+    )
+    sweep.add_argument("--shard", default="0/1", metavar="I/N", help="run part I (from 0) of N")
+
+    command("report", "write report.html and its figures into the folder", "RUN_OR_SWEEP")
     return parser
 
 
@@ -74,7 +94,8 @@ def _split_overrides(arguments: Sequence[str]) -> tuple[list[str], dict[str, str
         name, equals, value = argument.removeprefix(_OVERRIDE).partition("=")
         if not equals:
             value = remaining.pop(0) if remaining and not remaining[0].startswith("--") else "true"
-        overrides[name] = value
+        repeated = name == "data.labels" and name in overrides
+        overrides[name] = f"{overrides[name]},{value}" if repeated else value
     return ordinary, overrides
 
 

@@ -1,5 +1,6 @@
 """Loads a config by name or path, applies overrides, and converts it to and from JSON."""
 
+import ast
 import difflib
 import json
 import runpy
@@ -13,6 +14,7 @@ from adsh_prg.defaults import default_config
 from adsh_prg.errors import UserError
 
 _FREE_FORM = "method_options."
+_MAY_BE_OPEN = ("steps", "model.name")  # besides the placeholders
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
@@ -54,9 +56,8 @@ def from_fields(fields: Mapping[str, Any]) -> ConfigDict:
             raise UserError(f"no config field {name!r}{hint}")
         section, _, field = name.rpartition(".")
         parent = config[section] if section else config
-        if value is None and defaults[name] is None:
-            continue
-        parent[field] = _convert(name, value, parent.get_type(field))
+        is_open = value is None and (defaults[name] is None or name in _MAY_BE_OPEN)
+        parent[field] = None if is_open else _convert(name, value, parent.get_type(field))
     return config
 
 
@@ -85,7 +86,9 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def _convert(name: str, value: Any, kind: type) -> Any:
     try:
         if kind is tuple:
-            items = value.split(",") if isinstance(value, str) else value
+            if isinstance(value, str) and value.startswith(("('", '("', "['", '["')):
+                value = ast.literal_eval(value)  # as ml_collections' own flags take it
+            items = value if isinstance(value, list | tuple) else str(value).split(",")
             return tuple(str(item).strip() for item in items if item)
         if kind is bool:
             return _BOOLEANS[str(value).lower()]
@@ -96,7 +99,7 @@ def _convert(name: str, value: Any, kind: type) -> Any:
         if value is None:
             raise TypeError(value)
         return kind(value)
-    except (KeyError, ValueError, TypeError):
+    except (KeyError, ValueError, TypeError, SyntaxError):
         wanted = _TYPE_NAMES.get(kind, "a comma-separated list")
         raise UserError(f"{name} must be {wanted}, not {value!r}") from None
 

@@ -32,6 +32,7 @@ _BELOW_ONE: Rule = ("at least 0 and below 1", lambda value: 0 <= value < 1)
 _RULES: dict[str, Rule] = {
     "seed": _between(0, MAX_COUNT),
     "steps": _COUNT,
+    "minutes": _POSITIVE,
     "batch_size": _between(1, MAX_BATCH),
     "unlabeled_ratio": _between(1, MAX_BATCH),
     "unlabeled_weight": _NOT_NEGATIVE,
@@ -52,7 +53,7 @@ _RULES: dict[str, Rule] = {
     "prg.window": _between(1, 65_536),
     "prg.class_mass": _one_of("count", "probability"),
     "prg.empty_row": _one_of("uniform", "diagonal"),
-    "model.name": _one_of("wide_resnet", "convnet"),
+    "model.name": _one_of("wide_resnet", "resnet", "convnet", "mlp"),
     "model.depth": _between(1, 1000),
     "model.width": _between(1, 64),
     "model.bn_momentum": _BELOW_ONE,
@@ -66,6 +67,8 @@ _RULES: dict[str, Rule] = {
     "augment.shift": _between(0, 0.5),
     "augment.num_operations": _between(0, 16),
     "augment.cutout": _between(0, 1),
+    "augment.noise": _NOT_NEGATIVE,
+    "augment.dropout": _BELOW_ONE,
     "data.height": _between(0, MAX_SIDE),
     "data.width": _between(0, MAX_SIDE),
     "data.channels": _one_of(0, 1, 3),
@@ -84,15 +87,20 @@ _RULES: dict[str, Rule] = {
 }
 
 
+def check_depth(network: str | None, depth: int | None) -> None:
+    if network == "wide_resnet" and depth is not None and (depth < 10 or depth % 6 != 4):
+        raise UserError(f"model.depth of a wide_resnet must be 10, 16, 22, 28, ..., not {depth}")
+    if network == "resnet" and depth not in (None, 18, 34, 50):
+        raise UserError(f"model.depth of a resnet must be 18, 34 or 50, not {depth}")
+
+
 def check_config(config: ConfigDict) -> None:
     for name, value in to_fields(config).items():
         if name in _RULES and value is not None and not _RULES[name][1](value):
             raise UserError(f"{name} must be {_RULES[name][0]}, not {value!r}")
     if config.batch_size * config.unlabeled_ratio > MAX_BATCH:
         raise UserError(f"batch_size × unlabeled_ratio must be at most {MAX_BATCH:,}")
-    depth = config.model.depth
-    if config.model.name == "wide_resnet" and depth is not None and (depth < 10 or depth % 6 != 4):
-        raise UserError(f"model.depth of a wide_resnet must be 10, 16, 22, 28, ..., not {depth}")
+    check_depth(config.model.name, config.model.depth)
     if config.split.protocol == "given" and config.split.pool_shape not in (None, "all"):
         raise UserError("split.pool_shape needs a split.protocol other than 'given'")
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from adsh_prg.errors import UserError
+
 
 @contextlib.contextmanager
 def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]:
@@ -19,6 +21,18 @@ def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_output(path: str | Path, overwrite: bool) -> Path:
+    """Fails before the work is done, rather than after."""
+    path = Path(path).expanduser()
+    if path.exists() and not path.is_file():
+        raise UserError(f"{path} is no ordinary file; give a file's name")
+    if path.exists() and not overwrite:
+        raise UserError(f"{path} exists; pass --overwrite to replace it")
+    if not path.parent.is_dir():
+        raise UserError(f"the folder {path.parent} does not exist")
+    return path
 
 
 def write_json(path: Path, value: Any, indent: int | None = 2) -> None:

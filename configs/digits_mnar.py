@@ -13,7 +13,7 @@ from adsh_prg.defaults import default_config
 def get_config() -> ConfigDict:
     config = default_config()
     config.split.update(protocol="cadr", gamma=20.0)
-    config.update(steps=1500, batch_size=32, unlabeled_ratio=3, ema_decay=0.99)
+    config.update(steps=1500, batch_size=32, unlabeled_ratio=3, ema_decay=0.99, report=True)
     config.model.update(name="convnet", depth=3, bn_momentum=0.9)
     config.optimizer.update(name="adam", learning_rate=0.003, weight_decay=0.02)
     config.augment.update(flip=False, num_operations=1, cutout=0.4)

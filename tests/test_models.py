@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from adsh_prg.models.convnet import ConvNet
-from adsh_prg.models.layers import NormAct
+from adsh_prg.models.convolution import convolve, convolve_on_cpu
+from adsh_prg.models.network import initial_variables
+from adsh_prg.models.normalization import NormAct
+from adsh_prg.models.resnet import ResNet
 from adsh_prg.models.wide_resnet import WideResNet
 
 
@@ -54,3 +57,48 @@ def test_normalisation_matches_flax_in_values_statistics_and_gradients(slope):
         return y, stats, pullback(cotangent)
 
     chex.assert_trees_all_close(results(ours), results(flax), atol=2e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("depth", "parameters"), [(18, 11_689_512), (50, 25_557_032)])
+def test_resnets_have_their_published_size(depth, parameters):
+    _, variables = shapes_of(ResNet(1000, depth=depth), (84, 84, 3))
+    assert sum(leaf.size for leaf in jax.tree.leaves(variables["params"])) == parameters
+
+
+def test_initial_weights_have_the_papers_spread():
+    variables = initial_variables(WideResNet(50, depth=10), (8, 8, 3), np.random.RandomState(0))
+    params, statistics = variables["params"], variables["batch_stats"]["NormAct_0"]
+    assert params["Conv_7"]["kernel"].shape == (3, 3, 64, 128)
+    assert params["Conv_7"]["kernel"].std() == pytest.approx((2 / (9 * 128)) ** 0.5, rel=0.02)
+    assert params["head"]["kernel"].std() == pytest.approx((2 / (128 + 50)) ** 0.5, rel=0.03)
+    starts = {name: set(values) for name, values in (params["NormAct_0"] | statistics).items()}
+    assert starts == {"scale": {1}, "bias": {0}, "mean": {0}, "var": {1}}
+
+
+@pytest.mark.parametrize(
+    ("shape", "features", "size", "stride"),
+    [
+        ((3, 9, 14, 128), 130, 3, 1),  # Winograd throughout, with partial tiles
+        ((34, 32, 32, 16), 16, 3, 1),  # Winograd's kernel gradient, in several chunks
+        ((2, 5, 4, 3), 4, 3, 1),
+        ((34, 33, 30, 8), 5, 3, 2),
+        ((2, 7, 6, 4), 8, 1, 2),
+        ((2, 11, 12, 3), 8, 7, 2),
+    ],
+)
+def test_the_cpu_convolution_matches_the_plain_one(shape, features, size, stride):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=shape).astype(np.float32)
+    kernel = rng.normal(size=(size, size, shape[-1], features)).astype(np.float32)
+
+    @jax.jit
+    def results(x, kernel):
+        y = convolve(x, kernel, stride)
+        both = (
+            jax.vjp(lambda *a, f=f: f(*a, stride), x, kernel) for f in (convolve, convolve_on_cpu)
+        )
+        return [(value, *pullback(jnp.sin(y))) for value, pullback in both]
+
+    with jax.default_matmul_precision("highest"):
+        for expected, actual in zip(*results(x, kernel), strict=True):
+            np.testing.assert_allclose(actual, expected, atol=2e-5 * np.abs(expected).max())

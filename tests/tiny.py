@@ -18,6 +18,7 @@ METHODS = ("supervised", "fixmatch", "adsh", "prg", "prg_last", "adsh_prg")
 # A pool of about 100 and a window of 4 batches, so that 20 steps exercise all of a method.
 TINY = {
     "steps": 20,
+    "report": False,
     "batch_size": 8,
     "unlabeled_ratio": 2,
     "threshold": 0.16,
@@ -73,14 +74,14 @@ def assert_same_training(*workdirs):
     assert_identical(*({k: v for k, v in state if not k.startswith("tally")} for state in states))
 
 
-def assert_method_was_exercised(arrays):
+def assert_method_was_exercised(arrays, threshold=TINY["threshold"]):
     for name, array in arrays.items():
         if name.endswith("transitions"):
             assert array.any()
         if name.endswith("batches_seen"):
             assert array > TINY["prg.window"]
         if name.endswith("thresholds"):
-            assert (array < np.float32(TINY["threshold"])).any()
+            assert (array < np.float32(threshold)).any()
 
 
 def train_arguments(workdir, overrides=None):

@@ -46,5 +46,5 @@ def _reflect(positions: jax.Array, size: int) -> jax.Array:
 
 
 def _sample(image: jax.Array, rows: jax.Array, columns: jax.Array) -> jax.Array:
-    height, width, channels = image.shape
+    _, width, channels = image.shape
     return jnp.take(image.reshape(-1, channels), rows * width + columns, axis=0, mode="clip")

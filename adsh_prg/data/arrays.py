@@ -1,6 +1,6 @@
 """Checks a user's arrays, and brings them to the form of a Dataset."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -8,22 +8,53 @@ from adsh_prg.data.dataset import UNLABELED, chunks
 from adsh_prg.data.images import Frame
 from adsh_prg.errors import UserError
 
+MAX_FEATURE = 1e18  # its square fits in float32
+
 
 def check_shape(name: str, inputs: np.ndarray) -> tuple[int, ...]:
-    """The shape of one example: [H, W, C]."""
+    """The shape of one example: [H, W, C] or [features]."""
     if inputs.dtype.kind not in "biuf":
         raise UserError(f"{name} must hold numbers, not {inputs.dtype}")
+    if inputs.ndim == 2 and inputs.size:
+        return inputs.shape[1:]
     shape = (*inputs.shape[1:], 1) if inputs.ndim == 3 else inputs.shape[1:]
     if not inputs.size or len(shape) != 3 or shape[-1] not in (1, 3):
         channels_first = inputs.ndim == 4 and inputs.shape[1] in (1, 3)
         hint = "; put the channels last with transpose(0, 2, 3, 1)" * channels_first
         raise UserError(
-            f"{name} has shape {inputs.shape}, not [N, H, W] or [N, H, W, 1 or 3]{hint}"
+            f"{name} has shape {inputs.shape}, not [N, features], [N, H, W] or "
+            f"[N, H, W, 1 or 3]{hint}"
         )
     return shape
 
 
-def pixel_scale(name: str, inputs: np.ndarray) -> float:
+def converted(name: str, inputs: np.ndarray, frame: Frame) -> Iterator[np.ndarray]:
+    """Chunks of float32 vectors, or of uint8 images in the `frame`."""
+    if inputs.ndim == 2:
+        yield from _vectors(name, inputs)
+        return
+    scale = _pixel_scale(name, inputs)
+    for chunk in chunks(inputs):
+        if chunk.dtype != np.uint8:
+            chunk = np.rint(chunk * np.float32(scale)).astype(np.uint8)
+        yield frame.apply_to_arrays(chunk[..., None] if chunk.ndim == 3 else chunk)
+
+
+def _vectors(name: str, inputs: np.ndarray) -> Iterator[np.ndarray]:
+    start = 0
+    for chunk in chunks(inputs):
+        wrong = np.argwhere(~(np.abs(chunk, dtype=np.float64) <= MAX_FEATURE))
+        if len(wrong):
+            row, column = wrong[0]
+            raise UserError(
+                f"{name}[{start + row}, {column}] is {chunk[row, column]}; features must be "
+                f"numbers within ±{MAX_FEATURE:g}, so fill in missing values first"
+            )
+        start += len(chunk)
+        yield chunk.astype(np.float32)
+
+
+def _pixel_scale(name: str, inputs: np.ndarray) -> float:
     """The factor to 0..255: integers and floats up to 255 are as they are, floats up to 1 grow."""
     if inputs.dtype == np.uint8:
         return 1
@@ -44,12 +75,6 @@ def pixel_scale(name: str, inputs: np.ndarray) -> float:
         f"{name} runs from {low:g} to {high:g}; pixels must be whole numbers from 0 to 255, "
         "or fractions from 0 to 1"
     )
-
-
-def as_inputs(inputs: np.ndarray, scale: float, frame: Frame) -> np.ndarray:
-    if inputs.dtype != np.uint8:
-        inputs = np.rint(inputs * np.float32(scale)).astype(np.uint8)
-    return frame.apply_to_arrays(inputs[..., None] if inputs.ndim == 3 else inputs)
 
 
 def whole_labels(name: str, labels: np.ndarray, count: int) -> np.ndarray:

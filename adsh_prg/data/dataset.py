@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,10 @@ Inputs = np.ndarray | Rows
 
 @dataclasses.dataclass(frozen=True)
 class Examples:
-    inputs: Inputs  # [N, H, W, 1 or 3] uint8
+    inputs: Inputs  # [N, H, W, 1 or 3] uint8, or [N, features] float32
     labels: np.ndarray  # [N] int32 positions in the class names, or UNLABELED
+    names: Sequence[str] | None = None  # [N] paths below the source folder
+    groups: np.ndarray | None = None  # [N] examples with one number are held out together
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Dataset:
     test: Examples | None
     class_names: tuple[str, ...]
     content_digest: str  # of the inputs, wherever they are stored
+    skipped: Mapping[str, str] = dataclasses.field(default_factory=dict)  # path -> reason
 
     def __post_init__(self) -> None:
         if not 2 <= len(self.class_names) <= MAX_CLASSES:

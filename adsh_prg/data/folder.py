@@ -1,5 +1,6 @@
-"""A folder of images: `train/CLASS/*`, and optionally `test/CLASS/*` and `unlabeled/*`."""
+"""A folder of images, labelled by its subfolders or by CSV files."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,27 +8,93 @@ import numpy as np
 from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, Rows, digest
 from adsh_prg.data.image_store import ImageStore
 from adsh_prg.data.images import Frame, frame_for_files
+from adsh_prg.data.layout import Label, Layout, read_layout
 from adsh_prg.data.listing import list_images
-from adsh_prg.errors import UserError
+from adsh_prg.data.problems import Problems, listed
+from adsh_prg.progress import logger
 
 
-def load_folder(root: Path, cache_root: Path, frame: Frame) -> Dataset:
-    names = list_images(root)
-    parts = [name.split("/") for name in names]
-    texts = [p[1] if len(p) > 2 and p[0] in ("train", "test") else None for p in parts]
-    in_test = np.array([p[0] == "test" for p in parts])
-    class_names = sorted({text for text in texts if text})
-    labels = np.array([class_names.index(t) if t else UNLABELED for t in texts], np.int32)
-    frame = frame_for_files(frame, [root / name for name in names])
-    decoded = ImageStore(cache_root, root, frame).load(names)
-    for position, reason in decoded.failures.items():
-        raise UserError(f"{root / names[position]}: {reason}")
-    train, test = (
-        Examples(Rows(decoded.pixels, decoded.rows[m]), labels[m]) for m in (~in_test, in_test)
-    )
+def load_folder(
+    root: Path,
+    cache_root: Path,
+    frame: Frame,
+    label_files: Sequence[Path] = (),
+    group_column: str = "",
+) -> Dataset:
+    names, problems = list_images(root), Problems()
+    layout = read_layout(root, names, label_files, group_column, problems)
+    sample = [root / name for name in names[:: max(1, len(names) // 64)]]
+    store = ImageStore(cache_root, root, frame_for_files(frame, sample))
+    _check_labeled_images(store, names, layout, problems)
+    problems.raise_any(root)
+
+    decoded = store.load(names)
+    skipped = {at: reason for at, reason in decoded.failures.items() if at not in layout.unused}
+    test_by_digest = {decoded.digests[at]: at for at in layout.test}
+    for at, content in enumerate(decoded.digests):
+        if content in test_by_digest and at not in layout.test and at not in layout.unused:
+            skipped[at] = f"identical to the test image {names[test_by_digest[content]]}"
+    if skipped:
+        details = [f"{root / names[at]}: {reason}" for at, reason in skipped.items()]
+        logger.warning(listed(f"{len(skipped):,} pool image(s) are skipped", details))
+
+    class_names = sorted({label.text for label in layout.train.values()})
+    numbers = {name: number for number, name in enumerate(class_names)}
+
+    def examples(positions: np.ndarray, labels: Mapping[int, Label]) -> Examples:
+        encoded = [numbers[labels[at].text] if at in labels else UNLABELED for at in positions]
+        return Examples(
+            Rows(decoded.pixels, decoded.rows[positions]),
+            np.array(encoded, np.int32),
+            names=[names[at] for at in positions],
+            groups=_groups(decoded.digests[positions], [layout.groups.get(at) for at in positions]),
+        )
+
+    test = np.array(sorted(layout.test), int)
+    train = np.setdiff1d(np.arange(len(names)), [*test, *skipped, *layout.unused])
     return Dataset(
-        train,
-        test if in_test.any() else None,
+        examples(train, layout.train),
+        examples(test, layout.test) if len(test) else None,
         tuple(class_names),
-        digest([decoded.digests.view(np.uint8)]),
+        digest(decoded.digests[part].view(np.uint8) for part in (train, test)),
+        skipped={names[at]: reason for at, reason in skipped.items()},
     )
+
+
+def _check_labeled_images(
+    store: ImageStore, names: Sequence[str], layout: Layout, problems: Problems
+) -> None:
+    """Decodes only these, so that a mistake shows before the pool is decoded."""
+    labeled = sorted({*layout.train, *layout.test})
+    decoded = store.load([names[at] for at in labeled])
+    for number, reason in decoded.failures.items():
+        at = labeled[number]
+        label = layout.train.get(at) or layout.test[at]
+        problems.add("unreadable labelled images", f"{names[at]} ({label.place}): {reason}")
+    readable = {at: decoded.digests[n] for n, at in enumerate(labeled) if n not in decoded.failures}
+
+    first_with: dict[bytes, int] = {}
+    for at in sorted(layout.train.keys() & readable):
+        first = first_with.setdefault(readable[at], at)
+        labels = layout.train[first], layout.train[at]
+        if labels[0].text != labels[1].text:
+            both = (
+                f"{names[position]} is {label.text!r} in {label.place}"
+                for position, label in zip((first, at), labels, strict=True)
+            )
+            problems.add("identical images with conflicting labels", " and ".join(both))
+    for at in sorted(layout.test.keys() & readable):
+        if (twin := first_with.get(readable[at])) is not None:
+            problems.add("identical images in training and test", f"{names[twin]} and {names[at]}")
+
+
+def _groups(digests: np.ndarray, named: Sequence[str | None]) -> np.ndarray:
+    """A number per image. Copies of one image share it, as do the members of a named group."""
+    from scipy.sparse import coo_array, csgraph
+
+    links = []
+    first_with: dict[bytes | str, int] = {}
+    for at, keys in enumerate(zip(digests, named, strict=True)):
+        links += [(first_with.setdefault(key, at), at) for key in keys if key is not None]
+    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), (len(digests),) * 2)
+    return csgraph.connected_components(graph, directed=False)[1]

@@ -63,10 +63,10 @@ class Frame:
         return np.stack([frame.apply(Image.fromarray(image)) for image in planes])
 
 
-def frame_for_files(frame: Frame, paths: Sequence[Path]) -> Frame:
+def frame_for_files(frame: Frame, sample: Sequence[Path]) -> Frame:
     """Small images of one size keep it; all others become 64 × 64. Colour unless told otherwise."""
     sizes = set()
-    for path in [] if frame.height else paths[:: max(1, len(paths) // 64)]:
+    for path in [] if frame.height else sample:
         with contextlib.suppress(UnreadableImage), quiet_decoders(), _opened(path) as image:
             sizes.add(image.size)
     width, height = sizes.pop() if len(sizes) == 1 else (DEFAULT_SIDE, DEFAULT_SIDE)

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from adsh_prg.data import cache
-from adsh_prg.data.arrays import as_inputs, check_shape, encode_labels, pixel_scale, whole_labels
-from adsh_prg.data.dataset import Dataset, chunks
+from adsh_prg.data.arrays import check_shape, converted, encode_labels, whole_labels
+from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.images import Frame
 from adsh_prg.errors import UserError
 
@@ -47,9 +47,7 @@ def _build(draft: Path, path: Path, frame: Frame) -> None:
         arrays.get("class_names"),
     )
     for part in parts:
-        array = inputs[f"x_{part}"]
-        scale = pixel_scale(f"x_{part}", array)
-        batches = (as_inputs(chunk, scale, frame) for chunk in chunks(array))
+        batches = converted(f"x_{part}", inputs[f"x_{part}"], frame)
         cache.write_part(draft, part, batches, labels[part])
     shutil.rmtree(unpacked)
     cache.finish(draft, class_names)

@@ -1,6 +1,6 @@
 """Reads `data.source`, whichever kind it is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ _TFDS = "tfds:"
 
 def load_dataset(
     source: str,
+    labels: Sequence[str] = (),
+    group_column: str = "",
     height: int = 0,
     width: int = 0,
     channels: int = 0,
@@ -28,15 +30,18 @@ def load_dataset(
     """Takes the fields of `config.data`, and fills the cache on first use."""
     cache = cache_root(cache_dir)
     frame = Frame(height or width, width or height, channels, fit)
+    path = Path(source).expanduser()
+    if not source:
+        raise UserError("data.source is not set: give --config.data.source=FOLDER")
+    if (labels or group_column) and (_is_name(source) or path.is_file()):
+        raise UserError(f"data.labels and data.group_column are for a folder, not for {source}")
     if source == "digits":
         return load_digits(cache, frame)
     if source.startswith(_TFDS):
         return load_tfds(source.removeprefix(_TFDS), cache, frame, archive)
-    path = Path(source).expanduser()
-    if not source:
-        raise UserError("data.source is not set: give --config.data.source=FOLDER")
     if path.is_dir():
-        return load_folder(path, cache, frame)
+        label_files = [Path(file).expanduser() for file in labels]
+        return load_folder(path, cache, frame, label_files, group_column)
     if path.is_file() and path.suffix.lower() == ".npz":
         return load_npz(path, cache, frame)
     problem = "is no folder and no .npz file" if path.exists() else "does not exist"
@@ -45,9 +50,16 @@ def load_dataset(
 
 def with_absolute_paths(data: Mapping[str, Any]) -> dict[str, Any]:
     """Overrides that let a run find its data from any working folder."""
-    overrides = {}
-    for name in ("source", "cache_dir"):
-        value = data[name]
-        if value and not (name == "source" and (value == "digits" or value.startswith(_TFDS))):
-            overrides[f"data.{name}"] = str(Path(value).expanduser().absolute())
-    return overrides
+
+    def absolute(path: str) -> str:
+        return path and str(Path(path).expanduser().absolute())
+
+    return {
+        "data.source": data["source"] if _is_name(data["source"]) else absolute(data["source"]),
+        "data.labels": [absolute(file) for file in data["labels"]],
+        "data.cache_dir": absolute(data["cache_dir"]),
+    }
+
+
+def _is_name(source: str) -> bool:
+    return source == "digits" or source.startswith(_TFDS)

@@ -121,7 +121,8 @@ def _require_reachable(url: str) -> None:
     if problem:
         raise UserError(
             f"cannot reach {url} ({problem}). Download it on another machine and pass "
-            "--config.data.archive=FILE_OR_FOLDER, or run `adsh-prg prepare` there and copy its cache"
+            "--config.data.archive=FILE_OR_FOLDER, or run `adsh-prg prepare` there and copy "
+            "its cache"
         )
 
 

@@ -3,7 +3,8 @@
 import flax.linen as nn
 import jax
 
-from adsh_prg.models.layers import Conv, Network
+from adsh_prg.models.convolution import Conv
+from adsh_prg.models.network import Network
 
 
 class ConvNet(Network):

@@ -7,6 +7,7 @@ import jax
 from ml_collections import ConfigDict
 
 from adsh_prg.config import from_fields, to_fields
+from adsh_prg.config_checks import check_depth
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.training.experiment import NETWORKS
 
@@ -18,7 +19,10 @@ def open_fields(config: ConfigDict) -> list[str]:
 def resolve(
     config: ConfigDict, dataset: Dataset, earlier: Mapping[str, Any] | None = None
 ) -> ConfigDict:
-    """Fills each open field: with the `earlier` choice of the same run, or by its rule."""
+    """Fills each open field: with the `earlier` choice of the same run, or by its rule.
+
+    Open `steps` have no rule: `pace.steps_for` measures them.
+    """
     fields = to_fields(config)
 
     def choose(name: str, value: Any) -> Any:
@@ -26,10 +30,13 @@ def resolve(
             fields[name] = (earlier or {}).get(name, value)
         return fields[name]
 
-    steps, network = config.steps, NETWORKS[config.model.name]
-    choose("dtype", "float32" if jax.default_backend() == "cpu" else "bfloat16")
-    choose("model.depth", network.depth)
-    choose("model.width", network.width)
+    steps, on_cpu = config.steps or (earlier or {})["steps"], jax.default_backend() == "cpu"
+    choose("steps", steps)
+    choose("dtype", "float32" if on_cpu else "bfloat16")
+    for_images = "convnet" if on_cpu else "wide_resnet"
+    name = choose("model.name", "mlp" if len(dataset.train.inputs.shape) == 2 else for_images)
+    check_depth(name, choose("model.depth", NETWORKS[name].depth))
+    choose("model.width", NETWORKS[name].width)
 
     log_every = choose("log_every", min(1024, max(1, steps // 50)))
     choose("eval_every", log_every * max(1, min(4096, steps // 10) // log_every))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+import flax.serialization
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
@@ -48,6 +49,13 @@ def broadcast(payload: bytes) -> bytes:
     length = int(multihost_utils.broadcast_one_to_all(np.int32(len(payload))))
     content = np.frombuffer(payload, np.uint8) if is_primary() else np.zeros(length, np.uint8)
     return np.asarray(multihost_utils.broadcast_one_to_all(content), np.uint8).tobytes()
+
+
+def share_arrays(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The first process's `arrays`, on every process."""
+    if jax.process_count() == 1:
+        return arrays
+    return flax.serialization.msgpack_restore(broadcast(flax.serialization.to_bytes(arrays)))
 
 
 def on_primary(action: Callable[[], Any]) -> Any:

@@ -53,11 +53,15 @@ def closing(summary: Json) -> str:
     """The scores, then recall per class beside the label counts."""
     if summary["scored_split"] is None:
         return f"Step {summary['step']}: there is no test set and no held-out label to score on."
+    low, high = summary["balanced_accuracy_interval"]
     headline = (
         f"Step {summary['step']}, on {summary['scored_count']:,} {summary['scored_split']} "
         f"examples: accuracy {summary['accuracy']:.1%}, balanced accuracy "
-        f"{summary['balanced_accuracy']:.1%}, geometric mean {summary['geometric_mean']:.1%}"
+        f"{summary['balanced_accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
+        f"geometric mean {summary['geometric_mean']:.1%}"
     )
+    if unscored := summary["per_class_recall"].count(None):
+        headline += f"\nThe scores leave out {unscored} class(es) with no example to score on."
     table = _recall_table(
         summary["class_names"], summary["labeled_counts"], summary["per_class_recall"]
     )

@@ -11,9 +11,11 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from adsh_prg.augment.randaugment import OPERATIONS
+from adsh_prg.augment.vectors import VectorViews
 from adsh_prg.augment.views import ImageViews, Views
 from adsh_prg.data.dataset import Dataset, Examples, Rows, chunks
 from adsh_prg.data.holdout import hold_out
+from adsh_prg.data.lineage import Lineage
 from adsh_prg.data.protocols import Protocol, Split, make_split
 from adsh_prg.data.randomness import stream
 from adsh_prg.data.sampler import Sampler
@@ -21,15 +23,22 @@ from adsh_prg.errors import UserError
 from adsh_prg.methods import Info
 from adsh_prg.methods.registry import make_method
 from adsh_prg.models.convnet import ConvNet
-from adsh_prg.models.layers import Network
+from adsh_prg.models.mlp import Mlp
+from adsh_prg.models.network import Network, initial_variables
+from adsh_prg.models.resnet import ResNet
 from adsh_prg.models.wide_resnet import WideResNet
 from adsh_prg.training import feed
 from adsh_prg.training.devices import AXIS, replicate
 from adsh_prg.training.optimizer import Optimizer
-from adsh_prg.training.state import Normalization, TrainState
+from adsh_prg.training.state import Normalization, TrainState, Weights
 from adsh_prg.training.step import Learner
 
-NETWORKS: dict[str, Any] = {"wide_resnet": WideResNet, "convnet": ConvNet}
+NETWORKS: dict[str, Any] = {
+    "wide_resnet": WideResNet,
+    "resnet": ResNet,
+    "convnet": ConvNet,
+    "mlp": Mlp,
+}
 _NORMALIZATION_SAMPLE = 2048
 
 
@@ -40,10 +49,15 @@ class Experiment:
     split: Split
     info: Info
     learner: Learner
+    inherited: Lineage  # from the run in `config.init_from`
 
     @classmethod
-    def build(cls, config: ConfigDict, dataset: Dataset) -> "Experiment":
-        split = choose_split(config, dataset)
+    def build(
+        cls, config: ConfigDict, dataset: Dataset, inherited: Lineage | None = None
+    ) -> "Experiment":
+        inherited = inherited or Lineage()
+        _check_network_fits(config.model.name, dataset)
+        split = choose_split(config, dataset, inherited)
         num_classes = len(dataset.class_names)
         label_counts = np.bincount(dataset.train.labels[split.labeled], minlength=num_classes)
         info = Info(
@@ -60,13 +74,15 @@ class Experiment:
                 f"the pool is empty, and method {config.method!r} needs one: "
                 "add unlabelled data or set split.labeled_in_pool=true"
             )
-        return cls(config, dataset, split, info, learner)
+        return cls(config, dataset, split, info, learner, inherited)
 
     def initial_state(self) -> TrainState:
         inputs = self.dataset.train.inputs
         rows = np.sort(self.seen_rows(_NORMALIZATION_SAMPLE, "normalization"))
-        normalization = _fit_normalization(Rows(inputs, rows))
-        state = _initializer(self.learner)(np.int32(self.config.seed), inputs[:1], normalization)
+        rng = stream(self.config.seed, "weights")
+        variables = initial_variables(self.learner.network, inputs.shape[1:], rng)
+        weights = Weights(**variables, normalization=_fit_normalization(Rows(inputs, rows)))
+        state = jax.jit(self.learner.init)(np.int32(self.config.seed), weights)
         # Through the host, so that no two leaves share a buffer when the step donates them.
         return replicate(jax.tree.map(np.array, state))
 
@@ -100,14 +116,29 @@ def scored_examples(dataset: Dataset, split: Split) -> tuple[str | None, Example
     """The held-out labels if there are any, else the test set, else nothing."""
     if len(split.validation):
         rows = split.validation
-        return "validation", Examples(Rows(dataset.train.inputs, rows), dataset.train.labels[rows])
+        train = dataset.train
+        groups = None if train.groups is None else train.groups[rows]
+        return "validation", Examples(Rows(train.inputs, rows), train.labels[rows], groups=groups)
     return ("test", dataset.test) if dataset.test else (None, None)
 
 
-def choose_split(config: ConfigDict, dataset: Dataset) -> Split:
-    fields = config.split.to_dict()
-    validation = hold_out(dataset.train.labels, fields.pop("holdout"), config.split.seed)
-    return make_split(dataset.train.labels, dataset.class_names, Protocol(**fields), validation)
+def choose_split(config: ConfigDict, dataset: Dataset, inherited: Lineage) -> Split:
+    fields, train = config.split.to_dict(), dataset.train
+    fraction = fields.pop("holdout")
+    trained, held_out = inherited.locate(dataset)
+    validation = hold_out(
+        train.labels, fraction, config.split.seed, train.groups, held_out, trained
+    )
+    return make_split(train.labels, dataset.class_names, Protocol(**fields), validation)
+
+
+def _check_network_fits(name: str, dataset: Dataset) -> None:
+    holds_vectors = len(dataset.train.inputs.shape) == 2
+    if holds_vectors != (name == "mlp"):
+        kind, fitting = ("vectors", "mlp") if holds_vectors else ("images", "convnet")
+        raise UserError(
+            f"model.name {name!r} cannot read {kind}; use --config.model.name={fitting}"
+        )
 
 
 def make_network(config: ConfigDict, num_classes: int, axis_name: str | None = None) -> Network:
@@ -119,6 +150,9 @@ def make_network(config: ConfigDict, num_classes: int, axis_name: str | None = N
 
 def make_views(config: ConfigDict) -> Views:
     fields = config.augment.to_dict()
+    for_vectors = VectorViews(fields.pop("noise"), fields.pop("dropout"))
+    if config.model.name == "mlp":
+        return for_vectors
     return ImageViews(**{**fields, "operations": fields["operations"] or tuple(OPERATIONS)})
 
 
@@ -140,11 +174,6 @@ def make_learner(config: ConfigDict, info: Info) -> Learner:
 def _shared_method(name: str, info: Info, options: str) -> Any:
     """Runs that differ only in their seed get one method, and so reuse its compiled step."""
     return make_method(name, info, *json.loads(options))
-
-
-@functools.lru_cache(8)
-def _initializer(learner: Learner) -> Any:
-    return jax.jit(learner.init)
 
 
 def _fit_normalization(inputs: Rows) -> Normalization:

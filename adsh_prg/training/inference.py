@@ -9,7 +9,7 @@ import numpy as np
 
 from adsh_prg.augment.views import Views
 from adsh_prg.data.dataset import Inputs
-from adsh_prg.models.layers import Network
+from adsh_prg.models.network import Network
 from adsh_prg.training.devices import AXIS, gather, local_share, replicate, shard
 from adsh_prg.training.state import Weights
 from adsh_prg.training.step import REFRESH_STREAM, random_key
@@ -48,9 +48,9 @@ def probabilities(
 
 
 def _batch_per_device(input_shape: tuple[int, ...]) -> int:
-    """As many as keep a CPU's caches warm, or an accelerator busy."""
+    """As many as keep a CPU's caches warm, or an accelerator busy. A power of two."""
     values = 2**18 if jax.default_backend() == "cpu" else 2**22
-    return int(np.clip(values // np.prod(input_shape), 8, 1024))
+    return 2 ** int(np.clip(np.log2(values / np.prod(input_shape)), 4, 10))
 
 
 @functools.lru_cache(8)
@@ -58,7 +58,8 @@ def _scorer(network: Network, views: Views | None) -> Any:
     def score(weights: Weights, seed_and_step: jax.Array, inputs: jax.Array, rows: Any) -> Any:
         if views is not None:
             key = random_key(seed_and_step[0], REFRESH_STREAM, seed_and_step[1])
-            inputs = views.weak(jax.vmap(jax.random.fold_in, (None, 0))(key, rows), inputs)
+            keys = jax.vmap(jax.random.fold_in, (None, 0))(key, rows)
+            inputs = weights.normalization.view(views.weak, keys, inputs)
         return gather(jax.nn.softmax(weights.logits(network, inputs)))
 
     return jax.pmap(score, AXIS, in_axes=(None, None, 0, 0), out_axes=None)

@@ -21,6 +21,7 @@ from adsh_prg.training.devices import replicate
 from adsh_prg.training.evaluation import confusion_on
 from adsh_prg.training.experiment import Experiment, scored_examples
 from adsh_prg.training.inference import calibrate, probabilities
+from adsh_prg.training.profiler import Profiler
 from adsh_prg.training.recorder import Recorder
 from adsh_prg.training.state import Tally, TrainState
 
@@ -46,10 +47,11 @@ class Loop:
         recorder: Recorder,
         timing: Timing,
         check_stop: Callable[[], None],
+        profiler: Profiler,
     ) -> None:
         self._experiment, self._recorder, self._timing = experiment, recorder, timing
         self._config, self._learner = experiment.config, experiment.learner
-        self._check_stop = check_stop
+        self._check_stop, self._profiler = check_stop, profiler
         self._advance = experiment.feed()
         self._refresh = jax.jit(self._learner.method.refresh or (lambda state, scores: state))
         self._diagnose = jax.jit(self._learner.method.diagnostics or (lambda state: {}))
@@ -60,7 +62,7 @@ class Loop:
         self._calibrated: tuple[int, Any] = (-1, None)
 
     def run(self, state: TrainState, step: int) -> np.ndarray | None:
-        """Trains to the end and returns the last confusion matrix, or saves and raises `Stopped`."""
+        """Returns the last confusion matrix, or saves and raises `Stopped`."""
         config = self._config
         self._saved_step = step
         while True:
@@ -76,6 +78,9 @@ class Loop:
             state = self._train_step(after_step, step)
             step += 1
             self._recorder.advance()
+            if self._profiler.is_active:
+                with self._untimed(state):
+                    self._profiler.after_step()
 
     def _between_steps(self, state: TrainState, step: int) -> tuple[TrainState, np.ndarray | None]:
         config, confusion = self._config, None
@@ -153,8 +158,8 @@ class Loop:
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(jax.device_get(tree))):
             kept = f"; the checkpoint of step {self._saved_step} is kept" * bool(self._saved_step)
             raise UserError(
-                f"the loss or the weights became non-finite (NaN or infinite) by step {step}{kept}. "
-                "Try a lower optimizer.learning_rate in another --workdir"
+                f"the loss or the weights became non-finite (NaN or infinite) by step {step}"
+                f"{kept}. Try a lower optimizer.learning_rate in another --workdir"
             )
 
     @contextlib.contextmanager

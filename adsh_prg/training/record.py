@@ -18,7 +18,9 @@ _FREE_FIELDS = {
     "checkpoint_every",
     "checkpoints_kept",
     "checkpoint_dir",
+    "report",
     "data.source",
+    "data.labels",
     "data.cache_dir",
     "data.archive",
     "device_budget_gb",
@@ -54,13 +56,13 @@ def automatic_choices(record: Json | None) -> dict[str, Any]:
     if record is None:
         return {}
     fields = to_fields(config_of(record))
-    return {name: fields[name] for name in record["run"]["automatic"]}
+    return {name: fields[name] for name in ("steps", *record["run"]["automatic"])}
 
 
-def require_same_run(earlier: Json, now: Json, place: object, check_steps: bool = True) -> None:
+def require_same_run(earlier: Json, now: Json, place: object) -> None:
     """Refuses any difference that affects the result, except a larger number of steps."""
     old, new = to_fields(config_of(earlier)), to_fields(config_of(now))
-    if new["steps"] > old["steps"] or not check_steps:
+    if new["steps"] > old["steps"]:
         old["steps"] = new["steps"]
     differences = [
         f"{name} was {old.get(name)!r} and is now {new.get(name)!r}"
@@ -73,7 +75,9 @@ def require_same_run(earlier: Json, now: Json, place: object, check_steps: bool 
         if earlier["run"][key] != now["run"][key]
     ]
     if differences:
+        data_changed = earlier["run"]["data"] != now["run"]["data"]
         raise UserError(
             f"{place} holds a different run: {'; '.join(differences)}. "
             "Undo that to continue it, or use another --workdir"
+            + (", where init_from can start from its weights" if data_changed else "")
         )

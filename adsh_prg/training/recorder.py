@@ -11,6 +11,7 @@ from adsh_prg.training.checkpoints import Checkpoint, Checkpoints, to_arrays
 from adsh_prg.training.experiment import Experiment
 from adsh_prg.training.health import HealthCheck
 from adsh_prg.training.logs import MetricsLog, training_metrics
+from adsh_prg.training.samples import sample_views
 from adsh_prg.training.scores import scores
 from adsh_prg.training.state import Tally, TrainState
 
@@ -56,6 +57,8 @@ class Recorder:
         if step % config.eval_every == 0 or step == config.steps:
             matrices |= {"step": np.array(step), "pseudo_label_confusion": tally.accepted[:-1]}
             self._folder.write_arrays("arrays", matrices)
+            if not (self._folder.path / "views.npz").exists():
+                self._folder.write_arrays("views", sample_views(self._experiment))
         self._log.append(record)
 
         self._bar.set_postfix_str(console.status(record), refresh=False)

@@ -5,7 +5,6 @@ import dataclasses
 import statistics
 from pathlib import Path
 
-import flax.serialization
 import jax
 import numpy as np
 from ml_collections import ConfigDict
@@ -13,17 +12,20 @@ from ml_collections import ConfigDict
 from adsh_prg.config import updated
 from adsh_prg.config_checks import check_config
 from adsh_prg.data.dataset import Dataset
+from adsh_prg.data.lineage import Lineage
 from adsh_prg.data.sources import load_dataset, with_absolute_paths
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
 from adsh_prg.run_folder import FORMAT_VERSION, Json, RunFolder
-from adsh_prg.training import cluster, console
+from adsh_prg.spreadsheet import csv_rows
+from adsh_prg.training import cluster, console, pace, warm_start
 from adsh_prg.training.automatic import open_fields, resolve
 from adsh_prg.training.checkpoints import Checkpoint, Checkpoints, from_arrays
 from adsh_prg.training.devices import replicate
 from adsh_prg.training.evaluation import score_sheet
 from adsh_prg.training.experiment import Experiment
 from adsh_prg.training.loop import Loop, Timing
+from adsh_prg.training.profiler import Profiler
 from adsh_prg.training.record import automatic_choices, make_record, require_same_run
 from adsh_prg.training.recorder import Recorder
 from adsh_prg.training.scores import HEADLINE
@@ -32,13 +34,16 @@ from adsh_prg.training.stopping import deferred_signals
 _RECENT_EVALUATIONS = 20
 
 
-def train(config: ConfigDict, workdir: str | Path, dataset: Dataset | None = None) -> Json:
+def train(
+    config: ConfigDict, workdir: str | Path, dataset: Dataset | None = None, profile: bool = False
+) -> Json:
     """Trains, or continues the same run in `workdir`, and returns the content of `summary.json`.
 
     Args:
         config: As `load_config` returns it.
         workdir: The run folder.
         dataset: Used in place of `config.data.source`.
+        profile: Whether to trace a few steps into `workdir/profile`.
 
     Raises:
         UserError: For bad input, another run in `workdir`, or a fault.
@@ -49,27 +54,33 @@ def train(config: ConfigDict, workdir: str | Path, dataset: Dataset | None = Non
     config = updated(config, with_absolute_paths(config.data.to_dict()))
     dataset = dataset or load_dataset(**config.data)
     folder = RunFolder(workdir)
+    inherited = Lineage(*cluster.on_primary(lambda: warm_start.inherited(config.init_from, folder)))
+
+    def build(choices: Json) -> Experiment:
+        return Experiment.build(resolve(config, dataset, choices), dataset, inherited)
+
     if not folder.path.exists():
-        # An impossible split should leave no folder behind.
-        Experiment.build(resolve(config, dataset), dataset)
+        build(pace.TRIAL)  # An impossible split should leave no folder behind.
 
     with contextlib.ExitStack() as held:
         cluster.on_primary(lambda: held.enter_context(folder.locked()))
         checkpoints = Checkpoints(folder.path, config.checkpoint_dir)
         earlier = cluster.on_primary(lambda: _earlier_record(folder, checkpoints))
-        resolved = resolve(config, dataset, automatic_choices(earlier))
-        experiment = Experiment.build(resolved, dataset)
+        choices = automatic_choices(earlier)
+        if not (config.steps or earlier):
+            choices["steps"] = pace.steps_for(build(pace.TRIAL))
+        experiment = build(choices)
         record = make_record(experiment, open_fields(config))
         require_same_run(cluster.on_primary(lambda: record), record, "the first process")
         if earlier:
             require_same_run(earlier, record, folder.path)
 
         summary = cluster.on_primary(lambda: folder.read("summary"))
-        if summary and summary["step"] == resolved.steps:
+        if summary and summary["step"] == experiment.config.steps:
             logger.info(f"{folder.path} is finished; raise steps to train further.")
         else:
             logger.info(console.opening(experiment, folder.path))
-            summary = _train_to_end(experiment, folder, checkpoints, record, earlier)
+            summary = _train_to_end(experiment, folder, checkpoints, record, earlier, profile)
     logger.info(console.closing(summary))
     return summary
 
@@ -98,6 +109,7 @@ def _train_to_end(
     checkpoints: Checkpoints,
     record: Json,
     earlier: Json | None,
+    profile: bool,
 ) -> Json:
     with deferred_signals() as check_stop:
         checkpoint = _resume_point(folder, checkpoints, record, earlier) if earlier else None
@@ -106,12 +118,17 @@ def _train_to_end(
             state = replicate(from_arrays(state, checkpoint.arrays))
             step, timing = checkpoint.step, Timing(**checkpoint.notes["timing"])
             logger.info(f"Resuming from step {step}.")
+        elif experiment.config.init_from:
+            state = warm_start.from_earlier_run(experiment, state)
         if earlier and earlier["steps"] < record["steps"]:
             logger.info(_describe_extension(experiment, earlier["steps"], step))
         cluster.on_primary(lambda: _describe_run(experiment, folder, record))
 
-        with contextlib.closing(Recorder(experiment, folder, record, step)) as recorder:
-            confusion = Loop(experiment, recorder, timing, check_stop).run(state, step)
+        with (
+            contextlib.closing(Recorder(experiment, folder, record, step)) as recorder,
+            contextlib.closing(Profiler(folder.path / "profile", profile)) as profiler,
+        ):
+            confusion = Loop(experiment, recorder, timing, check_stop, profiler).run(state, step)
         return cluster.on_primary(
             lambda: _summarize(experiment, folder, recorder.records, timing, confusion)
         )
@@ -142,8 +159,7 @@ def _resume_point(
     found = cluster.on_primary(find)
     if found is None:
         return None
-    shared = cluster.broadcast(flax.serialization.msgpack_serialize(arrays))
-    return Checkpoint(found[0], flax.serialization.msgpack_restore(shared), found[1])
+    return Checkpoint(found[0], cluster.share_arrays(arrays), found[1])
 
 
 def _describe_extension(experiment: Experiment, earlier_steps: int, step: int) -> str:
@@ -166,6 +182,11 @@ def _describe_run(experiment: Experiment, folder: RunFolder, record: Json) -> No
     indices = {name: rows.tolist() for name, rows in split._asdict().items()}
     folder.remove("summary")
     folder.write("split", {**counts, **indices}, indent=None)
+    warm_start.write_lineage(experiment, folder)
+    if experiment.dataset.skipped:
+        with csv_rows(folder.path / "skipped.csv") as write:
+            for row in [("path", "reason"), *experiment.dataset.skipped.items()]:
+                write(row)
     folder.write("config", record)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 HEADLINE = ("accuracy", "balanced_accuracy", "geometric_mean")
+_Z = 1.959964
 
 
 def confusion_matrix(truth: np.ndarray, prediction: np.ndarray, num_classes: int) -> np.ndarray:
@@ -26,6 +27,18 @@ def scores(confusion: np.ndarray | None) -> dict[str, Any]:
         "geometric_mean": float(np.exp(np.log(recall).mean())) if recall.all() else 0.0,
         "per_class_recall": per_class,
     }
+
+
+def interval(balanced_accuracy: float, counts: np.ndarray) -> list[float]:
+    """Wilson's 95% interval for a mean of recalls, from each class's independent examples.
+
+    The mean of K recalls varies at most as one share of K² / Σ(1 / n_k) examples does.
+    """
+    counts = counts[counts > 0]
+    spread = _Z**2 * np.sum(1 / counts) / len(counts) ** 2
+    reach = np.sqrt(spread * balanced_accuracy * (1 - balanced_accuracy) + spread**2 / 4)
+    bounds = (balanced_accuracy + spread / 2 + np.array([-reach, reach])) / (1 + spread)
+    return np.clip(bounds, 0, 1).tolist()
 
 
 def ratios(parts: np.ndarray, wholes: np.ndarray) -> list[float | None]:

@@ -1,5 +1,6 @@
 """All that changes during a run, as one immutable tree of arrays."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -7,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from adsh_prg.methods import Targets
-from adsh_prg.models.layers import Network
+from adsh_prg.models.network import Network
 
 
 class Normalization(NamedTuple):
@@ -16,6 +17,12 @@ class Normalization(NamedTuple):
 
     def __call__(self, inputs: jax.Array) -> jax.Array:
         return (inputs.astype(jnp.float32) - self.mean) / self.std
+
+    def view(self, view: Callable[..., jax.Array], keys: jax.Array, inputs: jax.Array) -> jax.Array:
+        """Images are augmented as pixels, and vectors in units of each feature's spread."""
+        if inputs.ndim > 2:
+            return view(keys, inputs)
+        return view(keys, self(inputs)) * self.std + self.mean
 
 
 class Weights(NamedTuple):

@@ -10,10 +10,10 @@ import optax
 
 from adsh_prg.augment.views import Views
 from adsh_prg.methods import Method, Targets
-from adsh_prg.models.layers import Network
+from adsh_prg.models.network import Network
 from adsh_prg.training.devices import AXIS, example_keys, gather, own_positions
 from adsh_prg.training.optimizer import Optimizer
-from adsh_prg.training.state import Normalization, Tally, TrainState, Weights
+from adsh_prg.training.state import Tally, TrainState, Weights
 
 # The views that go through the network together, and so share batch statistics. A pass that
 # holds only the weak view feeds no loss, and costs no backward pass.
@@ -22,7 +22,7 @@ PASSES = {
     "joint": (("labeled", "weak", "strong"),),
     "each": (("weak",), ("labeled",), ("strong",)),
 }
-INIT_STREAM, STEP_STREAM, REFRESH_STREAM = range(3)
+STEP_STREAM, REFRESH_STREAM = range(2)
 
 
 class Batch(NamedTuple):
@@ -53,9 +53,7 @@ class Learner:
     ema_decay: float = 0.999
     bn_momentum: float = 0.999
 
-    def init(self, seed: jax.Array, inputs: jax.Array, normalization: Normalization) -> TrainState:
-        variables = self.network.init(random_key(seed, INIT_STREAM), inputs, train=False)
-        weights = Weights(variables["params"], variables["batch_stats"], normalization)
+    def init(self, seed: jax.Array, weights: Weights) -> TrainState:
         return TrainState(
             step=jnp.zeros((), jnp.int32),
             seed=seed,
@@ -79,11 +77,14 @@ class Learner:
 
     def augment(self, state: TrainState, batch: Batch) -> dict[str, jax.Array]:
         labeled, weak, strong = jax.random.split(random_key(state.seed, STEP_STREAM, state.step), 3)
-        views = {"labeled": self.views.weak(example_keys(labeled, len(batch.inputs)), batch.inputs)}
+
+        def view(kind: Any, key: jax.Array, inputs: jax.Array) -> jax.Array:
+            return state.live.normalization.view(kind, example_keys(key, len(inputs)), inputs)
+
+        views = {"labeled": view(self.views.weak, labeled, batch.inputs)}
         if self.method.uses_pool:
-            count = len(batch.pool_inputs)
-            views["weak"] = self.views.weak(example_keys(weak, count), batch.pool_inputs)
-            views["strong"] = self.views.strong(example_keys(strong, count), batch.pool_inputs)
+            views["weak"] = view(self.views.weak, weak, batch.pool_inputs)
+            views["strong"] = view(self.views.strong, strong, batch.pool_inputs)
         return views
 
     def loss(

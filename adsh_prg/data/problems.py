@@ -1,0 +1,28 @@
+"""Collects what is wrong with a user's data, so that they can fix it all in one go."""
+
+import collections
+from collections.abc import Sequence
+
+from adsh_prg.errors import UserError
+
+_MOST_LISTED = 50  # of each kind
+
+
+class Problems:
+    def __init__(self) -> None:
+        self._by_kind: dict[str, list[str]] = collections.defaultdict(list)
+
+    def add(self, kind: str, detail: str) -> None:
+        self._by_kind[kind].append(detail)
+
+    def raise_any(self, subject: object) -> None:
+        if self._by_kind:
+            count = sum(map(len, self._by_kind.values()))
+            lists = (listed(kind, details) for kind, details in self._by_kind.items())
+            raise UserError("\n".join([f"{subject} has {count:,} problem(s)", *lists]))
+
+
+def listed(heading: str, details: Sequence[str]) -> str:
+    rest = len(details) - _MOST_LISTED
+    lines = [*details[:_MOST_LISTED], *([f"and {rest:,} more"] if rest > 0 else [])]
+    return "\n  ".join([f"{heading}:", *lines])

@@ -1,0 +1,52 @@
+"""What the networks have in common."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from adsh_prg.models.normalization import NormAct
+
+LEAKY_SLOPE = 0.1
+
+
+class Network(nn.Module):
+    """Settings common to all networks. Parameters are float32 whatever the `dtype`."""
+
+    num_classes: int
+    dtype: Any = jnp.float32
+    axis_name: str | None = None  # the mapped axis that batch statistics span
+
+    def norm(
+        self, x: jax.Array, train: bool, slope: float = LEAKY_SLOPE, name: str | None = None
+    ) -> jax.Array:
+        return NormAct(slope, self.axis_name, name=name)(x, train)
+
+    def head(self, features: jax.Array) -> jax.Array:
+        """Averages any spatial axes and maps to logits, in float32."""
+        pooled = features.mean(tuple(range(1, features.ndim - 1)), dtype=jnp.float32)
+        return nn.Dense(self.num_classes, name="head")(pooled)
+
+
+def initial_variables(
+    network: Network, input_shape: Sequence[int], rng: np.random.RandomState
+) -> Any:
+    """He-normal fan-out kernels and a Glorot-normal head.
+
+    NumPy draws them, because compiling a generator for each kernel takes longer than the step.
+    """
+
+    def draw(path: Any, leaf: jax.ShapeDtypeStruct) -> np.ndarray:
+        layer, name = (key.key for key in path[-2:])
+        if name != "kernel":
+            return np.full(leaf.shape, name in ("scale", "var"), np.float32)
+        fan = sum(leaf.shape) if layer == "head" else leaf.size / leaf.shape[-2]
+        return rng.normal(0, np.sqrt(2 / fan), leaf.shape).astype(np.float32)
+
+    shapes = jax.eval_shape(
+        lambda: network.init(jax.random.key(0), jnp.zeros((1, *input_shape)), False)
+    )
+    return jax.tree.map_with_path(draw, shapes)

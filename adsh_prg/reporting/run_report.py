@@ -1,0 +1,149 @@
+"""The report of one run, finished or not."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from adsh_prg.config import flatten
+from adsh_prg.reporting import figures
+from adsh_prg.reporting.page import Section, write_page
+from adsh_prg.run_folder import RunFolder
+
+_CURVES = {
+    "loss": {"labelled": "labeled_loss", "pool": "pool_loss"},
+    "share": {
+        "balanced accuracy": "balanced_accuracy",
+        "accuracy": "accuracy",
+        "pool accepted": "mask_rate",
+    },
+}
+
+
+def write(path: Path) -> Path:
+    run = _Run(RunFolder(path))
+    return write_page(
+        path, f"{path.resolve().name}: {run.config['method']}", run.lead(), run.sections()
+    )
+
+
+class _Run:
+    def __init__(self, folder: RunFolder) -> None:
+        self.config, self._split = folder.require("config"), folder.require("split")
+        self._summary, self._records = folder.read("summary"), folder.metrics()
+        self._arrays, self._views = folder.read_arrays("arrays"), folder.read_arrays("views")
+        self._order = np.argsort(-np.array(self._split["labeled_counts"]), kind="stable")
+        self._names = [self.config["run"]["class_names"][label] for label in self._order]
+        self._labels = [self._split["labeled_counts"][label] for label in self._order]
+
+    def lead(self) -> str:
+        step = self._records[-1]["step"] if self._records else 0
+        state = "Finished" if self._summary else "Not finished"
+        lead = f"{state}: step {step:,} of {self.config['steps']:,}."
+        scored = [record for record in self._records if "accuracy" in record]
+        if not scored:
+            return f"{lead} There is no score{'' if self._summary else ' yet'}."
+        lead += f" Accuracy {scored[-1]['accuracy']:.1%},"
+        lead += f" balanced accuracy {scored[-1]['balanced_accuracy']:.1%}"
+        if not self._summary:
+            return f"{lead} at step {scored[-1]['step']:,}."
+        low, high = self._summary["balanced_accuracy_interval"]
+        examples = f"{self._summary['scored_count']:,} {self._summary['scored_split']} examples"
+        return f"{lead} (95% interval {low:.1%} to {high:.1%}), on {examples}."
+
+    def sections(self) -> Iterator[Section]:
+        yield from self._recall()
+        yield self._counts()
+        yield from self._learning()
+        yield from self._over_time()
+        yield from self._matrices()
+        if self._views:
+            rows = {name: self._views[name] for name in ("clean", "weak", "strong")}
+            text = "Every view should still show its class; if not, soften the augment settings."
+            yield Section("Weak and strong views", text, ("views", figures.image_rows(rows)))
+        fields = flatten({name: value for name, value in self.config.items() if name != "run"})
+        yield Section("Config", table=[("field", "value"), *fields.items()], folded=True)
+
+    def _series(self, key: str) -> tuple[list[int], np.ndarray]:
+        records = [record for record in self._records if key in record]
+        return [r["step"] for r in records], np.array([r[key] for r in records], float)
+
+    def _recall(self) -> Iterator[Section]:
+        steps, values = self._series("per_class_recall")
+        if steps:
+            recall = values[-1, self._order]
+            shown = ["not scored" if np.isnan(value) else f"{value:.1%}" for value in recall]
+            yield Section(
+                "Recall per class",
+                "Of the averaged weights. All figures order the classes by their number of labels."
+                + " A cross marks a class with no example to score on."
+                * bool(np.isnan(recall).any()),
+                ("recall", figures.recall(self._names, self._labels, {"recall": recall})),
+                [
+                    ("class", "labels", "recall"),
+                    *zip(self._names, self._labels, shown, strict=True),
+                ],
+                folded=True,
+            )
+
+    def _counts(self) -> Section:
+        panels, pool = {"labels": self._labels}, self._split["pool_counts"]
+        text = f"{sum(self._labels):,} labels and a pool of {len(self._split['pool']):,}."
+        if pool:
+            panels["pool"] = [pool[label] for label in self._order]
+        else:
+            text += " The pool's true classes are unknown."
+        return Section("Labels and pool", text, ("counts", figures.bars(self._names, panels)))
+
+    def _learning(self) -> Iterator[Section]:
+        panels: dict[str, dict[str, figures.Curve]] = {}
+        for panel, lines in _CURVES.items():
+            for label, key in lines.items():
+                steps, values = self._series(key)
+                if steps:
+                    panels.setdefault(panel, {})[label] = steps, values[None]
+        if panels:
+            yield Section("Learning curves", figure=("curves", figures.curves(panels)))
+
+    def _over_time(self) -> Iterator[Section]:
+        quantities = {
+            "threshold": "The confidence that a pseudo-label of each class needs.",
+            "acceptance": "The share of each class's pseudo-labels that count towards the loss.",
+            "precision": "The share of each class's accepted pseudo-labels that are wrong. "
+            "A gap means that none was accepted.",
+        }
+        for key, text in quantities.items():
+            steps, values = self._series(key)
+            # Without pool labels, precision covers only the labelled images, and would flatter.
+            if values.ndim < 2 or (key == "precision" and not self._split["pool_counts"]):
+                continue
+            if key == "precision":
+                key, values = "pseudo-label error", 1 - values
+            figure = figures.over_time(self._names, steps, values[:, self._order], key)
+            yield Section(f"{key.capitalize()} per class", text, (key.replace(" ", "-"), figure))
+
+    def _matrices(self) -> Iterator[Section]:
+        kinds = {
+            "pseudo_label_confusion": (
+                "Pseudo-label confusion",
+                "Accepted pseudo-labels, in the last logged interval",
+                ("true class", "pseudo-label"),
+            ),
+            "transitions": (
+                "Class transitions, C",
+                "How often an image's prediction moved between two classes, in PRG's window",
+                ("from", "to"),
+            ),
+            "guidance": (
+                "Guidance, H′",
+                "PRG multiplies an image's probabilities by the row of its predicted class",
+                ("predicted class", "class that is scaled"),
+            ),
+            "confusion": ("Confusion", "Of the scored examples", ("true class", "prediction")),
+        }
+        for key, (title, text, axes) in kinds.items():
+            unknown = key == "pseudo_label_confusion" and not self._split["pool_counts"]
+            if key in self._arrays and self._arrays[key].any() and not unknown:
+                values = self._arrays[key][np.ix_(self._order, self._order)]
+                figure = figures.matrix(self._names, values, *axes, ratios=key == "guidance")
+                yield Section(title, f"{text}, at step {self._arrays['step']:,}.", (key, figure))

@@ -1,0 +1,1 @@
+"""Speed and accuracy measurements. None of this is installed with the package."""

@@ -1,0 +1,66 @@
+"""This package's step, fed as the training loop feeds it."""
+
+import platform
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from adsh_prg import process
+from adsh_prg.config import load_config
+from adsh_prg.data.dataset import Dataset, Examples
+from adsh_prg.training.automatic import resolve
+from adsh_prg.training.experiment import Experiment
+from benchmarks import worker
+
+
+def build(
+    overrides: dict[str, Any], images: int = 50_000, classes: int = 10, mapped: str | None = None
+) -> Experiment:
+    """`cifar10_mnar` on noise, held in memory or in the `mapped` .npy file."""
+    if mapped:
+        inputs = np.asarray(np.load(mapped, mmap_mode="r"))[:images]
+        labels = np.arange(images, dtype=np.int32) % classes
+    else:
+        inputs, labels = worker.random_images(images, classes)
+    examples = Examples(inputs, labels)
+    dataset = Dataset(examples, examples, tuple(map(str, range(classes))), "noise")
+    return Experiment.build(resolve(load_config("cifar10_mnar", overrides), dataset), dataset)
+
+
+def anonymous_bytes() -> int | None:
+    """Linux's count of the memory that no file backs."""
+    status = Path("/proc/self/status")
+    lines = status.read_text().splitlines() if status.exists() else []
+    return next((int(line.split()[1]) * 1024 for line in lines if "RssAnon" in line), None)
+
+
+def main() -> None:
+    process.keep_freed_memory()
+    experiment = build(**worker.job())
+    state, advance, taken = experiment.initial_state(), experiment.feed(), 0
+
+    def take_steps(count: int) -> None:
+        nonlocal state, taken
+        for step in range(taken, taken + count):
+            state, _ = advance(state, step)
+        taken += count
+        jax.block_until_ready(state)
+
+    def describe() -> dict[str, Any]:
+        device = jax.devices()[0]
+        on_device = (device.memory_stats() or {}).get("peak_bytes_in_use")
+        return {
+            "software": f"Python {platform.python_version()}, JAX {jax.__version__}",
+            "device": device.device_kind,
+            "dtype": experiment.config.dtype,
+            "peak_bytes": on_device or worker.host_peak_bytes(),
+            "anonymous_bytes": anonymous_bytes(),
+        }
+
+    worker.serve(take_steps, describe)
+
+
+if __name__ == "__main__":
+    main()

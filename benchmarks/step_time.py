@@ -1,0 +1,69 @@
+"""Whole WRN-28-2 training steps beside two PyTorch baselines. Run it with `make bench`."""
+
+import argparse
+import os
+import sys
+
+from benchmarks.contest import Contender, compete, print_table
+
+
+def compare(options: argparse.Namespace, ratio: int) -> None:
+    def ours(python: str, method: str, **overrides: str) -> Contender:
+        fields = {"method": method, "unlabeled_ratio": ratio, **overrides}
+        return Contender(f"`{method}`", python, "jax_side", overrides=fields)
+
+    plain = Contender("plain PyTorch", options.torch_python, "torch_side", tuned=False, ratio=ratio)
+    tuned = Contender("tuned PyTorch", options.torch_python, "torch_side", tuned=True, ratio=ratio)
+    pairs = [(ours(python, "adsh_prg"), ours(python, "fixmatch")) for python in options.python]
+    contenders = [plain, tuned, *(contender for pair in pairs for contender in pair)]
+    compete(contenders, options.rounds)
+
+    print(f"64 + {64 * ratio} images on {plain.facts['device']}, {options.rounds} rounds\n")
+    print_table(
+        [
+            "",
+            "software",
+            "dtype",
+            "ms a step (range)",
+            "× plain",
+            "× tuned",
+            "compile s",
+            "peak GB",
+        ],
+        (
+            [
+                contender.name,
+                contender.facts["software"],
+                contender.facts["dtype"],
+                f"{1e3 * contender.median:,.0f} ({1e3 * min(contender.times):,.0f} to "
+                f"{1e3 * max(contender.times):,.0f})",
+                f"{plain.relative_to(contender):.2f}",
+                f"{tuned.relative_to(contender):.2f}",
+                f"{max(0, contender.first_step - contender.median):.0f}",
+                f"{contender.facts['peak_bytes'] / 1e9:.1f}",
+            ]
+            for contender in contenders
+        ),
+    )
+    for combined, fixmatch in pairs:
+        extra = combined.relative_to(fixmatch) - 1
+        print(f"adsh_prg against fixmatch, {combined.facts['software']}: {extra:+.1%} time a step")
+    print()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--torch-python", required=True, help="a Python that has PyTorch")
+    parser.add_argument("--python", nargs="+", default=[sys.executable], help="those with adsh_prg")
+    parser.add_argument("--ratios", nargs="+", type=int, default=[2, 7])
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    # All contenders share one GPU, and each should use exactly one.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    os.environ.setdefault("CUDA_VISIBLE_DEVICES", "0")
+    for ratio in options.ratios:
+        compare(options, ratio)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+"""A contender's side of the benchmark: it takes steps when asked, and answers in JSON lines."""
+
+import json
+import resource
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+
+def job() -> dict[str, Any]:
+    return json.loads(sys.argv[1])
+
+
+def random_images(count: int, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """CIFAR-shaped noise; a step costs the same whatever the pixels are."""
+    images = np.random.default_rng(0).integers(0, 256, (count, 32, 32, 3), np.uint8)
+    return images, np.arange(count, dtype=np.int32) % classes
+
+
+def host_peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+
+
+def serve(take_steps: Callable[[int], None], describe: Callable[[], dict[str, Any]]) -> None:
+    """Each input line is a number of steps. `take_steps` returns once the device has done them."""
+    print("{}", flush=True)
+    for line in sys.stdin:
+        start = time.perf_counter()
+        take_steps(int(line))
+        seconds = (time.perf_counter() - start) / int(line)
+        print(json.dumps({"seconds": seconds, **describe()}), flush=True)

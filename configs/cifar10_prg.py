@@ -1,0 +1,17 @@
+"""PRG on CIFAR-10 under `cadr` 20, with the details of its authors' code.
+
+    adsh-prg train --config=cifar10_prg
+
+It needs an accelerator, and this project has not run it to the end. See docs/papers.md.
+"""
+
+from ml_collections import ConfigDict
+
+from adsh_prg.config import load_config
+
+
+def get_config() -> ConfigDict:
+    config = load_config("cifar10_mnar")
+    config.update(method="prg", forward="joint", pool_sampling="replacement")
+    config.prg.update(class_mass="probability", empty_row="diagonal")
+    return config
