@@ -6,7 +6,7 @@ ACCELERATOR ?=
 PINS ?=
 PIP := $(BIN)/python -m pip install --quiet $(if $(PINS),--constraint $(PINS))
 
-.PHONY: install demo test test-slow lint pins
+.PHONY: install demo test test-slow lint bench pins
 
 install: .venv/has-tfds $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 
@@ -23,6 +23,16 @@ lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# PyTorch gets an environment of its own, since its CUDA libraries clash with JAX's.
+bench: .venv/has-core .venv/torch/ready $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
+	$(BIN)/python -m benchmarks.step_time --torch-python .venv/torch/bin/python $(BENCH_FLAGS)
+	$(BIN)/python -m benchmarks.start
+
+.venv/torch/ready: | $(BIN)/python
+	$(PYTHON) -m venv .venv/torch
+	.venv/torch/bin/python -m pip install --quiet torch==2.13.0 numpy pillow
+	@touch $@
 
 # Needs uv.
 pins:

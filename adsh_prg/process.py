@@ -10,14 +10,18 @@ from tqdm import tqdm
 
 from adsh_prg.progress import logger
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
+# From glibc's malloc.h.
+_M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = 1, -1, -3, -4, -8
+_LARGEST_KEPT_BLOCK = 2**30  # The heap fragments into several copies of its largest block.
 
 
 def keep_freed_memory() -> None:
     """XLA:CPU frees its work space after each step, and glibc would page it all in again."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_MAX, 0)
+        if not mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BLOCK):  # Older releases cap it.
+            mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_MXFAST, 0)
         mallopt(_M_TRIM_THRESHOLD, -1)
         mallopt(_M_ARENA_MAX, 1)
 

@@ -40,11 +40,14 @@ class Contender:
         )
         self._answer()
 
-    def turn(self, steps: int) -> float:
+    def ask(self, request: int | str) -> None:
         os.killpg(self._process.pid, signal.SIGCONT)
-        print(steps, file=self._process.stdin, flush=True)
-        self.facts = self._answer()
+        print(request, file=self._process.stdin, flush=True)
+        self.facts |= self._answer()
         os.killpg(self._process.pid, signal.SIGSTOP)
+
+    def turn(self, steps: int) -> float:
+        self.ask(steps)
         return self.facts["seconds"]
 
     def stop(self) -> None:
@@ -60,7 +63,7 @@ class Contender:
         return json.loads(line)
 
 
-def compete(contenders: Sequence[Contender], rounds: int) -> None:
+def compete(contenders: Sequence[Contender], rounds: int, by_part: Sequence[Contender] = ()) -> None:
     with contextlib.ExitStack() as running:
         steps = {}
         for contender in contenders:
@@ -71,6 +74,8 @@ def compete(contenders: Sequence[Contender], rounds: int) -> None:
         for number in range(rounds):
             for contender in contenders[:: -1 if number % 2 else 1]:
                 contender.times.append(contender.turn(steps[contender]))
+        for contender in by_part:
+            contender.ask("parts")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -12,7 +12,7 @@ from adsh_prg.config import load_config
 from adsh_prg.data.dataset import Dataset, Examples
 from adsh_prg.training.automatic import resolve
 from adsh_prg.training.experiment import Experiment
-from benchmarks import worker
+from benchmarks import parts, worker
 
 
 def build(
@@ -59,7 +59,7 @@ def main() -> None:
             "anonymous_bytes": anonymous_bytes(),
         }
 
-    worker.serve(take_steps, describe)
+    worker.serve(take_steps, describe, lambda: parts.measure(experiment, state))
 
 
 if __name__ == "__main__":

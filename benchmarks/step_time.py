@@ -16,7 +16,7 @@ def compare(options: argparse.Namespace, ratio: int) -> None:
     tuned = Contender("tuned PyTorch", options.torch_python, "torch_side", tuned=True, ratio=ratio)
     pairs = [(ours(python, "adsh_prg"), ours(python, "fixmatch")) for python in options.python]
     contenders = [plain, tuned, *(contender for pair in pairs for contender in pair)]
-    compete(contenders, options.rounds)
+    compete(contenders, options.rounds, by_part=[combined for combined, _ in pairs])
 
     print(f"64 + {64 * ratio} images on {plain.facts['device']}, {options.rounds} rounds\n")
     print_table(
@@ -47,8 +47,21 @@ def compare(options: argparse.Namespace, ratio: int) -> None:
     )
     for combined, fixmatch in pairs:
         extra = combined.relative_to(fixmatch) - 1
-        print(f"adsh_prg against fixmatch, {combined.facts['software']}: {extra:+.1%} time a step")
-    print()
+        print(f"{combined.facts['software']}: adsh_prg takes {extra:+.1%} against fixmatch")
+        print_parts(combined)
+
+
+def print_parts(contender: Contender) -> None:
+    facts, step = contender.facts, contender.median
+    achieved, peak = facts["flops"] / step / 1e9, facts["peak_flops"] / 1e9
+    print(f"{achieved:,.0f} GFLOP/s, where a large matrix product reaches {peak:,.0f}\n")
+    parts = {
+        **facts["parts"],
+        "gradient pass (the rest)": step - sum(facts["parts"].values()),
+        "Adsh's pool pass, amortised (extra)": facts["pool_pass"],
+    }
+    rows = ([name, f"{1e3 * time:,.1f}", f"{time / step:.2%}"] for name, time in parts.items())
+    print_table(["part", "ms", "share of the step"], rows)
 
 
 def main() -> None:

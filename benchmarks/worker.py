@@ -26,10 +26,13 @@ def host_peak_bytes() -> int:
     )
 
 
-def serve(take_steps: Callable[[int], None], describe: Callable[[], dict[str, Any]]) -> None:
-    """Each input line is a number of steps. `take_steps` returns once the device has done them."""
+def serve(take_steps: Callable[[int], None], describe: Callable[[], dict[str, Any]], parts: Callable[[], dict[str, Any]] = dict) -> None:
+    """Each input line is "parts" or a number of steps, which `take_steps` takes and waits for."""
     print("{}", flush=True)
     for line in sys.stdin:
+        if line.strip() == "parts":
+            print(json.dumps(parts()), flush=True)
+            continue
         start = time.perf_counter()
         take_steps(int(line))
         seconds = (time.perf_counter() - start) / int(line)

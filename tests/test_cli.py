@@ -27,12 +27,13 @@ def read_events(folder):
 
 def test_train_writes_the_run_folder_and_evaluate_agrees(tmp_path):
     arguments = [a for a in train_arguments("") if not a.startswith("--workdir")]
-    output = command(arguments, cwd=tmp_path)
+    output = command([*arguments, "--profile"], cwd=tmp_path)
     assert "46 in 10 classes (0: 10, 1: 8," in output
     assert "\r" not in output
     assert output.splitlines()[-1].split()[:2] == ["9", "2"]
 
     folder = RunFolder(tmp_path / "runs/digits_mnar-adsh_prg-0")
+    assert len(list(folder.path.glob("profile/**/*.xplane.pb"))) == 1
     summary, last = folder.read("summary"), folder.metrics()[-1]
     assert (summary["step"], summary["scored_split"], summary["scored_count"]) == (20, "test", 539)
     assert summary["loss"] == last["loss"]

@@ -13,14 +13,14 @@ from tiny import command, finish, started, train_arguments
 from adsh_prg.errors import UserError
 from adsh_prg.run_folder import RunFolder
 
-LONG = {"steps": 600, "log_every": 7, "eval_every": 150, "checkpoint_every": 100}
+LONG = {"threshold": 0.9, "steps": 600, "log_every": 7, "eval_every": 150, "checkpoint_every": 100}
 
 
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     workdir = tmp_path_factory.mktemp("undisturbed")
     tiny.train(workdir, LONG)
-    tiny.assert_method_was_exercised(tiny.final_arrays(workdir))
+    tiny.assert_method_was_exercised(tiny.final_arrays(workdir), LONG["threshold"])
     return workdir
 
 

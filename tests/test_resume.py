@@ -44,7 +44,7 @@ def test_repeating_a_finished_run_changes_nothing(finished):
     [
         (
             {"threshold": 0.5, "seed": 3},
-            "seed was 0 and is now 3; threshold was 0.16 and is now 0.5",
+            "seed was 0 and is now 3; threshold was 0.22 and is now 0.5",
         ),
         ({"split.seed": 1}, "split.seed was 0 and is now 1; the split has changed"),
         ({"steps": 10}, "steps was 20 and is now 10"),

@@ -95,7 +95,8 @@ def quiet_decoders() -> Iterator[None]:
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        # Given a path, Pillow maps a plain TIFF into memory, and then garbles a rotated one.
+        with open(path, "rb") as file, Image.open(file, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image

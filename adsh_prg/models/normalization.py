@@ -71,7 +71,7 @@ def _forward(
 def _backward(
     axis_name: str | None, slope: float, saved: tuple[jax.Array, ...], cotangent: jax.Array
 ) -> tuple[jax.Array | None, ...]:
-    y, x, mean, var, scale, bias = saved
+    y, x, mean, var, scale, _ = saved
     inverse_std = jax.lax.rsqrt(var + EPSILON)
     gradient = cotangent.astype(jnp.float32) * jnp.where(y > 0, 1, slope)
     plain, weighted = _means(gradient, gradient * x)

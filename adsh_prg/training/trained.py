@@ -67,7 +67,8 @@ class TrainedRun:
         if dataset.fingerprint != self.facts["data"]:
             raise UserError(
                 f"the images or labels of {self.config.data.source} are not those that "
-                f"{self.folder.path} was trained on; train a new run with init_from={self.folder.path}"
+                f"{self.folder.path} was trained on; train a new run that starts from it, "
+                "with init_from"
             )
         saved = self.folder.require("split")
         return dataset, Split(*(np.array(saved[name], int) for name in Split._fields))
