@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from adsh_prg.config import from_fields, load_config, to_fields
 from adsh_prg.config_checks import check_config
-from adsh_prg.data.arrays import check_shape, converted
+from adsh_prg.data.arrays import check_shape, check_unsigned, converted
 from adsh_prg.data.dataset import UNLABELED, Examples, in_memory
 from adsh_prg.data.images import Frame
 from adsh_prg.errors import Stopped, UserError
@@ -87,7 +87,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         classes, labels = _encode(y, len(inputs))
         known = labels != UNLABELED
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return super().score(inputs[known], classes[labels[known]], weights)
+        # A run folder keeps its classes as text.
+        truth = classes.astype(str) if self.classes_.dtype.kind == "U" else classes
+        return super().score(inputs[known], truth[labels[known]], weights)
 
     def save(self, path: str | Path) -> None:
         """Writes one file of plain arrays and JSON."""
@@ -105,7 +107,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Opens a file that `save` wrote, or a run folder."""
+        """Opens a file that `save` wrote, or a run folder, whose classes are text."""
         if Path(path).is_dir():
             model = TrainedRun.open(path).model
             loaded = cls(model.config.method, model.config.steps, model.config.seed)
@@ -134,15 +136,20 @@ def _as_array(inputs: ArrayLike) -> np.ndarray:
 
 def _encode(y: ArrayLike, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each example's position among them."""
-    values = np.asarray(y)
+    values = np.asarray(y, object)  # Otherwise NaN in a list of text would become "nan".
     if values.shape not in ((count,), (count, 1)):
         raise UserError(f"y has shape {values.shape}, but X has {count} examples")
-    items = values.ravel().tolist()
+    check_unsigned("y", np.asarray(y))
+    items = [item.item() if isinstance(item, np.generic) else item for item in values.ravel()]
     for row, item in enumerate(items):
-        if not (isinstance(item, str) or (isinstance(item, int | float) and item % 1 == 0)):
-            raise UserError(f"y[{row}] is {item}; use whole numbers or text, and -1 for unlabelled")
-    # In a list with text, NumPy turns −1 into text too.
-    known = np.array([item not in (UNLABELED, str(UNLABELED)) for item in items])
+        if not (
+            (isinstance(item, str) and item) or (isinstance(item, int | float) and item % 1 == 0)
+        ):
+            raise UserError(
+                f"y[{row}] is {item!r}; use whole numbers or text, and -1 for unlabelled"
+            )
+    # In an array of text, NumPy turns −1 into text too.
+    known = np.array([item not in (UNLABELED, "-1", "-1.0") for item in items])
     classes, positions = np.unique(values.ravel()[known].tolist(), return_inverse=True)
     labels = np.full(count, UNLABELED, np.int32)
     labels[known] = positions

@@ -114,6 +114,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
         process.keep_freed_memory()
         process.log_to_console()
+        process.hide_abandoned_io()
         getattr(commands, options.command)(options, overrides)
     except Stopped as stop:
         _exit(str(stop) or "stopped; the same command continues", EXIT_STOPPED)

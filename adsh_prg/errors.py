@@ -5,5 +5,9 @@ class UserError(ValueError):
     """Bad input or a fault of the machine. The command line prints it without a traceback."""
 
 
+class Occupied(UserError):
+    """The run folder belongs to a different run, or to one that is running. It is unharmed."""
+
+
 class Stopped(BaseException):
     """SIGTERM or Ctrl-C ended the work early. Like KeyboardInterrupt, it is no `Exception`."""

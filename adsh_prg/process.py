@@ -5,6 +5,7 @@ import logging
 import os
 import platform
 import sys
+from typing import Any
 
 from tqdm import tqdm
 
@@ -47,3 +48,14 @@ def log_to_console() -> None:
     logger.handlers = [_Console()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
+
+
+def hide_abandoned_io() -> None:
+    """When one of Orbax's reads or writes fails, each of the others would print a traceback."""
+
+    def report(event: Any) -> None:
+        if str(event.exc_value) != "Event loop is closed":
+            sys.__unraisablehook__(event)
+
+    sys.unraisablehook = report
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)

@@ -9,7 +9,7 @@ from typing import Any
 import filelock
 import numpy as np
 
-from adsh_prg.errors import UserError
+from adsh_prg.errors import Occupied, UserError
 from adsh_prg.files import replacing, write_json
 
 FORMAT_VERSION = 1
@@ -33,7 +33,7 @@ class RunFolder:
         try:
             lock.acquire(blocking=False)
         except filelock.Timeout:
-            raise UserError(f"another run is writing {self.path}; use another --workdir") from None
+            raise Occupied(f"another run is writing {self.path}; use another --workdir") from None
         try:
             yield
         finally:

@@ -15,7 +15,7 @@ from ml_collections import ConfigDict
 
 from adsh_prg.config import to_fields, updated
 from adsh_prg.config_checks import check_config
-from adsh_prg.errors import UserError
+from adsh_prg.errors import Occupied, UserError
 from adsh_prg.progress import logger
 from adsh_prg.reporting import table
 from adsh_prg.reporting.sweep_folder import Entry, SweepFolder
@@ -106,6 +106,8 @@ def _attempt(config: ConfigDict, folder: RunFolder) -> tuple[str, bool]:
     try:
         earlier = folder.read("summary")
         summary = run.train(config, folder.path)
+    except Occupied:
+        raise
     except Exception as error:  # One broken method must not cost the others their night.
         kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
         reason = kind + str(error).partition("\n")[0]

@@ -63,7 +63,9 @@ class Contender:
         return json.loads(line)
 
 
-def compete(contenders: Sequence[Contender], rounds: int, by_part: Sequence[Contender] = ()) -> None:
+def compete(
+    contenders: Sequence[Contender], rounds: int, by_part: Sequence[Contender] = ()
+) -> None:
     with contextlib.ExitStack() as running:
         steps = {}
         for contender in contenders:

@@ -50,13 +50,17 @@ def measure(experiment: Experiment, state: TrainState) -> dict[str, Any]:
         "augmentation": seconds(augment, state, jax.tree.map(lambda part: part[None], batch)),
         "weak pass": seconds(weak_pass, live, batch.pool_inputs),
         "method": seconds(update, state.method, logits, batch.pool_indices, state.step),
-        "optimiser and average": seconds(jax.jit(learner.apply), state, live.params, live.batch_stats),
+        "optimiser and average": seconds(
+            jax.jit(learner.apply), state, live.params, live.batch_stats
+        ),
     }
 
     on_cpu = jax.default_backend() == "cpu"
     rows = np.arange(128 if on_cpu else 8192)
     views = (learner.views, 0, 0)
-    per_image = seconds(lambda: list(probabilities(learner.network, live, inputs, rows, views))) / len(rows)
+    per_image = seconds(
+        lambda: list(probabilities(learner.network, live, inputs, rows, views))
+    ) / len(rows)
     side = 2048 if on_cpu else 8192
     square = jnp.ones((side, side), experiment.config.dtype)
     passes = 3 * (len(labeled) + len(pool)) + len(pool)

@@ -35,7 +35,9 @@ def scores(workdir: Path, seed: int) -> list[float]:
         known = np.isin(np.arange(len(dataset.train.labels)), [*split.labeled, *rows])
         examples = Examples(dataset.train.inputs, np.where(known, dataset.train.labels, UNLABELED))
         more = dataclasses.replace(dataset, train=examples)
-        summaries.append(train(load_config("digits_mnar", fields), workdir / f"{name}-{seed}", more))
+        summaries.append(
+            train(load_config("digits_mnar", fields), workdir / f"{name}-{seed}", more)
+        )
     return [100 * summary["balanced_accuracy"] for summary in summaries]
 
 

@@ -26,7 +26,11 @@ def host_peak_bytes() -> int:
     )
 
 
-def serve(take_steps: Callable[[int], None], describe: Callable[[], dict[str, Any]], parts: Callable[[], dict[str, Any]] = dict) -> None:
+def serve(
+    take_steps: Callable[[int], None],
+    describe: Callable[[], dict[str, Any]],
+    parts: Callable[[], dict[str, Any]] = dict,
+) -> None:
     """Each input line is "parts" or a number of steps, which `take_steps` takes and waits for."""
     print("{}", flush=True)
     for line in sys.stdin:

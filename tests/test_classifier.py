@@ -44,6 +44,9 @@ def test_images_keep_their_class_numbers_and_the_run_folder_loads(tmp_path):
     classifier = Classifier("fixmatch", 60, overrides=small, workdir=tmp_path)
     classifier.fit(images, np.where(np.arange(len(truth)) < 10, truth, -1))
     assert classifier.score(images, truth) > 0.8
+    with pytest.raises(UserError, match="one colour image"):
+        classifier.predict(np.zeros((8, 8, 3), np.uint8))
+    assert Classifier.load(tmp_path).score(images, truth) == classifier.score(images, truth)
     from_folder = Classifier.load(tmp_path).predict(images)
     np.testing.assert_array_equal(from_folder.astype(int), classifier.predict(images))
 
@@ -55,6 +58,8 @@ def test_images_keep_their_class_numbers_and_the_run_folder_loads(tmp_path):
         (np.where(np.arange(6) == 2, np.nan, X), Y, r"X\[0, 2\] is nan"),
         (X, np.where(TRUTH, TRUTH, np.nan), "is nan; use whole numbers"),
         (X, np.full(300, -1), r"0 class\(es\)"),
+        (X[:3], ["ant", "bee", np.nan], r"y\[2\] is nan"),
+        (X[:3], np.array([0, 1, 255], np.uint8), "a wrapped -1"),
         (X[:, 0], Y, "X has shape"),
     ],
 )

@@ -9,6 +9,7 @@ from PIL import Image
 
 from adsh_prg.data import cache, image_store
 from adsh_prg.data.images import Frame, UnreadableImage, read_image
+from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
 
 LABELS = "path,label\na.png,cat\nb.png,dog\n"
@@ -29,6 +30,7 @@ def root(tmp_path):
             (),
         ),
         ({"x/1.png": "x", "y/2.png": "y", "unlabeled/x/3.png": None, "4.png": None}, None, ()),
+        ({"Training/x/1.png": "x", "Training/y/2.png": "y"}, {"Testing/y/3.png": "y"}, ()),
         ({"train/1.png": "train", "bus/2.png": "bus"}, None, ()),
         ({"x/1.png": "x", "unlabeled/2.png": "z"}, None, ["path,label\nunlabeled/2.png,z"]),
         (
@@ -54,6 +56,32 @@ def test_layouts(root, train, test, labels):
     assert (dataset.test and labels_by_name(dataset, "test")) == test
     for name, image in zip(dataset.train.names, dataset.train.inputs[:], strict=True):
         np.testing.assert_array_equal(image, pixels_of(name))
+
+
+@pytest.mark.parametrize("part", ["test", "seg_test"])
+def test_a_part_of_a_data_set_is_not_taken_for_a_class(root, part):
+    with pytest.raises(UserError, match="looks like a part of a data set"):
+        load(write_images(root, "x/1.png", "y/2.png", f"{part}/x/3.png"))
+
+
+@pytest.mark.parametrize(
+    ("names", "warning"),
+    [
+        (["a.png", "b.png", "cat/c.png"], "subfolders cat do not count"),
+        (["unlabeled/a.png", "unlabeled/b.png", "2023/c.png"], "subfolders 2023 count as classes"),
+        (["a.png", "b.png", "train.csv"], "train.csv is not read"),
+    ],
+)
+def test_a_doubtful_reading_is_said_aloud(root, caplog, names, warning):
+    load(write_images(root, *names), LABELS)
+    assert warning in caplog.text
+
+
+def test_a_path_that_fits_from_the_folder_and_from_the_file_is_refused(root):
+    write_images(root, "a.png", "site/a.png", "site/b.png")
+    (root / "site/labels.csv").write_text(LABELS)
+    with pytest.raises(UserError, match=r"fits a.png and site/a.png"):
+        load_dataset(str(root), [str(root / "site/labels.csv")])
 
 
 def test_mini_imagenets_layout(root):
@@ -104,7 +132,7 @@ def test_unreadable_pool_images_and_copies_of_test_images_are_skipped(root, capl
 def test_copies_and_named_groups_are_joined(root):
     write_images(root, "a.png", "b.png", "c.png", "e.png")
     shutil.copy(root / "c.png", root / "d.png")
-    text = "path,label,Site\na.png,cat,north\nb.png,dog,\nc.png,,north\n"
+    text = "path,label,Site\na.png,cat,north\nb.png,dog,\nc.png,,North\n"
     assert load(root, text, group_column="site").train.groups.tolist() == [0, 1, 0, 0, 2]
     with pytest.raises(UserError, match="column 'patient'"):
         load(root, text, group_column="patient")

@@ -4,7 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
+from adsh_prg.config import load_config
+from adsh_prg.data.dataset import Examples, in_memory
 from adsh_prg.data.holdout import hold_out
+from adsh_prg.data.lineage import Lineage
+from adsh_prg.training.automatic import resolve
+from adsh_prg.training.experiment import choose_split
 from adsh_prg.training.scores import interval
 
 
@@ -29,6 +34,15 @@ def test_a_later_run_keeps_the_held_out_set_and_adds_only_unseen_labels():
     held = hold_out(labels, 0.2, 0, earlier=[3], barred=[0, 1, 20, 21, 22, 23, 24])
     assert held[:2].tolist() == [3, 25]
     assert labels[held].tolist() == [0, 1, 2, 2]
+
+
+def test_copies_in_an_array_are_held_out_together():
+    rows = np.tile(np.arange(20), 3)
+    dataset = in_memory(Examples(rows[:, None].astype(np.float32), rows % 2), None, "ab")
+    config = resolve(load_config("folder", {"steps": 1}), dataset)
+    split = choose_split(config, dataset, Lineage())
+    assert len(split.validation) == 12
+    assert not set(rows[split.validation]) & set(rows[split.labeled])
 
 
 def test_with_equal_classes_the_interval_is_wilsons():

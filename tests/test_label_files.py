@@ -70,6 +70,12 @@ def test_a_second_file_adds_labels_and_its_empty_cells_remove_none(root):
     assert labels_by_name(dataset) == {**EXPECTED, "d.png": "None"}
 
 
+@pytest.mark.parametrize("other", ["007", "7.0"])
+def test_labels_that_are_the_same_number_stay_apart_with_a_warning(root, caplog, other):
+    assert len(load(root, f"path,label\na.png,7\nd.png,{other}").class_names) == 2
+    assert "count as two classes" in caplog.text
+
+
 def test_formulas_are_written_as_text_and_read_back(tmp_path):
     labels = {"=1+1.png": "=SUM(A1)", "-a.png": "+1", "@b.png": "'=x", "c.png": "'plain"}
     root = write_images(tmp_path / "photos", *labels)

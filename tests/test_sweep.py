@@ -62,6 +62,13 @@ def test_shards_share_the_work_and_a_failure_shows(tmp_path):
     sweeps.run_sweep(runs, tmp_path, sweeps.Shard(1, 2))
     rows = table.rows(SweepFolder(tmp_path).results())
     assert [(row.failed, row.finished) for row in rows] == [(1, 0), (0, 1)]
+    changed = sweeps.plan(
+        tiny.tiny_config({"threshold": 0.5}), "fixmatch", "0", ["split.head_labels=10"]
+    )
+    with pytest.raises(UserError, match="holds a different run"):
+        sweeps.run_sweep(changed, tmp_path, sweeps.Shard())
+    assert SweepFolder(tmp_path).results()[-1].summary
+    SweepFolder(tmp_path).write_plan([entry for entry, _ in runs])
     assert "needs 905 images" in sweep_report.write(tmp_path).read_text()
 
 

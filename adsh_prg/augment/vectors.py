@@ -14,7 +14,7 @@ class VectorViews:
 
     def weak(self, keys: jax.Array, vectors: jax.Array) -> jax.Array:
         """A quarter of the noise."""
-        return _perturb(keys, vectors, self.noise / 4, 0)
+        return _perturb(keys, vectors, self.noise / 4, 0.0)
 
     def strong(self, keys: jax.Array, vectors: jax.Array) -> jax.Array:
         """Noise, then feature dropout."""

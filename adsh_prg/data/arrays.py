@@ -77,11 +77,23 @@ def _pixel_scale(name: str, inputs: np.ndarray) -> float:
     )
 
 
+def check_unsigned(name: str, labels: np.ndarray) -> None:
+    """In an unsigned array −1 wraps round, and the whole pool would become a class."""
+    if labels.dtype.kind == "u":
+        largest = np.iinfo(labels.dtype).max
+        if largest in labels and largest - 1 not in labels:
+            raise UserError(
+                f"{name} is {labels.dtype} and holds {largest}, which may be a wrapped -1; "
+                "convert the labels to a signed type before marking the unlabelled ones"
+            )
+
+
 def whole_labels(name: str, labels: np.ndarray, count: int) -> np.ndarray:
     if labels.shape not in ((count,), (count, 1)):
         raise UserError(f"{name} has shape {labels.shape}, but there are {count} examples")
     if labels.dtype.kind not in "biuf":
         raise UserError(f"{name} must hold class numbers, not {labels.dtype}")
+    check_unsigned(name, labels)
     labels = np.asarray(labels).reshape(count).astype(np.float64)
     wrong = ~np.isfinite(labels) | (labels != np.rint(labels)) | (labels < UNLABELED)
     if wrong.any():

@@ -91,6 +91,14 @@ def digest(arrays: Iterable[Inputs]) -> str:
     return hasher.hexdigest()
 
 
+def first_copies(inputs: Inputs, rows: np.ndarray) -> np.ndarray:
+    """[N] positions: for each of `rows` the first of them with its content, elsewhere its own."""
+    firsts, first_with = np.arange(len(inputs)), dict[bytes, int]()
+    for row in rows:
+        firsts[row] = first_with.setdefault(hashlib.sha256(inputs[row].tobytes()).digest(), row)
+    return firsts
+
+
 def in_memory(train: Examples, test: Examples | None, class_names: Sequence[str]) -> Dataset:
     content = digest(part.inputs for part in (train, test) if part)
     return Dataset(train, test, tuple(class_names), content)

@@ -20,12 +20,13 @@ class FileIndex:
     def find(self, written: str, label_file: Path) -> list[int]:
         """The positions that fit the strictest reading that fits any. Several are ambiguous."""
         path = posixpath.normpath(written.replace("\\", "/"))
-        if found := self._table(_as_is).get(written):
-            return found
-        beside_file = os.path.relpath(label_file.absolute().parent / path, self._root)
+        beside_file = clean(os.path.relpath(label_file.absolute().parent / path, self._root))
+        exact = self._table(_as_is)
+        if found := {at for name in (written, path, beside_file) for at in exact.get(name, [])}:
+            return sorted(found)
         # Perhaps written on another machine, where the folder had the same name.
         after_root = f"/{path}".partition(f"/{clean(self._root.name)}/")[2]
-        readings = [path, clean(beside_file), after_root, f"{label_file.stem}/{path}"]
+        readings = [path, beside_file, after_root, f"{label_file.stem}/{path}"]
         for key in (_as_is, _folded, _stem):
             for reading in readings:
                 if found := self._table(key).get(reading if key is _as_is else reading.casefold()):

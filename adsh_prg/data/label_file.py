@@ -19,13 +19,13 @@ _INVISIBLE = dict.fromkeys([0x200B, 0x200E, 0x200F, 0xFEFF])
 # Names without case, spaces or punctuation. The first tier that occurs in a header decides.
 _PATH_NAMES = (
     re.compile("path"),
-    re.compile("(file|image|img|photo|picture|relative)?(paths?|files?|filenames?)|fname"),
+    re.compile("(file|image|img|photo|picture|relative)?(paths?|files?|filenames?|url)|fname"),
     re.compile("(image|img|photo|picture)(name)?s?"),
     re.compile("(image|img|photo|file)?id|name"),
 )
 _LABEL_NAMES = (
     re.compile("label"),
-    re.compile("labels|(label|class|category)(name)?|classlabel|species|target|tag"),
+    re.compile("labels|(label|class|category)(name)?|classlabel|species|target"),
 )
 
 

@@ -1,19 +1,20 @@
 """What folder names and label files say about each image. docs/data.md gives the rules."""
 
-import collections
 import dataclasses
+import re
 from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
+from adsh_prg.data.class_folders import read_class_folders
 from adsh_prg.data.file_index import FileIndex
-from adsh_prg.data.label_file import NoLabelColumn, clean, read_label_file
+from adsh_prg.data.label_file import NoLabelColumn, read_label_file
 from adsh_prg.data.problems import Problems
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
 
-_POOL_FOLDERS = {"unlabeled", "unlabelled"}
-_SCORED_FOLDERS = ("test", "val", "valid", "validation")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]*)?")
 
 
 class Label(NamedTuple):
@@ -37,6 +38,8 @@ def read_layout(
     reader = _Reader(root, names, group_column, problems)
     has_train_csv = (root / "train.csv").is_file()
     files = files or [root / "train.csv"] * has_train_csv
+    if has_train_csv and (root / "train.csv").resolve() not in map(Path.resolve, files):
+        logger.warning(f"{root / 'train.csv'} is not read; add it to data.labels if it should be")
     for file in files:
         reader.read_file(file, reader.layout.train)
     if has_train_csv and (root / "test.csv").is_file():
@@ -70,58 +73,35 @@ class _Reader:
             elif found:
                 if row.label:
                     self._assign(labels, found[0], Label(row.label, row.place))
-                if row.group and self.layout.groups.setdefault(found[0], row.group) != row.group:
+                group = " ".join(row.group.casefold().split())
+                if group and self.layout.groups.setdefault(found[0], group) != group:
                     self._problems.add("images in two groups", f"{row.place}: {row.path!r}")
-            elif row.label:
+            elif row.label or (row.group and row.path):
                 self._problems.add(f"missing from {self._root}", f"{row.place}: {row.path!r}")
 
     def read_folders(self, has_files: bool) -> None:
-        by_folder = collections.defaultdict(list)
-        for position, name in enumerate(self._names):
-            by_folder[tuple(name.split("/")[:-1][:2])].append(position)
-        tops = {folder[0].casefold() for folder in by_folder if folder}
-        nested = {folder[0].casefold() for folder in by_folder if len(folder) == 2}
-        scored = next((top for top in _SCORED_FOLDERS if top in nested), None)
-        # A class may be called "train", so that name alone does not make a training folder.
-        has_parts = "train" in nested or ("train" in tops and scored is not None)
-        has_pool = any(part.casefold() in _POOL_FOLDERS for folder in by_folder for part in folder)
-        from_files = {label.text for label in self.layout.train.values()}
-        folders_are_classes = not has_files or has_pool
-        if folders_are_classes and has_files and self._files_disagree_wholly(by_folder, from_files):
-            folders_are_classes = False
-
-        for folder, positions in by_folder.items():
-            top = folder[0].casefold() if folder else ""
-            labels, class_folder = self.layout.train, folder[:1]
-            if has_parts:
-                class_folder = folder[1:] if top in ("train", scored) else ()
-                if top == scored:
-                    labels = self.layout.test
-                elif top in _SCORED_FOLDERS and top in nested:
-                    self.layout.unused.update(positions)
-            if not class_folder or class_folder[0].casefold() in _POOL_FOLDERS:
-                continue
-            if folders_are_classes or labels is self.layout.test:
-                place = self._root.joinpath(*folder[: 1 + has_parts])
-                for position in positions:
-                    self._assign(labels, position, Label(clean(class_folder[0]), f"folder {place}"))
-        if self.layout.unused:
+        folders = read_class_folders(self._root, self._names)
+        self.layout.unused = folders.unused
+        labeled = self.layout.train
+        from_files = {label.text for label in labeled.values()}
+        from_folders = {text for text, _ in folders.train.values()}
+        unrelated = from_files.isdisjoint(from_folders)
+        # Folders are no classes if the files give their images wholly different names.
+        overruled = unrelated and not labeled.keys().isdisjoint(folders.train)
+        are_classes = not has_files or (folders.has_pool and not overruled)
+        if are_classes and folders.doubt:
+            raise UserError(folders.doubt)
+        names = ", ".join(sorted(from_folders)[:10])
+        if has_files and from_folders and are_classes and unrelated:
+            logger.warning(f"the subfolders {names} count as classes, beside the label file's")
+        elif not are_classes and from_folders and (folders.has_pool or not unrelated):
             logger.warning(
-                f"{self._root}: {scored}/ is scored, and {len(self.layout.unused):,} images in "
-                "other validation folders are left out"
+                f"only the label files give labels; the subfolders {names} do not count as classes"
             )
-
-    def _files_disagree_wholly(
-        self, by_folder: dict[tuple[str, ...], list[int]], classes: set[str]
-    ) -> bool:
-        """As with `labeled/` beside `unlabeled/`, where the label file holds the classes."""
-        outside_pool = [
-            (folder, positions)
-            for folder, positions in by_folder.items()
-            if folder and _POOL_FOLDERS.isdisjoint(map(str.casefold, folder))
-        ]
-        named = any(at in self.layout.train for _, positions in outside_pool for at in positions)
-        return named and all(classes.isdisjoint(map(clean, folder)) for folder, _ in outside_pool)
+        for position, label in folders.train.items() if are_classes else ():
+            self._assign(labeled, position, Label(*label))
+        for position, label in folders.test.items():
+            self._assign(self.layout.test, position, Label(*label))
 
     def _assign(self, labels: dict[int, Label], position: int, label: Label) -> None:
         first = labels.setdefault(position, label)
@@ -142,7 +122,7 @@ def _check_classes(layout: Layout, problems: Problems) -> None:
         found = "".join(f"only {label.text!r} ({label.place})" for label in train.values())
         problems.add("too few classes", f"training needs 2 classes, and has {found or 'no label'}")
     spellings: dict[str, Label] = {}
-    numbers: dict[str, Label] = {}
+    numbers: dict[Decimal, Label] = {}
     for text, label in sorted((test | train).items()):
         first = spellings.setdefault(" ".join(text.casefold().split()), label)
         both = f"{first.text!r} ({first.place}) and {text!r} ({label.place})"
@@ -150,8 +130,8 @@ def _check_classes(layout: Layout, problems: Problems) -> None:
             problems.add("labels that differ only in case or spacing", both)
         elif text not in train:
             problems.add("test classes without a training label", f"{text!r} ({label.place})")
-        elif text.isdecimal() and numbers.setdefault(text.lstrip("0"), label) != label:
+        elif _NUMBER.fullmatch(text) and numbers.setdefault(Decimal(text), label) != label:
             logger.warning(
-                f"{numbers[text.lstrip('0')].text!r} and {text!r} ({label.place}) count as two "
-                "classes; a spreadsheet may have dropped leading zeros"
+                f"{numbers[Decimal(text)].text!r} and {text!r} ({label.place}) count as two "
+                "classes; a spreadsheet may have rewritten one of them"
             )

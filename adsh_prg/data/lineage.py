@@ -33,7 +33,10 @@ class Lineage(NamedTuple):
         for row in range(len(test.labels) if test else 0):
             if test and next(_marks(test, row)) in trained:
                 name = test.names[row] if test.names else row
-                raise UserError(f"init_from: the earlier run trained on test example {name}")
+                raise UserError(
+                    f"init_from: the earlier run trained on test example {name}, or on a copy of "
+                    "it; take it out of the test set"
+                )
         found: tuple[list[int], list[int]] = ([], [])
         for row in range(len(dataset.train.labels)):
             marks = list(_marks(dataset.train, row))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adsh_prg.data.dataset import Rows
+from adsh_prg.data.dataset import Rows, first_copies
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger, progress_bar
 from adsh_prg.spreadsheet import csv_rows
@@ -60,8 +60,8 @@ def suggestions(run: TrainedRun, count: int) -> list[tuple[str, str, float]]:
     dataset, split = run.data()
     train, num_classes = dataset.train, len(dataset.class_names)
     rows = np.setdiff1d(split.pool, split.labeled)
-    if train.groups is not None:
-        rows = _without_copies(rows, split.labeled, train.inputs)
+    # Nobody should be asked to label one picture twice.
+    rows = rows[first_copies(train.inputs, np.concatenate([split.labeled, rows]))[rows] == rows]
     if not len(rows):
         raise UserError("the pool has no unlabelled example")
     if len(rows) < count:
@@ -81,13 +81,6 @@ def suggestions(run: TrainedRun, count: int) -> list[tuple[str, str, float]]:
         )
         for pick in rank(candidates, label_counts, transitions, count)
     ]
-
-
-def _without_copies(rows: np.ndarray, labeled: np.ndarray, inputs: np.ndarray | Rows) -> np.ndarray:
-    """Nobody should be asked to label one picture twice."""
-    both = np.concatenate([labeled, rows])
-    _, firsts = np.unique([hash(inputs[row].tobytes()) for row in both], return_index=True)
-    return np.sort(both[firsts[firsts >= len(labeled)]])
 
 
 def write_suggestions(run: TrainedRun, count: int, output: Path) -> int:

@@ -11,6 +11,8 @@ from adsh_prg.config_checks import check_depth
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.training.experiment import NETWORKS
 
+DEFAULT_HOLDOUT = 0.2
+
 
 def open_fields(config: ConfigDict) -> list[str]:
     return [name for name, value in to_fields(config).items() if value is None]
@@ -51,5 +53,5 @@ def resolve(
     choose("split.seed", config.seed)
     choose("split.pool_shape", "consistent" if config.split.protocol == "long_tail" else "all")
     choose("split.pool_gamma", config.split.gamma)
-    choose("split.holdout", 0.0 if dataset.test else 0.2)
+    choose("split.holdout", 0.0 if dataset.test else DEFAULT_HOLDOUT)
     return from_fields(fields)

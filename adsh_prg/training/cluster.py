@@ -65,6 +65,8 @@ def on_primary(action: Callable[[], Any]) -> Any:
         try:
             outcome["result"] = action()
         except UserError as error:
+            if jax.process_count() == 1:
+                raise
             outcome["error"] = str(error)
     outcome = json.loads(broadcast(json.dumps(outcome).encode()))
     if "error" in outcome:

@@ -13,7 +13,7 @@ from ml_collections import ConfigDict
 from adsh_prg.augment.randaugment import OPERATIONS
 from adsh_prg.augment.vectors import VectorViews
 from adsh_prg.augment.views import ImageViews, Views
-from adsh_prg.data.dataset import Dataset, Examples, Rows, chunks
+from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, Rows, chunks, first_copies
 from adsh_prg.data.holdout import hold_out
 from adsh_prg.data.lineage import Lineage
 from adsh_prg.data.protocols import Protocol, Split, make_split
@@ -27,6 +27,7 @@ from adsh_prg.models.mlp import Mlp
 from adsh_prg.models.network import Network, initial_variables
 from adsh_prg.models.resnet import ResNet
 from adsh_prg.models.wide_resnet import WideResNet
+from adsh_prg.progress import logger
 from adsh_prg.training import feed
 from adsh_prg.training.devices import AXIS, replicate
 from adsh_prg.training.optimizer import Optimizer
@@ -126,9 +127,15 @@ def choose_split(config: ConfigDict, dataset: Dataset, inherited: Lineage) -> Sp
     fields, train = config.split.to_dict(), dataset.train
     fraction = fields.pop("holdout")
     trained, held_out = inherited.locate(dataset)
-    validation = hold_out(
-        train.labels, fraction, config.split.seed, train.groups, held_out, trained
-    )
+    if lost := np.sum(train.labels[trained + held_out] == UNLABELED):
+        logger.warning(
+            f"init_from: {lost:,} examples that had a label in the earlier run have none now; "
+            "unless you mean that, pass its label files in data.labels too"
+        )
+    groups = train.groups
+    if groups is None and fraction:
+        groups = first_copies(train.inputs, np.flatnonzero(train.labels != UNLABELED))
+    validation = hold_out(train.labels, fraction, config.split.seed, groups, held_out, trained)
     return make_split(train.labels, dataset.class_names, Protocol(**fields), validation)
 
 

@@ -56,5 +56,7 @@ class Model:
             raise UserError(
                 f"{name} has {shape[0]} features, but the model reads {tuple(self.input_shape)}"
             )
+        if inputs.ndim == 3 and inputs.shape[2] == 3 and self.frame.width != 3:
+            raise UserError(f"{name} looks like one colour image; add a first axis with [None]")
         for chunk in converted(name, inputs, self.frame if len(shape) > 1 else Frame()):
             yield from self.probabilities(chunk)

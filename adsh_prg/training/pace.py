@@ -30,6 +30,6 @@ def steps_for(trial: Experiment) -> int:
     steps = max(1, int(float(f"{min(enough, 60 * trial.config.minutes / seconds):.2g}")))
     logger.info(
         f"Chose {steps:,} steps, which will take about {duration(steps * seconds)}. "
-        "Set minutes or steps for another length."
+        "For another length, set minutes or steps and use a new --workdir."
     )
     return steps

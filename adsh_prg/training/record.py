@@ -1,12 +1,13 @@
 """What identifies a run, and what a second command on the same folder may change."""
 
+import os
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from adsh_prg.config import flatten, from_fields, to_fields
 from adsh_prg.data.dataset import digest
-from adsh_prg.errors import UserError
+from adsh_prg.errors import Occupied
 from adsh_prg.methods.registry import source_digest
 from adsh_prg.run_folder import Json
 from adsh_prg.training.experiment import Experiment
@@ -64,6 +65,8 @@ def require_same_run(earlier: Json, now: Json, place: object) -> None:
     old, new = to_fields(config_of(earlier)), to_fields(config_of(now))
     if new["steps"] > old["steps"]:
         old["steps"] = new["steps"]
+    for fields in (old, new):
+        fields["init_from"] = fields["init_from"] and os.path.normpath(fields["init_from"])
     differences = [
         f"{name} was {old.get(name)!r} and is now {new.get(name)!r}"
         for name in sorted({*old, *new} - _FREE_FIELDS)
@@ -76,7 +79,7 @@ def require_same_run(earlier: Json, now: Json, place: object) -> None:
     ]
     if differences:
         data_changed = earlier["run"]["data"] != now["run"]["data"]
-        raise UserError(
+        raise Occupied(
             f"{place} holds a different run: {'; '.join(differences)}. "
             "Undo that to continue it, or use another --workdir"
             + (", where init_from can start from its weights" if data_changed else "")

@@ -19,7 +19,7 @@ from adsh_prg.progress import logger
 from adsh_prg.run_folder import FORMAT_VERSION, Json, RunFolder
 from adsh_prg.spreadsheet import csv_rows
 from adsh_prg.training import cluster, console, pace, warm_start
-from adsh_prg.training.automatic import open_fields, resolve
+from adsh_prg.training.automatic import DEFAULT_HOLDOUT, open_fields, resolve
 from adsh_prg.training.checkpoints import Checkpoint, Checkpoints, from_arrays
 from adsh_prg.training.devices import replicate
 from adsh_prg.training.evaluation import score_sheet
@@ -52,11 +52,15 @@ def train(
     check_config(config)
     _check_devices(config.batch_size)
     config = updated(config, with_absolute_paths(config.data.to_dict()))
+    if config.checkpoint_dir and "://" not in config.checkpoint_dir:
+        config.checkpoint_dir = str(Path(config.checkpoint_dir).expanduser().absolute())
     dataset = dataset or load_dataset(**config.data)
     folder = RunFolder(workdir)
     inherited = Lineage(*cluster.on_primary(lambda: warm_start.inherited(config.init_from, folder)))
 
     def build(choices: Json) -> Experiment:
+        if inherited.held_out:
+            choices = {"split.holdout": DEFAULT_HOLDOUT, **choices}
         return Experiment.build(resolve(config, dataset, choices), dataset, inherited)
 
     if not folder.path.exists():

@@ -14,6 +14,7 @@ from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.protocols import Split
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
+from adsh_prg.progress import logger
 from adsh_prg.run_folder import Json, RunFolder
 from adsh_prg.training.checkpoints import Checkpoint, Checkpoints
 from adsh_prg.training.evaluation import confusion_on, score_sheet
@@ -51,6 +52,10 @@ class TrainedRun:
         checkpoint = checkpoints.newest()
         if checkpoint is None:
             raise UserError(f"{checkpoints.location} holds no checkpoint yet")
+        if checkpoint.step < config.steps:
+            logger.warning(
+                f"{folder.path} is not finished; using step {checkpoint.step:,} of {config.steps:,}"
+            )
         return cls(folder, config, record["run"], checkpoint)
 
     @functools.cached_property
