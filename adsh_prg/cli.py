@@ -84,7 +84,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _split_overrides(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
-    ordinary, overrides = [], {}
+    ordinary: list[str] = []
+    overrides: dict[str, str] = {}
     remaining = list(arguments)
     while remaining:
         argument = remaining.pop(0)

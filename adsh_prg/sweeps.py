@@ -41,12 +41,12 @@ def parse_shard(text: str) -> Shard:
 
 def plan(config: ConfigDict, methods: str | None, seeds: str | None, vary: Sequence[str]) -> Plan:
     """Checks every run before any starts. Seeds are innermost, so they share a compiled step."""
-    varied = {}
+    varied: dict[str, list[str]] = {}
     for text in vary:
-        field, equals, values = text.removeprefix("config.").partition("=")
+        field, equals, listed = text.removeprefix("config.").partition("=")
         if not equals or field in ("method", "seed", *varied):
             raise UserError(f"--vary takes FIELD=A,B, once a field and not method or seed: {text}")
-        varied[field] = _items(f"--vary {field}", values)
+        varied[field] = _items(f"--vary {field}", listed)
     axes = [
         *varied.values(),
         _items("--methods", config.method if methods is None else methods),

@@ -48,6 +48,7 @@ def test_one_device_four_devices_and_two_processes_agree(tmp_path, methods):
             assert theirs["confusion_matrix"] == summary["confusion_matrix"]
 
 
+@pytest.mark.slow
 def test_a_checkpoint_moves_between_device_and_process_counts(tmp_path):
     constant = {"optimizer.schedule": "constant"}
     tiny.train(tmp_path / "straight", constant)

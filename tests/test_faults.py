@@ -24,7 +24,9 @@ def undisturbed(tmp_path_factory):
     return workdir
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize(
+    "number", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.slow)]
+)
 def test_a_signal_saves_and_the_run_ends_bit_identical(tmp_path, undisturbed, number):
     with started(train_arguments(tmp_path, LONG)) as process:
         tiny.wait_for_step(process, tmp_path, 14)
@@ -115,7 +117,9 @@ def test_lost_checkpoints_never_cause_a_fresh_start(unfinished):
     assert RunFolder(unfinished).metrics()[-1]["step"] == 600
 
 
-@pytest.mark.parametrize(("first_bad", "noticed"), [(12, 15), (17, 20)])
+@pytest.mark.parametrize(
+    ("first_bad", "noticed"), [(12, 15), pytest.param(17, 20, marks=pytest.mark.slow)]
+)
 def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(tmp_path, first_bad, noticed):
     fields = {"method": "own_methods:nan_from", "method_options.step": first_bad}
     output = command(train_arguments(tmp_path, fields), code=1)

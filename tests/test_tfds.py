@@ -80,6 +80,7 @@ def test_cifar10_downloads_into_a_cache_that_moves_and_needs_no_tensorflow(tmp_p
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+@pytest.mark.slow
 def test_stl10_from_a_copied_archive_brings_its_unlabelled_split(tmp_path):
     images = np.random.default_rng(0).integers(0, 256, (9, 96, 96, 3), np.uint8)
     stored = images.transpose(0, 3, 2, 1)

@@ -1,6 +1,7 @@
 """The weak and the strong view of a batch, with one random key per example."""
 
 import dataclasses
+from collections.abc import Hashable
 from typing import Protocol
 
 import chex
@@ -11,7 +12,7 @@ from adsh_prg.augment import geometry
 from adsh_prg.augment.randaugment import OPERATIONS, randaugment
 
 
-class Views(Protocol):
+class Views(Hashable, Protocol):
     def weak(self, keys: jax.Array, inputs: jax.Array, /) -> jax.Array: ...
 
     def strong(self, keys: jax.Array, inputs: jax.Array, /) -> jax.Array: ...

@@ -37,11 +37,11 @@ def read_class_folders(root: Path, names: Sequence[str]) -> ClassFolders:
     found = ClassFolders({}, {}, set(), has_pool, doubt)
 
     for folder, positions in by_folder.items():
-        top, name = folder[0].casefold(), folder[has_parts:][:1]
+        top, inner = folder[0].casefold(), folder[has_parts:]
         if has_parts and top not in (*_TRAIN, scored):
             found.unused.update(positions if top in nested and top in _SCORED else ())
-        elif name and name[0].casefold() not in _POOL:
-            label = clean(name[0]), f"folder {root.joinpath(*folder[: 1 + has_parts])}"
+        elif inner and inner[0].casefold() not in _POOL:
+            label = clean(inner[0]), f"folder {root.joinpath(*folder[: 1 + has_parts])}"
             (found.test if top == scored and has_parts else found.train).update(
                 dict.fromkeys(positions, label)
             )

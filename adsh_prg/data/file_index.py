@@ -22,8 +22,8 @@ class FileIndex:
         path = posixpath.normpath(written.replace("\\", "/"))
         beside_file = clean(os.path.relpath(label_file.absolute().parent / path, self._root))
         exact = self._table(_as_is)
-        if found := {at for name in (written, path, beside_file) for at in exact.get(name, [])}:
-            return sorted(found)
+        if fits := {at for name in (written, path, beside_file) for at in exact.get(name, [])}:
+            return sorted(fits)
         # Perhaps written on another machine, where the folder had the same name.
         after_root = f"/{path}".partition(f"/{clean(self._root.name)}/")[2]
         readings = [path, beside_file, after_root, f"{label_file.stem}/{path}"]

@@ -43,7 +43,7 @@ def hold_out(
 
     by_group = labeled[np.argsort(groups[labeled], kind="stable")]
     starts = np.searchsorted(groups[by_group], np.arange(len(labels) + 1))
-    for label in np.argsort(counts, kind="stable"):
+    for label in np.argsort(counts, kind="stable").tolist():
         members = stream(seed, "holdout", label).permutation(labeled[labels[labeled] == label])
         for group in groups[members]:
             if held[label] >= wanted[label]:

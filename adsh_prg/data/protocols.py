@@ -84,7 +84,9 @@ def _draw(
     pool_counts = np.zeros_like(label_counts) if whole_pool else protocol.pool_counts(num_classes)
 
     labeled, pool = [], []
-    for label, wanted, further in zip(head_to_tail, label_counts, pool_counts, strict=True):
+    for label, wanted, further in zip(
+        head_to_tail.tolist(), label_counts, pool_counts, strict=True
+    ):
         members = stream(protocol.seed, "split", label).permutation(usable[labels == label])
         subject = f"split {protocol.protocol!r}: class {class_names[label]!r}"
         if wanted < 1:

@@ -61,12 +61,12 @@ def _builder(name: str, folder: Path) -> Any:
     return tfds.builder(name, data_dir=str(folder))
 
 
-def _image_and_label_keys(builder: Any) -> tuple[str, str]:
+def _image_and_label_keys(builder: Any) -> tuple[str, ...]:
     features = builder.info.features
     for keys in (builder.info.supervised_keys or (), ("image", "label")):
         kinds = [type(features[key]) for key in keys if isinstance(key, str) and key in features]
         if kinds == [tfds.features.Image, tfds.features.ClassLabel]:
-            return keys
+            return tuple(keys)
     raise UserError(
         f"it is no set of images with class labels; it has {', '.join(features.keys())}"
     )

@@ -70,7 +70,13 @@ def _check_state(function: str, state: Any, first: Any) -> None:
 def _check_targets(targets: Targets) -> None:
     _require(isinstance(targets, Targets), "update must return (state, Targets)")
     classes, draws = _INFO.num_classes, _INFO.pool_batch_size
-    allowed = [[(draws, classes)], [(draws,)], [(), (classes,)], [(), (classes,)], [()]]
+    allowed: list[list[tuple[int, ...]]] = [
+        [(draws, classes)],
+        [(draws,)],
+        [(), (classes,)],
+        [(), (classes,)],
+        [()],
+    ]
     for name, value, shapes in zip(Targets._fields, targets, allowed, strict=True):
         _require(
             np.shape(value) in shapes,

@@ -36,7 +36,7 @@ def convolve(x: jax.Array, kernel: jax.Array) -> jax.Array:
 
     def convolve_chunk(images: jax.Array) -> jax.Array:
         products = _transform(_INPUT_MAP, images, _INPUTS) @ spectrum
-        tiles = _OUTPUT_MAP.T @ products.reshape(len(products), -1)
+        tiles = jnp.matmul(_OUTPUT_MAP.T, products.reshape(len(products), -1))
         tiles = tiles.reshape(_OUTPUTS, _OUTPUTS, len(images), rows, columns, -1)
         joined = tiles.transpose(2, 3, 0, 4, 1, 5)
         joined = joined.reshape(len(images), rows * _OUTPUTS, columns * _OUTPUTS, -1)
@@ -56,7 +56,7 @@ def kernel_gradient(x: jax.Array, cotangent: jax.Array) -> jax.Array:
 
     chunks = chunked(x, cotangent)
     spectrum, _ = jax.lax.scan(add_chunk, jnp.zeros((_INPUTS**2, *channels), x.dtype), chunks)
-    return (_KERNEL_MAP.T @ spectrum.reshape(len(spectrum), -1)).reshape(3, 3, *channels)
+    return jnp.matmul(_KERNEL_MAP.T, spectrum.reshape(len(spectrum), -1)).reshape(3, 3, *channels)
 
 
 def _transform(matrix: np.ndarray, images: jax.Array, side: int) -> jax.Array:

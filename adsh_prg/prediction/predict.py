@@ -35,7 +35,8 @@ def write_predictions(model: Model, sources: Sequence[str], output: Path) -> int
                 write([name, "", "", *[""] * len(class_columns)])
                 continue
             shares = [f"{share:.6f}" for share in probs.tolist()]
-            write([name, model.class_names[probs.argmax()], shares[probs.argmax()], *shares])
+            best = int(probs.argmax())
+            write([name, model.class_names[best], shares[best], *shares])
             count += 1
         if not count:
             raise UserError("none of the images could be read")

@@ -63,7 +63,10 @@ def curves(panels: Mapping[str, Mapping[str, Curve]]) -> Figure:
     for panel, (title, lines) in zip(axes, panels.items(), strict=True):
         for label, (steps, values) in lines.items():
             marker = "o" if len(steps) < 3 else None
-            (line,) = panel.plot(steps, values.mean(0), marker=marker, label=_shown(label, 60))
+            dashes = "--" if label == "accuracy" else "-"  # It often lies on the balanced one.
+            (line,) = panel.plot(
+                steps, values.mean(0), dashes, marker=marker, label=_shown(label, 60)
+            )
             band = values.min(0), values.max(0)
             panel.fill_between(steps, *band, color=line.get_color(), alpha=0.12, linewidth=0)
         panel.set(xlabel="step", ylabel=title)
@@ -110,6 +113,7 @@ def matrix(
 ) -> Figure:
     """A [K, K] heat map. With many classes, or with `ratios`, colour follows the logarithm."""
     figure, (panel,) = _figure(5 if len(names) <= 20 else 7.5)
+    figure.set_layout_engine("compressed")
     positive = values[values > 0]
     logarithmic = (ratios or len(names) > 20) and len(np.unique(positive)) > 1
     norm = LogNorm() if logarithmic else Normalize(0, max(1, values.max()))

@@ -38,6 +38,6 @@ class SweepFolder:
             summary = None if failure else self.run(entry).read("summary")
             finished = summary and summary["step"] == entry.steps
             results.append(
-                Result(entry, summary if finished else None, failure and failure["reason"])
+                Result(entry, summary if finished else None, (failure or {}).get("reason"))
             )
         return results

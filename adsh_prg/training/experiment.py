@@ -186,9 +186,8 @@ def _shared_method(name: str, info: Info, options: str) -> Any:
 def _fit_normalization(inputs: Rows) -> Normalization:
     def channel_means(transform: Any) -> np.ndarray:
         flat = (chunk.reshape(-1, chunk.shape[-1]) for chunk in chunks(inputs))
-        return sum(transform(chunk).sum(0, np.float64) for chunk in flat) / np.prod(
-            inputs.shape[:-1]
-        )
+        sums = [transform(chunk).sum(0, np.float64) for chunk in flat]
+        return np.sum(sums, axis=0) / np.prod(inputs.shape[:-1])
 
     mean = channel_means(lambda values: values).astype(np.float32)
     std = np.sqrt(channel_means(lambda values: np.square(values - mean))).astype(np.float32)

@@ -42,7 +42,7 @@ class HealthCheck:
             self._collapsed = True
             messages.append(
                 f"step {step}: predictions may have collapsed: {share:.0%} of the pool goes to "
-                f"class {self._class_names[proposed.argmax()]!r}; if that is wrong, lower "
+                f"class {self._class_names[int(proposed.argmax())]!r}; if that is wrong, lower "
                 "optimizer.learning_rate or unlabeled_weight"
             )
         return messages

@@ -94,8 +94,8 @@ class Loop:
             with self._untimed(state):
                 self._require_finite(state.tally.losses, step)
                 confusion = self._evaluate(state, step) if due(config.eval_every) else None
-                measured = jax.device_get((state.tally, self._diagnose(state.method)))
-                self._recorder.log(step, *measured, confusion)
+                tally, diagnostics = jax.device_get((state.tally, self._diagnose(state.method)))
+                self._recorder.log(step, tally, diagnostics, confusion)
                 state = state._replace(tally=replicate(Tally.empty(len(state.tally.proposed))))
         since_start = step - config.refresh.start
         refresh_due = since_start >= 0 and since_start % config.refresh.every == 0
@@ -126,7 +126,8 @@ class Loop:
             self._check_stop,
         )
         parts = [(probs.max(-1), probs.argmax(-1).astype(np.int32)) for probs in batches]
-        scores = replicate(PoolScores(*map(np.concatenate, zip(*parts, strict=True)), indices))
+        confidence, prediction = map(np.concatenate, zip(*parts, strict=True))
+        scores = PoolScores(*replicate((confidence, prediction, indices)))
         return state._replace(method=replicate(self._refresh(state.method, scores)))
 
     def _average(self, state: TrainState, step: int) -> Any:

@@ -81,6 +81,7 @@ class TrainedRun:
     def evaluate(self) -> Json:
         dataset, split = self.data()
         _, examples = scored_examples(dataset, split)
-        confusion = examples and confusion_on(self.model.network, self.model.weights, examples)
+        model = self.model
+        confusion = confusion_on(model.network, model.weights, examples) if examples else None
         identity = {"step": self.checkpoint.step, "method": self.config.method}
         return {**identity, **score_sheet(dataset, split, confusion)}
