@@ -18,7 +18,7 @@ from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
 from adsh_prg.prediction.export import write_export
 from adsh_prg.prediction.predict import write_predictions
-from adsh_prg.prediction.suggest import Candidates, rank, write_suggestions
+from adsh_prg.prediction.suggest import rank, shortlists, write_suggestions
 from adsh_prg.run_folder import RunFolder
 from adsh_prg.training import run
 from adsh_prg.training.trained import TrainedRun
@@ -120,17 +120,21 @@ def test_suggested_labels_and_a_new_class_continue_the_run(project):
         train(home, "wider", {**fields, "model.width": 2})
 
 
-def test_suggestions_weigh_doubt_rarity_and_confusion():
-    def first(probs, counts, transitions=((0,) * 3,) * 3, count=1):
-        return rank(
-            Candidates.of([np.array(probs)]), np.array(counts), np.array(transitions), count
-        )
+def picks(probs, counts, transitions=((0,) * 3,) * 3, count=1):
+    one_by_one = np.array(probs)[:, None]
+    return rank(shortlists(one_by_one, np.array(transitions), count), np.array(counts))
 
-    assert first([[0.9, 0.1, 0], [0.6, 0.4, 0]], [5, 5, 5]) == [1]
+
+def test_suggestions_weigh_doubt_rarity_and_confusion():
+    assert picks([[0.9, 0.1, 0], [0.6, 0.4, 0]], [5, 5, 5]) == [1]
     pairs = [[0.6, 0.4, 0], [0.6, 0, 0.4]]
-    assert first(pairs, [5, 5, 2]) == [1]
-    assert first(pairs, [5, 5, 5], [[0, 0, 0], [0, 0, 0], [9, 0, 0]]) == [1]
-    assert first([pairs[0], *pairs], [5, 5, 5], count=9) == [0, 2, 1]
+    assert picks(pairs, [5, 5, 2]) == [1]
+    assert picks(pairs, [5, 5, 5], [[0, 0, 0], [0, 0, 0], [9, 0, 0]]) == [1]
+    assert picks([pairs[0], *pairs], [9, 5, 5], count=9) == [0, 2, 1]
+
+
+def test_a_class_that_is_never_predicted_still_gets_suggestions():
+    assert picks([[0.5, 0.5, 0], [0.98, 0.019, 0.001]], [5, 5, 1]) == [1]
 
 
 def test_an_export_runs_without_this_package_at_any_batch_size(project, tmp_path):

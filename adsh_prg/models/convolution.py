@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from adsh_prg.models import winograd
 
 # Below these, Winograd's transforms cost more than they save.
-_WINOGRAD_SIDE, _WINOGRAD_FORWARD_CHANNELS, _WINOGRAD_GRADIENT_CHANNELS = 7, 128, 16
+_WINOGRAD_SIDE, _WINOGRAD_FORWARD_CHANNELS, _WINOGRAD_GRADIENT_CHANNELS = 7, 64, 16
 
 
 class Conv(nn.Module):

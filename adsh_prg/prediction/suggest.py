@@ -1,6 +1,7 @@
 """Ranks pool examples by how much a label would teach."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,42 +16,51 @@ from adsh_prg.training.trained import TrainedRun
 MAX_COUNT = 10_000
 
 
-class Candidates(NamedTuple):
-    """The two likeliest classes of each example, the likelier first."""
+class Shortlists(NamedTuple):
+    """For each class, the examples that are most in doubt between it and a rival, best first."""
 
-    classes: np.ndarray  # [N, 2]
-    probs: np.ndarray  # [N, 2]
-
-    @classmethod
-    def of(cls, batches: Iterable[np.ndarray]) -> "Candidates":
-        parts = []
-        for probs in batches:
-            classes = np.argpartition(-probs, (0, 1))[:, :2].copy()
-            parts.append((classes, np.take_along_axis(probs, classes, 1)))
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    examples: np.ndarray  # [length, K]
+    worth: np.ndarray  # [length, K]
 
 
-def rank(
-    candidates: Candidates, label_counts: np.ndarray, transitions: np.ndarray, count: int
-) -> list[int]:
-    """Picks one example at a time, by doubt × rarity × confusion.
+def shortlists(batches: Iterable[np.ndarray], transitions: np.ndarray, length: int) -> Shortlists:
+    """An example's worth for class k is doubt × confusion.
 
-    Doubt is 1 − (p₁ − p₂). Rarity is p₁ / n₁ + p₂ / n₂, where n counts a class's labels and those
-    expected from earlier picks, so that the picks spread over the classes. Confusion is 1 plus the
-    share of the first class's transitions, in PRG's record, that are to or from the second.
+    Doubt is p_k (1 − p_k). Confusion is 1 plus the share of k's transitions, in PRG's record, that
+    are to or from the example's likeliest other class. Each class has a list of its own, so that
+    one which the model has stopped predicting still gets its most promising examples.
     """
-    classes, probs = candidates
     moves = transitions + transitions.T
     shares = moves / np.maximum(moves.sum(1, keepdims=True), 1)
-    doubt = np.maximum(1 - probs[:, 0] + probs[:, 1], 1e-7)
-    worth = doubt * (1 + shares[classes[:, 0], classes[:, 1]])
-    expected, picks = np.maximum(label_counts, 1).astype(float), []
-    for _ in range(min(count, len(probs))):
-        best = int(np.argmax(worth * (probs / expected[classes]).sum(1)))
-        picks.append(best)
-        worth[best] = -1
-        expected[classes[best]] += probs[best] / probs[best].sum()
-    return picks
+    classes, seen = np.arange(len(moves)), 0
+    best = Shortlists(np.zeros((0, len(classes)), int), np.zeros((0, len(classes))))
+    for probs in _joined(batches, length):
+        first, second = np.argpartition(-probs, (0, 1))[:, :2].T[..., None]
+        rivals = np.where(classes == first, second, first)
+        worth = np.vstack([best.worth, probs * (1 - probs) * (1 + shares[classes, rivals])])
+        examples = np.vstack([best.examples, seen + np.indices(probs.shape)[0]])
+        order = np.argsort(-worth, axis=0, kind="stable")[:length]
+        best = Shortlists(*(np.take_along_axis(part, order, 0) for part in (examples, worth)))
+        seen += len(probs)
+    return best
+
+
+def _joined(batches: Iterable[np.ndarray], rows: int) -> Iterator[np.ndarray]:
+    """Batches of at least `rows`, so that a long list is not sorted again for a few newcomers."""
+    remaining = iter(batches)
+    for batch in remaining:
+        yield np.concatenate([batch, *itertools.islice(remaining, rows // len(batch))])
+
+
+def rank(lists: Shortlists, label_counts: np.ndarray) -> list[int]:
+    """Each pick serves the class with the fewest labels, counting its earlier picks."""
+    queues = [iter(column) for column in lists.examples.T]
+    counts, picks = np.array(label_counts), dict[int, None]()
+    for _ in range(len(lists.examples)):
+        rarest = counts.argmin()
+        picks[next(int(example) for example in queues[rarest] if example not in picks)] = None
+        counts[rarest] += 1
+    return list(picks)
 
 
 def suggestions(run: TrainedRun, count: int) -> list[tuple[str, str, float]]:
@@ -67,19 +77,21 @@ def suggestions(run: TrainedRun, count: int) -> list[tuple[str, str, float]]:
     if len(rows) < count:
         logger.warning(f"the pool has only {len(rows):,} unlabelled examples")
 
-    with progress_bar(len(rows), "image") as bar:
-        batches = run.model.probabilities(Rows(train.inputs, rows))
-        candidates = Candidates.of((bar.update(len(probs)), probs)[1] for probs in batches)
     # Methods without PRG keep no transitions.
     transitions = run.folder.read_arrays("arrays").get("transitions", np.zeros((num_classes,) * 2))
-    label_counts = np.bincount(train.labels[split.labeled], minlength=num_classes)
+    with progress_bar(len(rows), "image") as bar:
+        batches = run.model.probabilities(Rows(train.inputs, rows))
+        counted = ((bar.update(len(probs)), probs)[1] for probs in batches)
+        lists = shortlists(counted, transitions, count)
+    picks = rows[rank(lists, np.bincount(train.labels[split.labeled], minlength=num_classes))]
+    guesses = itertools.chain.from_iterable(run.model.probabilities(Rows(train.inputs, picks)))
     return [
         (
-            train.names[rows[pick]] if train.names else str(rows[pick]),
-            dataset.class_names[candidates.classes[pick, 0]],
-            round(float(candidates.probs[pick, 0]), 4),
+            train.names[row] if train.names else str(row),
+            dataset.class_names[int(probs.argmax())],
+            round(float(probs.max()), 4),
         )
-        for pick in rank(candidates, label_counts, transitions, count)
+        for row, probs in zip(picks.tolist(), guesses, strict=True)
     ]
 
 

@@ -116,7 +116,7 @@ def matrix(
     figure.set_layout_engine("compressed")
     positive = values[values > 0]
     logarithmic = (ratios or len(names) > 20) and len(np.unique(positive)) > 1
-    norm = LogNorm() if logarithmic else Normalize(0, max(1, values.max()))
+    norm = LogNorm(positive.min() / 3) if logarithmic else Normalize(0, max(1, values.max()))
     image = panel.imshow(values, cmap="Blues", norm=norm, interpolation="none")
     scale = figure.colorbar(image, shrink=0.8, format="%g")
     scale.ax.minorticks_off()

@@ -77,7 +77,8 @@ class Checkpoints:
         except (OSError, ValueError) as error:
             with contextlib.suppress(OSError):
                 self._remove("*.orbax-checkpoint-tmp*")
-            reason = str(error).split(" [")[0]  # TensorStore appends its whole specification
+            # TensorStore wraps the cause in paths, and appends its whole specification.
+            reason = str(error).split(" [")[0].rpartition(": ")[2]
             raise UserError(
                 f"cannot save step {checkpoint.step} to {self.location} ({reason}). If the disk "
                 "is full, free some space; the same command resumes from the last good checkpoint"
