@@ -44,7 +44,7 @@ def scores(workdir: Path, seed: int) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workdir", type=Path, default=Path("runs/suggestions"))
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(5, 10))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(10, 15))
     options = parser.parse_args()
     process.cache_compilations(cache_root("") / "compiled")
     before, *after = np.transpose([scores(options.workdir, seed) for seed in options.seeds])

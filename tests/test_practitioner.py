@@ -18,7 +18,8 @@ from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
 from adsh_prg.prediction.export import write_export
 from adsh_prg.prediction.predict import write_predictions
-from adsh_prg.prediction.suggest import rank, shortlists, write_suggestions
+from adsh_prg.prediction.ranking import rank, shortlists, uncovered
+from adsh_prg.prediction.suggest import write_suggestions
 from adsh_prg.run_folder import RunFolder
 from adsh_prg.training import run
 from adsh_prg.training.trained import TrainedRun
@@ -135,6 +136,12 @@ def test_suggestions_weigh_doubt_rarity_and_confusion():
 
 def test_a_class_that_is_never_predicted_still_gets_suggestions():
     assert picks([[0.5, 0.5, 0], [0.98, 0.019, 0.001]], [5, 5, 1]) == [1]
+
+
+def test_a_confident_cluster_unlike_every_label_is_suggested_before_an_outlier():
+    known, cluster, outlier = [0.98, 0.019, 0.001], [0.98, 0.001, 0.019], [0.98, 0.0005, 0.0195]
+    sample = np.array([known] * 5 + [[0.3, 0.4, 0.3]] + [cluster] * 4 + [outlier])
+    assert uncovered(sample, [np.array([known])], 2) == [6, 5]
 
 
 def test_an_export_runs_without_this_package_at_any_batch_size(project, tmp_path):

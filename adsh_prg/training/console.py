@@ -44,9 +44,10 @@ def status(record: Json) -> str:
     return "  ".join(parts)
 
 
-def progress_line(record: Json, steps: int, seconds_left: float) -> str:
+def progress_line(record: Json, steps: int, seconds_left: float | None) -> str:
     position = f"step {record['step']:>{len(str(steps))}}/{steps}"
-    return f"{position}  ETA {duration(seconds_left)}  {status(record)}"
+    left = "unknown" if seconds_left is None else duration(seconds_left)
+    return f"{position}  ETA {left}  {status(record)}"
 
 
 def closing(summary: Json) -> str:

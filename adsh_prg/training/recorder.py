@@ -81,8 +81,8 @@ class Recorder:
         if self._log:
             self._log.close()
 
-    def _seconds_left(self, step: int) -> float:
+    def _seconds_left(self, step: int) -> float | None:
         if self._steps_here < 2:
-            return 0.0
+            return None
         per_step = (time.monotonic() - self._first_step_done) / (self._steps_here - 1)
         return per_step * (self._experiment.config.steps - step)
