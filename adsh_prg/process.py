@@ -31,7 +31,7 @@ def cache_compilations(folder: os.PathLike[str]) -> None:
     """Keeps compiled programs between starts, unless the user has set JAX's own cache."""
     import jax
 
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", os.fspath(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 

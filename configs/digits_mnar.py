@@ -2,7 +2,7 @@
 
     adsh-prg train --config=digits_mnar
 
-It takes under a minute on two CPU cores. docs/results.md has the scores of every method.
+It takes about a minute on two CPU cores. docs/results.md has the scores of every method.
 """
 
 from ml_collections import ConfigDict

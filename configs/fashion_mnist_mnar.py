@@ -2,7 +2,7 @@
 
     adsh-prg train --config=fashion_mnist_mnar
 
-It takes about a minute on two cores. docs/results.md has the scores.
+It takes a few minutes on two cores.
 """
 
 from ml_collections import ConfigDict
