@@ -6,7 +6,7 @@ ACCELERATOR ?=
 PINS ?=
 PIP := $(BIN)/python -m pip install --quiet $(if $(PINS),--constraint $(PINS))
 
-.PHONY: install demo test test-slow lint bench pins
+.PHONY: install demo test test-slow test-hub lint bench accuracy pins
 
 install: .venv/has-tfds $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 
@@ -19,6 +19,9 @@ test: .venv/has-tfds .venv/has-dev
 test-slow: .venv/has-tfds .venv/has-dev
 	$(BIN)/pytest -n 2 --dist worksteal -m slow
 
+test-hub: .venv/has-dev
+	$(BIN)/pytest -m hub tests/test_pretrained.py
+
 lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -27,7 +30,11 @@ lint: .venv/has-dev
 # PyTorch gets an environment of its own, since its CUDA libraries clash with JAX's.
 bench: .venv/has-core .venv/torch/ready $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 	$(BIN)/python -m benchmarks.step_time --torch-python .venv/torch/bin/python $(BENCH_FLAGS)
+	$(BIN)/python -m benchmarks.method_cost
 	$(BIN)/python -m benchmarks.start
+
+accuracy: .venv/has-tfds
+	$(BIN)/python -m benchmarks.accuracy $(ACCURACY_FLAGS)
 
 .venv/torch/ready: | $(BIN)/python
 	$(PYTHON) -m venv .venv/torch

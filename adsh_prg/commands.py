@@ -44,8 +44,9 @@ def prepare(options: Namespace, overrides: Overrides) -> None:
     config = load_config(options.config, overrides)
     check_config(config)
     from adsh_prg.data.sources import load_dataset
+    from adsh_prg.training.fine_tuning import with_weights_chosen
 
-    dataset = load_dataset(**config.data)
+    dataset = load_dataset(**with_weights_chosen(config, {}).data)
     logger.info(
         f"{config.data.source} is ready in {cache_root(config.data.cache_dir)}: "
         f"{len(dataset.train.labels):,} training and "

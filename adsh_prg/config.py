@@ -14,7 +14,7 @@ from adsh_prg.defaults import default_config
 from adsh_prg.errors import UserError
 
 _FREE_FORM = "method_options."
-_MAY_BE_OPEN = ("steps", "model.name")  # besides the placeholders
+_MAY_BE_OPEN = ("steps", "model.name", "model.pretrained")  # besides the placeholders
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 

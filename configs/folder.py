@@ -14,7 +14,7 @@ def get_config() -> ConfigDict:
     config = default_config()
     config.data.source = ""
     config.update(steps=None, batch_size=32, unlabeled_ratio=3, ema_decay=0.99, report=True)
-    config.model.update(name=None, width=2, bn_momentum=0.9)
+    config.model.update(name=None, pretrained=None, bn_momentum=0.9)
     config.optimizer.update(name="adam", learning_rate=0.003, weight_decay=0.02)
     config.augment.num_operations = 2
     return config

@@ -9,6 +9,11 @@ settings.register_profile("quick", max_examples=25, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def pytest_configure(config):
+    if config.option.markexpr != "hub":
+        os.environ["HF_HUB_OFFLINE"] = "1"
+
+
 @pytest.fixture(scope="session", autouse=True)
 def shared_cache(tmp_path_factory, worker_id):
     """One cache of data and compiled programs for all workers and their child processes."""

@@ -25,7 +25,13 @@ from adsh_prg.training import run
 from adsh_prg.training.trained import TrainedRun
 
 NAMES = ["=zero", "<b>$1$", "007", "-three"]
-SMALL = {"batch_size": 8, "model.depth": 2, "model.width": 1, "augment.num_operations": 0}
+SMALL = {
+    "batch_size": 8,
+    "model.pretrained": "",
+    "model.depth": 2,
+    "model.width": 1,
+    "augment.num_operations": 0,
+}
 
 
 def read_csv(path):

@@ -14,7 +14,7 @@ from adsh_prg.config import load_config
 from adsh_prg.run_folder import RunFolder
 
 TESTS = Path(__file__).parent
-METHODS = ("supervised", "fixmatch", "adsh", "prg", "prg_last", "adsh_prg")
+METHODS = ("supervised", "fixmatch", "adsh", "prg", "prg_last", "simpro", "adsh_prg")
 # A pool of about 100 and a window of 4 batches, so that 20 steps exercise all of a method.
 TINY = {
     "steps": 20,

@@ -7,7 +7,7 @@ import numpy as np
 
 from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, Rows, digest
 from adsh_prg.data.image_store import ImageStore
-from adsh_prg.data.images import Frame, frame_for_files
+from adsh_prg.data.images import DEFAULT_SIDE, Frame, frame_for_files
 from adsh_prg.data.layout import Label, Layout, read_layout
 from adsh_prg.data.listing import list_images
 from adsh_prg.data.problems import Problems, listed
@@ -20,11 +20,12 @@ def load_folder(
     frame: Frame,
     label_files: Sequence[Path] = (),
     group_column: str = "",
+    default_side: int | None = None,
 ) -> Dataset:
     names, problems = list_images(root), Problems()
     layout = read_layout(root, names, label_files, group_column, problems)
     sample = [root / name for name in names[:: max(1, len(names) // 64)]]
-    store = ImageStore(cache_root, root, frame_for_files(frame, sample))
+    store = ImageStore(cache_root, root, frame_for_files(frame, sample, default_side or DEFAULT_SIDE))
     _check_labeled_images(store, names, layout, problems)
     problems.raise_any(root)
 

@@ -63,15 +63,17 @@ class Frame:
         return np.stack([frame.apply(Image.fromarray(image)) for image in planes])
 
 
-def frame_for_files(frame: Frame, sample: Sequence[Path]) -> Frame:
-    """Small images of one size keep it; all others become 64 × 64. Colour unless told otherwise."""
+def frame_for_files(frame: Frame, sample: Sequence[Path], side: int = DEFAULT_SIDE) -> Frame:
+    """Small images of one size keep it; all others become square. Colour unless told otherwise."""
     sizes = set()
     for path in [] if frame.height else sample:
         with contextlib.suppress(UnreadableImage), quiet_decoders(), _opened(path) as image:
             sizes.add(image.size)
-    width, height = sizes.pop() if len(sizes) == 1 else (DEFAULT_SIDE, DEFAULT_SIDE)
-    if max(width, height) > LARGEST_KEPT_SIDE:
-        width = height = DEFAULT_SIDE
+    largest = max(map(max, sizes), default=0)
+    if len(sizes) == 1 and largest <= max(side, LARGEST_KEPT_SIDE):
+        width, height = sizes.pop()
+    else:
+        width = height = min(side, max(largest, DEFAULT_SIDE))
     return frame.completed(height, width, 3)
 
 

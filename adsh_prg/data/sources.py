@@ -26,6 +26,7 @@ def load_dataset(
     fit: str = "stretch",
     cache_dir: str = "",
     archive: str = "",
+    default_side: int | None = None,
 ) -> Dataset:
     """Takes the fields of `config.data`, and fills the cache on first use."""
     cache = cache_root(cache_dir)
@@ -41,7 +42,7 @@ def load_dataset(
         return load_tfds(source.removeprefix(_TFDS), cache, frame, archive)
     if path.is_dir():
         label_files = [Path(file).expanduser() for file in labels]
-        return load_folder(path, cache, frame, label_files, group_column)
+        return load_folder(path, cache, frame, label_files, group_column, default_side)
     if path.is_file() and path.suffix.lower() == ".npz":
         return load_npz(path, cache, frame)
     problem = "is no folder and no .npz file" if path.exists() else "does not exist"

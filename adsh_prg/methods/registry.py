@@ -16,11 +16,13 @@ from adsh_prg.methods.combined import adsh_prg
 from adsh_prg.methods.fixmatch import fixmatch, supervised
 from adsh_prg.methods.interface import Info, Method
 from adsh_prg.methods.prg import prg, prg_last
+from adsh_prg.methods.simpro import simpro
 
 Factory = Callable[..., Method]
 
 BUNDLED: dict[str, Factory] = {
-    factory.__name__: factory for factory in (supervised, fixmatch, adsh, prg, prg_last, adsh_prg)
+    factory.__name__: factory
+    for factory in (supervised, fixmatch, adsh, prg, prg_last, adsh_prg, simpro)
 }
 
 

@@ -15,10 +15,20 @@ class ResNet(Network):
 
     depth: int = 18
     width: int = 1
+    input_size: int = 0  # the shorter side is resized to this; 0 leaves images as they are
+    frozen_stages: int = 0  # these and the stem below them get no gradient
+    fixed_statistics: bool = False  # BatchNorm keeps its statistics in training too
+
+    @property
+    def frozen_layers(self) -> tuple[str, ...]:
+        """How the names of the frozen layers start."""
+        stages = tuple(f"layer{stage + 1}_" for stage in range(self.frozen_stages))
+        return stages and ("conv1", "bn1", *stages)
 
     @nn.compact
     def __call__(self, images: jax.Array, train: bool) -> jax.Array:
-        x = Conv(64 * self.width, 7, 2, name="conv1")(images.astype(self.dtype))
+        train = train and not self.fixed_statistics
+        x = Conv(64 * self.width, 7, 2, name="conv1")(self.resized(images).astype(self.dtype))
         x = self.norm(x, train, _RELU, "bn1")
         x = nn.max_pool(x, (3, 3), (2, 2), ((1, 1), (1, 1)))
         for stage, blocks in enumerate(BLOCKS[self.depth]):
@@ -26,7 +36,15 @@ class ResNet(Network):
                 stride = 2 if stage > 0 and block == 0 else 1
                 features = 64 * self.width * 2**stage
                 x = self.block(x, features, stride, train, f"layer{stage + 1}_{block}")
+            if stage + 1 == self.frozen_stages:
+                x = jax.lax.stop_gradient(x)
         return self.head(x)
+
+    def resized(self, images: jax.Array) -> jax.Array:
+        count, *sides, channels = images.shape
+        scale = self.input_size / min(sides) or 1
+        shape = (count, *(round(side * scale) for side in sides), channels)
+        return images if scale == 1 else jax.image.resize(images, shape, "cubic")
 
     def block(self, x: jax.Array, features: int, stride: int, train: bool, name: str) -> jax.Array:
         layers = [(features, 3, stride), (features, 3, 1)]

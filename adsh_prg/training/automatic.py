@@ -35,6 +35,8 @@ def resolve(
     steps, on_cpu = config.steps or (earlier or {})["steps"], jax.default_backend() == "cpu"
     choose("steps", steps)
     choose("dtype", "float32" if on_cpu else "bfloat16")
+    if fields["model.name"] is None:
+        choose("model.width", 2)
     for_images = "convnet" if on_cpu else "wide_resnet"
     name = choose("model.name", "mlp" if len(dataset.train.inputs.shape) == 2 else for_images)
     check_depth(name, choose("model.depth", NETWORKS[name].depth))

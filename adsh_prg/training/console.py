@@ -23,7 +23,7 @@ def opening(experiment: Experiment, workdir: object) -> str:
     processes = f" in {jax.process_count()} processes" if jax.process_count() > 1 else ""
     rows = {
         "run": f"{config.method}, {config.steps:,} steps of {config.batch_size}{pool_batch}, "
-        f"{config.model.name}, seed {config.seed}",
+        f"{config.model.pretrained or config.model.name}, seed {config.seed}",
         "devices": f"{jax.device_count()} × {jax.devices()[0].device_kind}{processes}, "
         f"{config.dtype}",
         "labels": f"{sum(info.label_counts):,} in {info.num_classes} classes ({', '.join(counts)})",

@@ -20,7 +20,8 @@ from adsh_prg.data.protocols import Protocol, Split, make_split
 from adsh_prg.data.randomness import stream
 from adsh_prg.data.sampler import Sampler
 from adsh_prg.errors import UserError
-from adsh_prg.methods import Info
+from adsh_prg.methods import Info, Method
+from adsh_prg.methods.prior import with_prior_correction
 from adsh_prg.methods.registry import make_method
 from adsh_prg.models.convnet import ConvNet
 from adsh_prg.models.mlp import Mlp
@@ -57,7 +58,7 @@ class Experiment:
         cls, config: ConfigDict, dataset: Dataset, inherited: Lineage | None = None
     ) -> "Experiment":
         inherited = inherited or Lineage()
-        _check_network_fits(config.model.name, dataset)
+        _check_network_fits(config.model, dataset)
         split = choose_split(config, dataset, inherited)
         num_classes = len(dataset.class_names)
         label_counts = np.bincount(dataset.train.labels[split.labeled], minlength=num_classes)
@@ -79,10 +80,16 @@ class Experiment:
 
     def initial_state(self) -> TrainState:
         inputs = self.dataset.train.inputs
-        rows = np.sort(self.seen_rows(_NORMALIZATION_SAMPLE, "normalization"))
-        rng = stream(self.config.seed, "weights")
-        variables = initial_variables(self.learner.network, inputs.shape[1:], rng)
-        weights = Weights(**variables, normalization=_fit_normalization(Rows(inputs, rows)))
+        if self.config.model.pretrained:  # Its own normalisation also spreads grey over RGB.
+            normalization = Normalization(*np.ones((2, 3), np.float32))
+        else:
+            rows = np.sort(self.seen_rows(_NORMALIZATION_SAMPLE, "normalization"))
+            normalization = _fit_normalization(Rows(inputs, rows))
+        shape = (*inputs.shape[1:-1], len(normalization.mean))
+        variables = initial_variables(
+            self.learner.network, shape, stream(self.config.seed, "weights")
+        )
+        weights = Weights(**variables, normalization=normalization)
         state = jax.jit(self.learner.init)(np.int32(self.config.seed), weights)
         # Through the host, so that no two leaves share a buffer when the step donates them.
         return replicate(jax.tree.map(np.array, state))
@@ -139,8 +146,10 @@ def choose_split(config: ConfigDict, dataset: Dataset, inherited: Lineage) -> Sp
     return make_split(train.labels, dataset.class_names, Protocol(**fields), validation)
 
 
-def _check_network_fits(name: str, dataset: Dataset) -> None:
-    holds_vectors = len(dataset.train.inputs.shape) == 2
+def _check_network_fits(model: ConfigDict, dataset: Dataset) -> None:
+    name, holds_vectors = model.name, len(dataset.train.inputs.shape) == 2
+    if holds_vectors and model.pretrained:
+        raise UserError("model.pretrained is for images, and the data holds vectors")
     if holds_vectors != (name == "mlp"):
         kind, fitting = ("vectors", "mlp") if holds_vectors else ("images", "convnet")
         raise UserError(
@@ -149,10 +158,15 @@ def _check_network_fits(name: str, dataset: Dataset) -> None:
 
 
 def make_network(config: ConfigDict, num_classes: int, axis_name: str | None = None) -> Network:
-    model = config.model
-    return NETWORKS[model.name](
-        num_classes, jnp.dtype(config.dtype), axis_name, depth=model.depth, width=model.width
-    )
+    model, finetune = config.model, config.finetune
+    options = {"depth": model.depth, "width": model.width}
+    if model.pretrained:
+        options |= {
+            "input_size": finetune.input_size,
+            "frozen_stages": finetune.frozen_stages,
+            "fixed_statistics": finetune.statistics == "fixed",
+        }
+    return NETWORKS[model.name](num_classes, jnp.dtype(config.dtype), axis_name, **options)
 
 
 def make_views(config: ConfigDict) -> Views:
@@ -165,11 +179,17 @@ def make_views(config: ConfigDict) -> Views:
 
 def make_learner(config: ConfigDict, info: Info) -> Learner:
     options = [{"threshold": config.threshold, **config.prg}, config.method_options.to_dict()]
+    network = make_network(config, info.num_classes, AXIS if jax.device_count() > 1 else None)
+    optimizer = Optimizer(config.steps, **config.optimizer)
+    if config.model.pretrained:
+        optimizer = dataclasses.replace(
+            optimizer, body_rate=config.finetune.body_rate, frozen_layers=network.frozen_layers
+        )
     return Learner(
-        network=make_network(config, info.num_classes, AXIS if jax.device_count() > 1 else None),
-        method=_shared_method(config.method, info, json.dumps(options)),
+        network=network,
+        method=_shared_method(config.method, info, json.dumps(options), config.prior_correction),
         views=make_views(config),
-        optimizer=Optimizer(config.steps, **config.optimizer),
+        optimizer=optimizer,
         forward=config.forward,
         unlabeled_weight=config.unlabeled_weight,
         ema_decay=config.ema_decay,
@@ -178,9 +198,10 @@ def make_learner(config: ConfigDict, info: Info) -> Learner:
 
 
 @functools.lru_cache(32)
-def _shared_method(name: str, info: Info, options: str) -> Any:
+def _shared_method(name: str, info: Info, options: str, corrected: bool) -> Method:
     """Runs that differ only in their seed get one method, and so reuse its compiled step."""
-    return make_method(name, info, *json.loads(options))
+    method = make_method(name, info, *json.loads(options))
+    return with_prior_correction(method, info) if corrected else method
 
 
 def _fit_normalization(inputs: Rows) -> Normalization:

@@ -132,6 +132,8 @@ class Loop:
 
     def _average(self, state: TrainState, step: int) -> Any:
         """The averaged weights with statistics of their own."""
+        if self._config.model.pretrained and self._config.finetune.statistics == "fixed":
+            return state.average
         if self._calibrated[0] != step:
             info = self._experiment.info
             size = info.batch_size + info.pool_batch_size

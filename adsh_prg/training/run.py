@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from adsh_prg.config import updated
+from adsh_prg.config import to_fields, updated
 from adsh_prg.config_checks import check_config
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.lineage import Lineage
@@ -18,7 +18,7 @@ from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
 from adsh_prg.run_folder import FORMAT_VERSION, Json, RunFolder
 from adsh_prg.spreadsheet import csv_rows
-from adsh_prg.training import cluster, console, pace, warm_start
+from adsh_prg.training import cluster, console, fine_tuning, pace, warm_start
 from adsh_prg.training.automatic import DEFAULT_HOLDOUT, open_fields, resolve
 from adsh_prg.training.checkpoints import Checkpoint, Checkpoints, from_arrays
 from adsh_prg.training.devices import replicate
@@ -26,7 +26,7 @@ from adsh_prg.training.evaluation import score_sheet
 from adsh_prg.training.experiment import Experiment
 from adsh_prg.training.loop import Loop, Timing
 from adsh_prg.training.profiler import Profiler
-from adsh_prg.training.record import automatic_choices, make_record, require_same_run
+from adsh_prg.training.record import automatic_choices, config_of, make_record, require_same_run
 from adsh_prg.training.recorder import Recorder
 from adsh_prg.training.scores import HEADLINE
 from adsh_prg.training.stopping import deferred_signals
@@ -54,8 +54,10 @@ def train(
     config = updated(config, with_absolute_paths(config.data.to_dict()))
     if config.checkpoint_dir and "://" not in config.checkpoint_dir:
         config.checkpoint_dir = str(Path(config.checkpoint_dir).expanduser().absolute())
+    folder, automatic = RunFolder(workdir), open_fields(config)
+    continued = cluster.on_primary(lambda: _continued_fields(folder, config.init_from))
+    config = fine_tuning.with_weights_chosen(config, continued)
     dataset = dataset or load_dataset(**config.data)
-    folder = RunFolder(workdir)
     inherited = Lineage(*cluster.on_primary(lambda: warm_start.inherited(config.init_from, folder)))
 
     def build(choices: Json) -> Experiment:
@@ -74,7 +76,7 @@ def train(
         if not (config.steps or earlier):
             choices["steps"] = pace.steps_for(build(pace.TRIAL))
         experiment = build(choices)
-        record = make_record(experiment, open_fields(config))
+        record = make_record(experiment, automatic)
         require_same_run(cluster.on_primary(lambda: record), record, "the first process")
         if earlier:
             require_same_run(earlier, record, folder.path)
@@ -95,6 +97,12 @@ def _check_devices(batch_size: int) -> None:
             f"batch_size {batch_size} does not divide among {jax.device_count()} devices; "
             f"use a multiple of {jax.device_count()}"
         )
+
+
+def _continued_fields(folder: RunFolder, init_from: str) -> Json:
+    """Those of the run in `folder`, or else of the run that it starts from."""
+    record = folder.read("config") or (init_from and RunFolder(init_from).require("config"))
+    return to_fields(config_of(record)) if record else {}
 
 
 def _earlier_record(folder: RunFolder, checkpoints: Checkpoints) -> Json | None:
@@ -124,6 +132,8 @@ def _train_to_end(
             logger.info(f"Resuming from step {step}.")
         elif experiment.config.init_from:
             state = warm_start.from_earlier_run(experiment, state)
+        elif experiment.config.model.pretrained:
+            state = fine_tuning.from_pretrained(experiment.config.model.pretrained, state)
         if earlier and earlier["steps"] < record["steps"]:
             logger.info(_describe_extension(experiment, earlier["steps"], step))
         cluster.on_primary(lambda: _describe_run(experiment, folder, record))

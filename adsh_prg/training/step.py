@@ -40,6 +40,11 @@ def random_key(seed: jax.Array, stream: int, step: jax.Array | int = 0) -> jax.A
     return jax.random.fold_in(jax.random.fold_in(key, stream), step)
 
 
+def _towards(new: Any, old: Any, rate: jax.Array) -> Any:
+    """Unlike `optax.incremental_update`, it leaves a frozen value exactly as it is."""
+    return jax.tree.map(lambda new, old: old + rate * (new - old), new, old)
+
+
 @dataclasses.dataclass(frozen=True)
 class Learner:
     """The fixed parts of a run, with the pure functions that make and advance its state."""
@@ -118,10 +123,8 @@ class Learner:
         # Both rates start high, so that the initial values do not linger in a short run.
         stats_rate = (1 - self.bn_momentum) / (1 - self.bn_momentum ** taken.astype(jnp.float32))
         average_rate = jnp.maximum(1 - self.ema_decay, 9 / (9 + taken.astype(jnp.float32)))
-        running = optax.incremental_update(
-            batch_stats, live.batch_stats, jnp.minimum(stats_rate, 1)
-        )
-        averaged = optax.incremental_update(params, state.average.params, average_rate)
+        running = _towards(batch_stats, live.batch_stats, jnp.minimum(stats_rate, 1))
+        averaged = _towards(params, state.average.params, average_rate)
         return state._replace(
             step=taken,
             live=live._replace(params=params, batch_stats=running),

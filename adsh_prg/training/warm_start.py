@@ -50,7 +50,7 @@ def _require_same_network(earlier: Model, experiment: Experiment) -> None:
     config = experiment.config
     pairs = {
         f"model.{field}": (earlier.config.model[field], config.model[field])
-        for field in ("name", "depth", "width")
+        for field in ("name", "depth", "width", "pretrained")
     }
     pairs["data.fit"] = earlier.config.data.fit, config.data.fit
     pairs["the input shape"] = tuple(earlier.input_shape), experiment.dataset.train.inputs.shape[1:]

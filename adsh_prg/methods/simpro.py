@@ -1,0 +1,66 @@
+"""SimPro (Du et al., ICML 2024): soft pseudo-labels under a pool prior that is learnt by EM."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from adsh_prg.methods.interface import Info, Method, Targets
+
+_MOVE = 0.1  # of the way to the new estimate, once a period
+_LONGEST_PERIOD, _FEWEST_PERIODS = 500, 86  # the paper's 43,000 steps have 86 periods of 500
+_SMALLEST_SHARE = 1e-12
+
+
+class SimproState(NamedTuple):
+    pool_prior: jax.Array  # [K] π
+    joint_prior: jax.Array  # [K] φ, of labels and pseudo-labels together
+    label_prior: jax.Array  # [K] data rather than a constant, so that splits share a step
+    accepted: jax.Array  # [K] accepted q, summed over this period
+
+
+def simpro(info: Info, threshold: float = 0.95, strength: float = 2.0) -> Method:
+    """Targets q = softmax(z + t · log π), accepted where max q ≥ τ. Both losses add t · log φ.
+
+    `strength` is t. The labelled loss is divided by M / (μN), for M pool and N labelled images.
+    """
+    period = min(_LONGEST_PERIOD, max(1, info.steps // _FEWEST_PERIODS))
+    ratio = info.pool_batch_size / info.batch_size
+    labeled_weight = ratio * sum(info.label_counts) / max(1, info.pool_size)
+
+    def offset(prior: jax.Array) -> jax.Array:
+        return strength * jnp.log(jnp.maximum(prior, _SMALLEST_SHARE))
+
+    def init() -> SimproState:
+        labels = jnp.array(info.label_counts, jnp.float32) / sum(info.label_counts)
+        uniform = jnp.full(info.num_classes, 1 / info.num_classes, jnp.float32)
+        return SimproState(uniform, labels, labels, jnp.zeros_like(labels))
+
+    def update(
+        state: SimproState, weak_logits: jax.Array, indices: jax.Array, step: jax.Array
+    ) -> tuple[SimproState, Targets]:
+        probs = jax.nn.softmax(weak_logits + offset(state.pool_prior))
+        weights = (probs.max(-1) >= threshold).astype(jnp.float32)
+        shift = offset(state.joint_prior)
+        targets = Targets(probs, weights, shift, shift, labeled_weight)
+
+        accepted = state.accepted + (weights[:, None] * probs).sum(0)
+        labels = state.label_prior * (period * info.batch_size)
+        period_ends = (step + 1) % period == 0
+        state = state._replace(
+            pool_prior=_moved(state.pool_prior, accepted, period_ends),
+            joint_prior=_moved(state.joint_prior, labels + accepted, period_ends),
+            accepted=jnp.where(period_ends, 0, accepted),
+        )
+        return state, targets
+
+    def diagnostics(state: SimproState) -> dict[str, jax.Array]:
+        return {"threshold": jnp.full(info.num_classes, threshold), "pool_prior": state.pool_prior}
+
+    return Method(init, update, diagnostics=diagnostics)
+
+
+def _moved(prior: jax.Array, counts: jax.Array, due: jax.Array) -> jax.Array:
+    total = counts.sum()
+    estimate = counts / jnp.where(total > 0, total, 1)
+    return jnp.where(due & (total > 0), prior + _MOVE * (estimate - prior), prior)
