@@ -13,7 +13,9 @@ ROUNDS = 15
 
 def main() -> None:
     process.keep_freed_memory()
-    experiments = [build({"method": name, "unlabeled_ratio": 2}) for name in ("adsh_prg", "fixmatch")]
+    experiments = [
+        build({"method": name, "unlabeled_ratio": 2}) for name in ("adsh_prg", "fixmatch")
+    ]
     feeds = [experiment.feed() for experiment in experiments]
     states = [experiment.initial_state() for experiment in experiments]
     seconds = np.zeros((ROUNDS + 1, 2))

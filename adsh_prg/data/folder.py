@@ -25,7 +25,9 @@ def load_folder(
     names, problems = list_images(root), Problems()
     layout = read_layout(root, names, label_files, group_column, problems)
     sample = [root / name for name in names[:: max(1, len(names) // 64)]]
-    store = ImageStore(cache_root, root, frame_for_files(frame, sample, default_side or DEFAULT_SIDE))
+    store = ImageStore(
+        cache_root, root, frame_for_files(frame, sample, default_side or DEFAULT_SIDE)
+    )
     _check_labeled_images(store, names, layout, problems)
     problems.raise_any(root)
 

@@ -92,7 +92,9 @@ def _settings(source: str, path: Path) -> dict[str, Any]:
         raise UserError(f"model.pretrained {source}: {path} is damaged ({error})") from error
     # Some variants, such as those that blur before a stride, have a plain ResNet's tensors.
     if config.get("architecture") not in (None, *(f"resnet{depth}" for depth in BLOCKS)):
-        raise UserError(f"model.pretrained {source} is a {config['architecture']}, not {_SUPPORTED}")
+        raise UserError(
+            f"model.pretrained {source} is a {config['architecture']}, not {_SUPPORTED}"
+        )
     return {"input_size": input_size, "mean": mean, "std": std}
 
 
