@@ -1,4 +1,4 @@
-"""`adsh_prg` against `fixmatch` at 64 + 128, in one process: two can differ by more than they do."""
+"""`adsh_prg` against `fixmatch` at 64 + 128, in one process, since processes vary in speed."""
 
 import time
 

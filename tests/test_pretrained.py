@@ -140,6 +140,7 @@ def test_the_body_learns_at_its_own_rate_and_the_frozen_part_not_at_all(file, tm
     np.testing.assert_allclose(arrays["live.normalization.mean"], [51, 127.5, 178.5])
 
 
+@pytest.mark.slow
 def test_a_run_resumes_continues_and_exports_without_its_weights_file(file, tmp_path):
     copy = Path(shutil.copytree(file.parent, tmp_path / "weights"), file.name)
     fine_tune(tmp_path / "straight", copy, {"steps": 2})

@@ -1,6 +1,7 @@
 """A random ResNet-18 in timm's format, its forward pass in NumPy, and a stand-in for the Hub."""
 
 import contextlib
+import hashlib
 import http.server
 import threading
 
@@ -66,7 +67,7 @@ def hub(folder, name):
 
         def end_headers(self):
             self.send_header("X-Repo-Commit", "0" * 40)
-            self.send_header("ETag", self.path.rpartition("/")[2])
+            self.send_header("ETag", hashlib.sha256(self.path.encode()).hexdigest())
             super().end_headers()
 
         def log_message(self, *arguments):

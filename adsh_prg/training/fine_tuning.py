@@ -67,7 +67,9 @@ def from_pretrained(source: str, state: TrainState) -> TrainState:
 
     def read() -> None:
         weights = Pretrained.find(source)
-        arrays.update(weights.fill(to_arrays(state.live._replace(normalization=None))))
+        fresh = to_arrays(state.live)
+        layers = {name: fresh[name] for name in fresh if not name.startswith("normalization.")}
+        arrays.update(weights.fill(layers))
         arrays.update({"normalization.mean": weights.mean, "normalization.std": weights.std})
 
     cluster.on_primary(read)
