@@ -104,6 +104,8 @@ def _download(source: str, name: str) -> Path:
     if isinstance(cached := huggingface_hub.try_to_load_from_cache(_checked(source), name), str):
         return Path(cached)
     try:
+        # This fails at once without a network, where the download would retry for minutes.
+        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(source, name))
         return Path(huggingface_hub.hf_hub_download(source, name))
     except Exception as error:  # The Hub's client raises those of its HTTP library too.
         refused = getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404)
