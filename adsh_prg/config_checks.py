@@ -37,6 +37,7 @@ _RULES: dict[str, Rule] = {
     "unlabeled_ratio": _between(1, MAX_BATCH),
     "unlabeled_weight": _NOT_NEGATIVE,
     "threshold": ("above 0 and at most 1", lambda value: 0 < value <= 1),
+    "fade": _between(0, 1),
     "pool_sampling": _one_of("epochs", "replacement"),
     "forward": _one_of("separate", "joint", "each"),
     "dtype": _one_of("float32", "bfloat16"),

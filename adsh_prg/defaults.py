@@ -21,6 +21,7 @@ def default_config() -> ConfigDict:
             "unlabeled_weight": 1.0,
             "threshold": 0.95,
             "prior_correction": False,
+            "fade": 0.0,
             "pool_sampling": "epochs",
             "forward": "separate",
             "dtype": placeholder(str),

@@ -9,6 +9,7 @@ import numpy as np
 from adsh_prg import process
 from adsh_prg.config import load_config
 from adsh_prg.data.cache import cache_root
+from adsh_prg.methods.registry import BUNDLED
 from adsh_prg.reporting.table import Spread
 from adsh_prg.run_folder import RunFolder
 from adsh_prg.sweeps import parse_shard
@@ -26,28 +27,30 @@ PROTOCOLS = {
     "long_tail": _LONG_TAIL,
     "reversed": {**_LONG_TAIL, "split.pool_shape": "reversed"},
 }
-CORRECTED = "+prior"
-RECOMMENDED = "adsh_prg+prior"
-SETTINGS = (
-    *("supervised", "fixmatch", "adsh", "prg", "prg_last", "adsh_prg", "simpro"),
-    *("supervised+prior", "fixmatch+prior", "adsh+prior", "prg+prior", RECOMMENDED),
-)
+_PRIOR = {"prior_correction": True}
+SETTINGS = {
+    **{method: {"method": method} for method in BUNDLED},
+    "simpro+t1": {"method": "adsh_prg.methods.simpro:simpro", "method_options.strength": 1.0},
+    **{
+        f"{method}+prior": {"method": method, **_PRIOR}
+        for method in ("supervised", "fixmatch", "adsh", "prg", "adsh_prg")
+    },
+    "recommended": {"method": "adsh_prg", "fade": 0.5, **_PRIOR},
+}
 PAIRS = (
-    *((RECOMMENDED, other) for other in ("simpro", "fixmatch+prior", "adsh+prior", "prg+prior")),
+    *(("recommended", other) for other in ("simpro", "fixmatch+prior", "adsh_prg+prior")),
     *(("adsh_prg", other) for other in ("adsh", "prg")),
 )
 
 
 def run(options: argparse.Namespace, setting: str, protocol: str, seed: int) -> None:
     fields = {
-        "method": setting.removesuffix(CORRECTED),
-        "prior_correction": setting.endswith(CORRECTED),
         "seed": seed,
         "split.shuffle_classes": True,
         "split.holdout": options.holdout,
         "data.archive": options.archive,
     }
-    config = load_config("fashion_mnist_mnar", fields | PROTOCOLS[protocol])
+    config = load_config("fashion_mnist_mnar", fields | SETTINGS[setting] | PROTOCOLS[protocol])
     config.eval_every = config.checkpoint_every = config.steps
     summary = train(config, options.workdir / protocol / f"{setting}-{seed}")
     print(f"{setting}, {protocol}, seed {seed}: {summary['balanced_accuracy']:.1%}", flush=True)

@@ -2,7 +2,8 @@
 
     adsh-prg train --config=fashion_mnist_mnar
 
-It takes a few minutes on two cores.
+It takes under a minute on two cores. The recipe was tuned for FixMatch, and `make accuracy`
+compares every method on it.
 """
 
 from ml_collections import ConfigDict
@@ -14,8 +15,9 @@ def get_config() -> ConfigDict:
     config = default_config()
     config.data.source = "tfds:fashion_mnist"
     config.split.update(protocol="cadr", gamma=50.0)
-    config.update(steps=2000, batch_size=32, unlabeled_ratio=3, ema_decay=0.99)
+    config.update(steps=1200, batch_size=32, unlabeled_ratio=3, ema_decay=0.99)
     config.model.update(name="convnet", bn_momentum=0.9)
-    config.optimizer.update(name="adam", learning_rate=0.003, weight_decay=0.02)
-    config.augment.update(shift=0.075, num_operations=2)
+    config.optimizer.update(name="adam", learning_rate=0.01, weight_decay=0.05)
+    config.augment.update(shift=0.04, num_operations=2)
+    config.refresh.sample_size = 2048
     return config

@@ -150,6 +150,28 @@ def test_a_lowered_threshold_does_not_admit_a_flipped_label():
     assert targets.weights.tolist() == [0, 1]
 
 
+@pytest.mark.parametrize(
+    ("step", "thresholds", "labels", "weights"),
+    [
+        (0, [0.55, 0.35], [1, 1, 1], [0, 1, 1]),
+        (75, [0.75, 0.65], [0, 1, 1], [0, 0, 1]),  # guidance favours class 1 by 2, not 4
+        (150, [0.95, 0.95], [0, 1, 1], [0, 0, 0]),
+        (299, [0.95, 0.95], [0, 1, 1], [0, 0, 0]),
+    ],
+)
+def test_both_fade_into_fixmatch(step, thresholds, labels, weights):
+    method = make_method("adsh_prg", Info(2, 30, (9, 1), 1, 3, steps=300), {"fade": 0.5})
+    tracked = method.init().prg._replace(
+        class_mass=jnp.array([800.0, 200]), batches_seen=jnp.array(step)
+    )
+    state = method.init()._replace(adsh=AdshState(jnp.array([0.55, 0.35])), prg=tracked)
+    logits = logits_of([0.7, 0.3], [0.4, 0.6], [0.3, 0.7])
+    _, targets = method.update(state, logits, jnp.arange(3), step)
+    np.testing.assert_allclose(method.diagnostics(state)["threshold"], thresholds, atol=1e-6)
+    assert targets.probs.argmax(-1).tolist() == labels
+    assert targets.weights.tolist() == weights
+
+
 AUTHORS = {"class_mass": "probability", "empty_row": "diagonal"}
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from adsh_prg.models.convnet import ConvNet
-from adsh_prg.models.convolution import convolve, convolve_on_cpu
+from adsh_prg.models.convolution import convolve, convolve_on_cpu, convolve_patches
 from adsh_prg.models.network import initial_variables
 from adsh_prg.models.normalization import NormAct
 from adsh_prg.models.resnet import ResNet
@@ -84,6 +84,7 @@ def test_initial_weights_have_the_papers_spread():
         ((34, 33, 30, 8), 5, 3, 2),
         ((2, 7, 6, 4), 8, 1, 2),
         ((2, 11, 12, 3), 8, 7, 2),
+        ((2, 2, 3, 5), 4, 3, 1),
     ],
 )
 def test_the_cpu_convolution_matches_the_plain_one(shape, features, size, stride):
@@ -94,11 +95,11 @@ def test_the_cpu_convolution_matches_the_plain_one(shape, features, size, stride
     @jax.jit
     def results(x, kernel):
         y = convolve(x, kernel, stride)
-        both = (
-            jax.vjp(lambda *a, f=f: f(*a, stride), x, kernel) for f in (convolve, convolve_on_cpu)
-        )
-        return [(value, *pullback(jnp.sin(y))) for value, pullback in both]
+        paths = (convolve, convolve_on_cpu, convolve_patches)
+        each = (jax.vjp(lambda *a, f=f: f(*a, stride), x, kernel) for f in paths)
+        return [(value, *pullback(jnp.sin(y))) for value, pullback in each]
 
     with jax.default_matmul_precision("highest"):
-        for expected, actual in zip(*results(x, kernel), strict=True):
-            np.testing.assert_allclose(actual, expected, atol=2e-5 * np.abs(expected).max())
+        for expected, *others in zip(*results(x, kernel), strict=True):
+            for actual in others:
+                np.testing.assert_allclose(actual, expected, atol=2e-5 * np.abs(expected).max())

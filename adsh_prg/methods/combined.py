@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 
 from adsh_prg.methods.adsh import AdshState, adsh
 from adsh_prg.methods.interface import Info, Method, PoolScores, Targets, hard_targets
@@ -14,11 +15,14 @@ class AdshPrgState(NamedTuple):
     prg: PrgState
 
 
-def adsh_prg(info: Info, threshold: float = 0.95, **tracking: Any) -> Method:
+def adsh_prg(info: Info, threshold: float = 0.95, fade: float = 0.0, **tracking: Any) -> Method:
     """The pseudo-label t = argmax q, accepted where max q ≥ τ, or t = argmax p and max p ≥ s_t.
 
     PRG flips labels towards rare classes, whose thresholds are the lowest. Applied to q, those
     thresholds would admit nearly every flip, so they hold only where PRG left the label alone.
+
+    Both assume that a class with few pseudo-labels is neglected, although it may be rare in the
+    pool. With `fade`, they weaken linearly over that share of the run, and FixMatch remains.
     """
     adaptive = adsh(info, threshold)
     tracker = Tracker(info, **tracking)
@@ -26,14 +30,23 @@ def adsh_prg(info: Info, threshold: float = 0.95, **tracking: Any) -> Method:
     def init() -> AdshPrgState:
         return AdshPrgState(adaptive.init(), tracker.init())
 
+    def in_effect(state: AdshPrgState) -> tuple[jax.Array, jax.Array]:
+        """s and H′."""
+        thresholds, guidance = state.adsh.thresholds, tracker.guidance(state.prg)
+        if not fade:
+            return thresholds, guidance
+        strength = jnp.maximum(0, 1 - state.prg.batches_seen / (fade * info.steps))
+        return threshold + strength * (thresholds - threshold), guidance**strength
+
     def update(
         state: AdshPrgState, weak_logits: jax.Array, indices: jax.Array, step: jax.Array
     ) -> tuple[AdshPrgState, Targets]:
         probs = jax.nn.softmax(weak_logits)
         prediction = probs.argmax(-1)
-        rectified = rectify(probs, tracker.guidance(state.prg), prediction)
+        thresholds, guidance = in_effect(state)
+        rectified = rectify(probs, guidance, prediction)
         labels = rectified.argmax(-1)
-        passes_own_threshold = probs.max(-1) >= state.adsh.thresholds[prediction]
+        passes_own_threshold = probs.max(-1) >= thresholds[prediction]
         mask = (rectified.max(-1) >= threshold) | ((labels == prediction) & passes_own_threshold)
         state = state._replace(prg=tracker.observe(state.prg, probs, indices))
         return state, hard_targets(labels, mask, info.num_classes)
@@ -43,6 +56,6 @@ def adsh_prg(info: Info, threshold: float = 0.95, **tracking: Any) -> Method:
         return state._replace(adsh=adaptive.refresh(state.adsh, scores))
 
     def diagnostics(state: AdshPrgState) -> dict[str, jax.Array]:
-        return {"threshold": state.adsh.thresholds, **tracker.diagnostics(state.prg)}
+        return {"threshold": in_effect(state)[0], **tracker.diagnostics(state.prg)}
 
     return Method(init, update, refresh, diagnostics)

@@ -15,7 +15,7 @@ from adsh_prg.methods.adsh import adsh
 from adsh_prg.methods.combined import adsh_prg
 from adsh_prg.methods.fixmatch import fixmatch, supervised
 from adsh_prg.methods.interface import Info, Method
-from adsh_prg.methods.prg import prg, prg_last
+from adsh_prg.methods.prg import Tracker, prg, prg_last
 from adsh_prg.methods.simpro import simpro
 
 Factory = Callable[..., Method]
@@ -51,12 +51,10 @@ def make_method(
     """Calls the factory with those `shared` options that it takes, and a user's with `own` too."""
     factory = find_factory(name)
     signature = inspect.signature(factory)
-    takes_all = name in BUNDLED and "tracking" in signature.parameters
-    options = {
-        key: value
-        for key, value in shared.items()
-        if value is not None and (takes_all or key in signature.parameters)
-    }
+    taken = set(signature.parameters)
+    if name in BUNDLED and "tracking" in taken:
+        taken.update(inspect.signature(Tracker).parameters)
+    options = {key: value for key, value in shared.items() if value is not None and key in taken}
     if name not in BUNDLED:
         options.update(own or {})
     try:

@@ -10,6 +10,8 @@ from adsh_prg.models import winograd
 
 # Below these, Winograd's transforms cost more than they save.
 _WINOGRAD_SIDE, _WINOGRAD_FORWARD_CHANNELS, _WINOGRAD_GRADIENT_CHANNELS = 7, 64, 16
+# On outputs this small, XLA:CPU's convolution is up to 100 times slower than a matrix product.
+_TINY_SIDE = 4
 
 
 class Conv(nn.Module):
@@ -21,9 +23,11 @@ class Conv(nn.Module):
     def __call__(self, x: jax.Array) -> jax.Array:
         shape = (self.size, self.size, x.shape[-1], self.features)
         kernel = self.param("kernel", nn.linear.default_kernel_init, shape)
+        on_cpu = jax.default_backend() == "cpu" and x.dtype == jnp.float32
+        if on_cpu and min(x.shape[1:3]) <= _TINY_SIDE * self.stride:
+            return convolve_patches(x, kernel, self.stride)
         # An exported model has a symbolic batch size, and must suit every platform.
-        on_cpu = jax.default_backend() == "cpu" and isinstance(x.shape[0], int)
-        chosen = convolve_on_cpu if on_cpu and x.dtype == jnp.float32 else convolve
+        chosen = convolve_on_cpu if on_cpu and isinstance(x.shape[0], int) else convolve
         return chosen(x, kernel, self.stride)
 
 
@@ -33,6 +37,23 @@ def convolve(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     return jax.lax.conv_general_dilated(
         x, kernel.astype(x.dtype), (stride, stride), padding, dimension_numbers=layout
     )
+
+
+def convolve_patches(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
+    """As `convolve`, in one matrix product."""
+    return _patches(x, len(kernel), stride) @ kernel.reshape(-1, kernel.shape[-1])
+
+
+def _patches(x: jax.Array, size: int, stride: int) -> jax.Array:
+    """[N, H, W, C] -> [N, H / stride, W / stride, size² · C]."""
+    _, height, width, _ = x.shape
+    padded = jnp.pad(x, [(0, 0), (size // 2,) * 2, (size // 2,) * 2, (0, 0)])
+    shifted = [
+        padded[:, row : row + height : stride, column : column + width : stride]
+        for row in range(size)
+        for column in range(size)
+    ]
+    return jnp.concatenate(shifted, -1)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
@@ -68,17 +89,10 @@ def _suits_winograd(x: jax.Array, kernel: jax.Array, stride: int, channels: int)
 
 def _kernel_gradient(x: jax.Array, cotangent: jax.Array, size: int, stride: int) -> jax.Array:
     """The product of the input's patches with the cotangent, over chunks that stay in the cache."""
-    _, height, width, channels = x.shape
-    features = cotangent.shape[-1]
+    channels, features = x.shape[-1], cotangent.shape[-1]
 
     def add_chunk(total: jax.Array, chunk: list[jax.Array]) -> tuple[jax.Array, None]:
-        padded = jnp.pad(chunk[0], [(0, 0), (size // 2,) * 2, (size // 2,) * 2, (0, 0)])
-        shifted = [
-            padded[:, row : row + height : stride, column : column + width : stride]
-            for row in range(size)
-            for column in range(size)
-        ]
-        patches = jnp.concatenate(shifted, -1).reshape(-1, len(total))
+        patches = _patches(chunk[0], size, stride).reshape(-1, len(total))
         return total + patches.T @ chunk[1].reshape(-1, features), None
 
     chunks = winograd.chunked(x, cotangent)

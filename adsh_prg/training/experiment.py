@@ -178,7 +178,8 @@ def make_views(config: ConfigDict) -> Views:
 
 
 def make_learner(config: ConfigDict, info: Info) -> Learner:
-    options = [{"threshold": config.threshold, **config.prg}, config.method_options.to_dict()]
+    shared = {"threshold": config.threshold, "fade": config.fade or None, **config.prg}
+    options = [shared, config.method_options.to_dict()]
     network = make_network(config, info.num_classes, AXIS if jax.device_count() > 1 else None)
     optimizer = Optimizer(config.steps, **config.optimizer)
     if config.model.pretrained:
