@@ -32,7 +32,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     vectors ([N, features]). Labels are numbers or text, with −1 for unlabelled.
 
     Args:
-        method: As `config.method`.
+        method: As `config.method`. The `folder` config adds prior correction to any method.
         steps: The run's length, or None to fit it to the hardware.
         seed: Decides the weights, the batches and the views.
         overrides: Other fields of the `folder` config, by dotted name.

@@ -54,7 +54,7 @@ def default_config() -> ConfigDict:
             },
             "finetune": {
                 "input_size": placeholder(int),
-                "frozen_stages": 2,
+                "frozen_stages": 3,
                 "body_rate": 0.1,
                 "statistics": "fixed",
             },

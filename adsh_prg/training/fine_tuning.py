@@ -18,7 +18,7 @@ from adsh_prg.training.devices import replicate
 from adsh_prg.training.state import TrainState
 
 DEFAULT_WEIGHTS = "timm/resnet18.a1_in1k"
-CPU_INPUT_SIZE = 64
+CPU_INPUT_SIZE = 96
 _FROM_WEIGHTS = ("model.depth", "finetune.input_size")
 
 
