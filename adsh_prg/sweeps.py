@@ -46,7 +46,7 @@ def plan(config: ConfigDict, methods: str | None, seeds: str | None, vary: Seque
         field, equals, listed = text.removeprefix("config.").partition("=")
         if not equals or field in ("method", "seed", *varied):
             raise UserError(f"--vary takes FIELD=A,B, once a field and not method or seed: {text}")
-        varied[field] = _items(f"--vary {field}", listed)
+        varied[field] = _items(f"--vary {field}", listed, keep_empty=field == "model.pretrained")
     axes = [
         *varied.values(),
         _items("--methods", config.method if methods is None else methods),
@@ -68,8 +68,8 @@ def plan(config: ConfigDict, methods: str | None, seeds: str | None, vary: Seque
     return list(runs.values())
 
 
-def _items(flag: str, text: str) -> list[str]:
-    items = [item.strip() for item in text.split(",") if item.strip()]
+def _items(flag: str, text: str, keep_empty: bool = False) -> list[str]:
+    items = [item.strip() for item in text.split(",") if item.strip() or keep_empty]
     if not items:
         raise UserError(f"{flag} needs at least one value")
     return items

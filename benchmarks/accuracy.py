@@ -30,7 +30,7 @@ PROTOCOLS = {
 _PRIOR = {"prior_correction": True}
 SETTINGS = {
     **{method: {"method": method} for method in BUNDLED},
-    "simpro+t1": {"method": "adsh_prg.methods.simpro:simpro", "method_options.strength": 1.0},
+    "simpro+t1": {"method": "simpro", "method_options.strength": 1.0},
     **{
         f"{method}+prior": {"method": method, **_PRIOR}
         for method in ("supervised", "fixmatch", "adsh", "prg", "adsh_prg")

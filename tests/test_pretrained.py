@@ -12,6 +12,7 @@ from PIL import Image
 from safetensors.numpy import load_file, save_file
 from sklearn.datasets import load_sample_images
 
+from adsh_prg import sweeps
 from adsh_prg.config import load_config
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
@@ -19,7 +20,7 @@ from adsh_prg.models.network import initial_variables
 from adsh_prg.models.pretrained import Pretrained
 from adsh_prg.models.resnet import ResNet
 from adsh_prg.prediction.export import write_export
-from adsh_prg.training.fine_tuning import DEFAULT_WEIGHTS
+from adsh_prg.training.fine_tuning import DEFAULT_WEIGHTS, with_weights_chosen
 from adsh_prg.training.trained import TrainedRun
 
 SETTINGS = {"mean": [0.2, 0.5, 0.7], "std": [0.3, 0.2, 0.4], "input_size": [3, 160, 160]}
@@ -91,11 +92,35 @@ def test_other_files_are_refused_before_a_run_folder_is_made(file, tmp_path):
         ({"model.pretrained": tmp_path / "model.pth"}, "is no safetensors file"),
         ({"model.pretrained": tmp_path / "absent.safetensors"}, "does not exist"),
         ({"model.pretrained": "resnet18"}, "no OWNER/MODEL name"),
-        ({"model.pretrained": file, "model.depth": 50}, "model.depth is 50, but .* has 18"),
+        ({"model.pretrained": file}, "model.name is convnet, but .* has resnet"),
+        ({"model.pretrained": file, "model.name": None}, "model.depth is 2, but .* has 18"),
     ]:
         with pytest.raises(UserError, match=message):
             tiny.train(tmp_path / "run", fields)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("fields", "continues", "size"),
+    [
+        ({}, False, 96),
+        ({"data.height": 32}, False, 96),
+        ({"data.height": 224, "data.width": 200}, False, 200),
+        ({}, True, 70),
+        ({"finetune.input_size": 128}, True, 128),
+    ],
+)
+def test_the_network_and_the_cache_agree_on_the_input_size(file, fields, continues, size):
+    earlier = {"model.depth": 18, "finetune.input_size": 70, "data.default_side": 70}
+    earlier["model.pretrained"] = str(file)
+    config = load_config("folder", {"model.pretrained": file, **fields})
+    chosen = with_weights_chosen(config, earlier if continues else {})
+    assert chosen.finetune.input_size == chosen.data.default_side == size
+
+
+def test_a_sweep_can_compare_weights_with_none():
+    runs = sweeps.plan(tiny.tiny_config(), None, None, ["model.pretrained=,timm/resnet18"])
+    assert [config.model.pretrained for _, config in runs] == ["", "timm/resnet18"]
 
 
 def test_frozen_stages_cost_no_backward_pass():
@@ -112,6 +137,7 @@ def test_frozen_stages_cost_no_backward_pass():
 def fine_tune(workdir, source, overrides=None):
     fields = {
         "model.pretrained": source,
+        "model.name": None,
         "model.depth": None,
         "finetune.input_size": 16,
         "finetune.frozen_stages": 3,

@@ -12,6 +12,7 @@ from adsh_prg.methods.contract import check_method
 from adsh_prg.methods.prior import with_prior_correction
 from adsh_prg.methods.registry import BUNDLED, make_method
 from adsh_prg.run_folder import RunFolder
+from adsh_prg.training.experiment import make_learner
 from examples.freematch import freematch
 
 INFO = Info(3, pool_size=40, label_counts=(1, 7, 2), batch_size=2, pool_batch_size=4, steps=172)
@@ -42,6 +43,15 @@ def test_the_switch_reaches_the_run_and_keeps_the_methods_own_parts(tmp_path):
     assert sum(logged["pool_prior"]) == pytest.approx(1, abs=1e-3)
     assert np.ptp(logged["pool_prior"]) > 0.01
     assert min(logged["threshold"]) < tiny.TINY["threshold"]
+
+
+@pytest.mark.parametrize("strength", [1.0, 2.0])
+def test_simpro_keeps_its_own_offsets_under_the_switch(strength):
+    fields = {"method": "simpro", "prior_correction": True, "method_options.strength": strength}
+    config = tiny.tiny_config({**fields, "dtype": "float32", "model.width": 1})
+    method = make_learner(config, INFO).method
+    _, targets = method.update(method.init(), jnp.zeros((4, 3)), jnp.arange(4), 0)
+    np.testing.assert_allclose(targets.pool_offset, strength * np.log([0.1, 0.7, 0.2]), rtol=1e-6)
 
 
 def test_simpro_matches_a_plain_loop():

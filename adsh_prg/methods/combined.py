@@ -22,7 +22,7 @@ def adsh_prg(info: Info, threshold: float = 0.95, fade: float = 0.0, **tracking:
     thresholds would admit nearly every flip, so they hold only where PRG left the label alone.
 
     Both assume that a class with few pseudo-labels is neglected, although it may be rare in the
-    pool. With `fade`, they weaken linearly over that share of the run, and FixMatch remains.
+    pool. With `fade`, they weaken over that share of the run, and FixMatch remains.
     """
     adaptive = adsh(info, threshold)
     tracker = Tracker(info, **tracking)

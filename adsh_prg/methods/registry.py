@@ -55,8 +55,10 @@ def make_method(
     if name in BUNDLED and "tracking" in taken:
         taken.update(inspect.signature(Tracker).parameters)
     options = {key: value for key, value in shared.items() if value is not None and key in taken}
-    if name not in BUNDLED:
-        options.update(own or {})
+    # In a sweep, the options of a user's method must not reach the bundled ones beside it.
+    for key, value in (own or {}).items():
+        if name not in BUNDLED or (name, key) == ("simpro", "strength"):
+            options[key] = value
     try:
         signature.bind(info, **options)
     except TypeError as error:

@@ -6,7 +6,7 @@ import jax
 
 from adsh_prg.progress import duration
 from adsh_prg.run_folder import Json
-from adsh_prg.training.experiment import Experiment, scored_examples
+from adsh_prg.training.experiment import Experiment, is_prior_corrected, scored_examples
 
 _MOST_CLASSES_LISTED = 20
 
@@ -21,9 +21,13 @@ def opening(experiment: Experiment, workdir: object) -> str:
     scored_split, scored = scored_examples(dataset, experiment.split)
     pool_batch = f" + {info.pool_batch_size}" if experiment.learner.method.uses_pool else ""
     processes = f" in {jax.process_count()} processes" if jax.process_count() > 1 else ""
+    method = config.method + " with prior correction" * is_prior_corrected(config)
+    network = config.model.pretrained or config.model.name
+    if config.model.pretrained and config.finetune.input_size:
+        network += f" at {config.finetune.input_size} pixels"
     rows = {
-        "run": f"{config.method}, {config.steps:,} steps of {config.batch_size}{pool_batch}, "
-        f"{config.model.pretrained or config.model.name}, seed {config.seed}",
+        "run": f"{method}, {config.steps:,} steps of {config.batch_size}{pool_batch}, "
+        f"{network}, seed {config.seed}",
         "devices": f"{jax.device_count()} × {jax.devices()[0].device_kind}{processes}, "
         f"{config.dtype}",
         "labels": f"{sum(info.label_counts):,} in {info.num_classes} classes ({', '.join(counts)})",

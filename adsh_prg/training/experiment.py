@@ -177,6 +177,11 @@ def make_views(config: ConfigDict) -> Views:
     return ImageViews(**{**fields, "operations": fields["operations"] or tuple(OPERATIONS)})
 
 
+def is_prior_corrected(config: ConfigDict) -> bool:
+    """SimPro has a correction of its own, which its targets rely on."""
+    return config.prior_correction and config.method != "simpro"
+
+
 def make_learner(config: ConfigDict, info: Info) -> Learner:
     shared = {"threshold": config.threshold, "fade": config.fade or None, **config.prg}
     options = [shared, config.method_options.to_dict()]
@@ -188,7 +193,7 @@ def make_learner(config: ConfigDict, info: Info) -> Learner:
         )
     return Learner(
         network=network,
-        method=_shared_method(config.method, info, json.dumps(options), config.prior_correction),
+        method=_shared_method(config.method, info, json.dumps(options), is_prior_corrected(config)),
         views=make_views(config),
         optimizer=optimizer,
         forward=config.forward,

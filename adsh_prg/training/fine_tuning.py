@@ -50,14 +50,15 @@ def with_weights_chosen(config: ConfigDict, earlier: Mapping[str, Any]) -> Confi
         weights = Pretrained.find(source)
         on_cpu = jax.default_backend() == "cpu"
         depth, size = weights.depth, CPU_INPUT_SIZE if on_cpu else weights.input_size
-    fields["model.name"] = "resnet"
-    for name, value in {"model.depth": depth, "model.width": 1}.items():
+        asked = [side for side in (config.data.height, config.data.width) if side]
+        size = max(size, min(asked, default=0))
+    for name, value in {"model.name": "resnet", "model.depth": depth, "model.width": 1}.items():
         if choose(name, value, {}) != value:
             raise UserError(
                 f"{name} is {fields[name]}, but {source} has {value}; "
                 "to train from scratch, add --config.model.pretrained="
             )
-    choose("data.default_side", choose("finetune.input_size", size, {}) or size)
+    choose("data.default_side", choose("finetune.input_size", size, {}) or size, {})
     return from_fields(fields)
 
 

@@ -99,7 +99,9 @@ class Loop:
                 state = state._replace(tally=replicate(Tally.empty(len(state.tally.proposed))))
         since_start = step - config.refresh.start
         refresh_due = since_start >= 0 and since_start % config.refresh.every == 0
-        if self._learner.method.refresh and refresh_due and step < config.steps:
+        # Once they have faded, the thresholds are not worth a pass over the pool.
+        in_use = (config.method == "adsh_prg" and config.fade) or 1
+        if self._learner.method.refresh and refresh_due and step < in_use * config.steps:
             with self._untimed_once("refresh", state):
                 state = self._refreshed(state, step)
         return state, confusion

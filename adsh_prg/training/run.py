@@ -182,7 +182,8 @@ def _describe_extension(experiment: Experiment, earlier_steps: int, step: int) -
     return (
         f"steps rises from {earlier_steps:,} to {optimizer.steps:,}. The {optimizer.schedule} "
         f"schedule now spans the longer run: the learning rate at step {step:,} is "
-        f"{optimizer.rate(step):.3g} where it was {before:.3g}. Periods stay as they were."
+        f"{optimizer.rate(step):.3g} where it was {before:.3g}. "
+        "Periods in the config stay as they were; fade and SimPro's period follow the new length."
     )
 
 
