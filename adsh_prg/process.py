@@ -58,4 +58,5 @@ def hide_abandoned_io() -> None:
             sys.__unraisablehook__(event)
 
     sys.unraisablehook = report
-    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
+    for name in ("asyncio", "absl"):  # Orbax's threads outlive the call that failed.
+        logging.getLogger(name).setLevel(logging.CRITICAL)

@@ -69,6 +69,10 @@ def test_a_full_disk_stops_the_run_and_keeps_the_checkpoint(tmp_path, undisturbe
     tiny.assert_same_training(tmp_path, undisturbed)
 
 
+def test_writes_that_outlive_a_failed_save_print_nothing(tmp_path):
+    assert command([tmp_path], module="failed_save").split() == ["refused"] * 3
+
+
 def largest_file(folder):
     return max(
         (path for path in folder.rglob("*") if path.is_file()), key=lambda p: p.stat().st_size
