@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import jax
+import linear
 import numpy as np
 import tiny
 
@@ -14,6 +15,7 @@ from adsh_prg.training.checkpoints import to_arrays
 from adsh_prg.training.recorder import Recorder
 
 folder, methods, *flags = sys.argv[1:]
+linear.remove_activations()
 process.cache_compilations(cache_root("") / "compiled")
 if flags:
     address, count, number = (flag.partition("=")[2] for flag in flags)

@@ -3,21 +3,21 @@
 import shutil
 import signal
 
+import jax
 import numpy as np
 import pytest
 import tiny
 from tiny import cluster_flags, command, finish, started, train_arguments
 
+from adsh_prg.models.normalization import NormAct
 from adsh_prg.run_folder import RunFolder
 
-TOLERANCE = 1e-3  # absolute and relative; integers must be equal
+TOLERANCE = 1e-4  # absolute and relative; integers must be equal
 
 
 def assert_close(arrays, expected):
     for name, array in expected.items():
         tolerance = TOLERANCE if array.dtype.kind == "f" else 0
-        # Rounding can put one activation on the other side of the ReLU, which a gradient shows.
-        tolerance *= 10 if name.startswith("optimizer") else 1
         np.testing.assert_allclose(arrays[name], array, tolerance, tolerance, err_msg=name)
 
 
@@ -28,6 +28,7 @@ def assert_close(arrays, expected):
 )
 def test_one_device_four_devices_and_two_processes_agree(tmp_path, methods):
     probe = {"module": "replica_probe"}
+    command([tmp_path / "one", ",".join(methods)], **probe)
     command([tmp_path / "four", ",".join(methods)], devices=4, **probe)
     first, second = ([tmp_path / "hosts", ",".join(methods), *flags] for flags in cluster_flags())
     with started(first, 2, **probe) as primary, started(second, 2, **probe) as peer:
@@ -35,8 +36,8 @@ def test_one_device_four_devices_and_two_processes_agree(tmp_path, methods):
         finish(peer)
 
     for method in methods:
-        summary = tiny.train(tmp_path / method, {"method": method})
-        expected = tiny.final_arrays(tmp_path / method)
+        summary = RunFolder(tmp_path / "one" / method).read("summary")
+        expected = tiny.final_arrays(tmp_path / "one" / method)
         tiny.assert_method_was_exercised(expected)
         for layout in (tmp_path / "four", tmp_path / "hosts"):
             replicas = [dict(np.load(path)) for path in layout.glob(f"{method}-*.npz")]
@@ -48,22 +49,39 @@ def test_one_device_four_devices_and_two_processes_agree(tmp_path, methods):
             assert theirs["confusion_matrix"] == summary["confusion_matrix"]
 
 
+def test_batch_norm_with_its_relu_has_the_same_gradient_on_a_split_batch():
+    x, weights = np.random.default_rng(0).normal(size=(2, 8, 3, 3, 5)).astype(np.float32)
+    variables = NormAct(0.1).init(jax.random.key(0), x, False)
+
+    def gradient(axis_name, x, weights):
+        def loss(x):
+            y, _ = NormAct(0.1, axis_name).apply(variables, x, True, mutable="batch_stats")
+            return (y * weights).sum()
+
+        return jax.grad(loss)(x)
+
+    on_parts = jax.vmap(lambda *part: gradient("parts", *part), axis_name="parts")
+    split = on_parts(x.reshape(4, 2, 3, 3, 5), weights.reshape(4, 2, 3, 3, 5))
+    np.testing.assert_allclose(split.reshape(x.shape), gradient(None, x, weights), atol=1e-5)
+
+
 @pytest.mark.slow
 def test_a_checkpoint_moves_between_device_and_process_counts(tmp_path):
+    linear = {"module": "linear"}
     constant = {"optimizer.schedule": "constant"}
-    tiny.train(tmp_path / "straight", constant)
-    tiny.train(tmp_path / "moved", {**constant, "steps": 7})
+    command(train_arguments(tmp_path / "straight", constant), **linear)
+    command(train_arguments(tmp_path / "moved", {**constant, "steps": 7}), **linear)
     # The second host has no shared disk, and both stream their share of each batch.
     fields = {**constant, "steps": 14, "device_budget_gb": 0}
     first, second = (
         train_arguments(tmp_path / name, fields) + flags
         for name, flags in zip(("moved", "elsewhere"), cluster_flags(), strict=True)
     )
-    with started(first, 2) as primary, started(second, 2) as peer:
+    with started(first, 2, **linear) as primary, started(second, 2, **linear) as peer:
         assert "Resuming from step 7" in finish(primary)
         assert "step" not in finish(peer)
     assert not (tmp_path / "elsewhere").exists()
-    tiny.train(tmp_path / "moved", constant)
+    command(train_arguments(tmp_path / "moved", constant), **linear)
     assert_close(tiny.final_arrays(tmp_path / "moved"), tiny.final_arrays(tmp_path / "straight"))
 
 
