@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from adsh_prg import process
 from adsh_prg.config import load_config
 from adsh_prg.data.cache import cache_root
+from adsh_prg.errors import UserError
 from adsh_prg.methods.registry import BUNDLED
 from adsh_prg.reporting.table import Spread
 from adsh_prg.run_folder import RunFolder
@@ -107,4 +109,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except UserError as error:
+        sys.exit(f"error: {error}")

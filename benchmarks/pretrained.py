@@ -45,7 +45,8 @@ def write_project(source: Path, workdir: Path, seed: int) -> Path:
 
 
 def adsh_prg(*arguments: object) -> None:
-    subprocess.run([sys.executable, "-m", "adsh_prg", *map(str, arguments)], check=True)
+    if code := subprocess.call([sys.executable, "-m", "adsh_prg", *map(str, arguments)]):
+        sys.exit(code)  # It has printed why.
 
 
 def balanced_accuracy(run: Path, test: Path) -> float:
@@ -62,6 +63,8 @@ def main() -> None:
     parser.add_argument("--workdir", type=Path, default=Path("runs/pretrained"))
     parser.add_argument("--seed", type=int, default=0)
     options, overrides = parser.parse_known_args()
+    if not all((options.source / part).is_dir() for part in ("train", "test")):
+        parser.error(f"{options.source} needs the folders train and test")
     labels = write_project(options.source, options.workdir, options.seed)
     shared = [
         "--config=folder",
