@@ -10,7 +10,7 @@ import numpy as np
 from adsh_prg import process
 from adsh_prg.config import load_config
 from adsh_prg.data.cache import cache_root
-from adsh_prg.errors import UserError
+from adsh_prg.errors import Stopped, UserError
 from adsh_prg.methods.registry import BUNDLED
 from adsh_prg.reporting.table import Spread
 from adsh_prg.run_folder import RunFolder
@@ -113,3 +113,5 @@ if __name__ == "__main__":
         main()
     except UserError as error:
         sys.exit(f"error: {error}")
+    except Stopped as stop:
+        sys.exit(str(stop))
