@@ -20,12 +20,13 @@ test-slow: .venv/has-tfds .venv/has-dev
 	$(BIN)/pytest -n 2 --dist worksteal -m slow
 
 test-hub: .venv/has-dev
-	$(BIN)/pytest -m hub tests/test_pretrained.py
+	$(BIN)/pytest -m hub tests/models
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # PyTorch gets an environment of its own, since its CUDA libraries clash with JAX's.
 bench: .venv/has-core .venv/torch/ready $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))

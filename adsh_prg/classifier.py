@@ -1,47 +1,54 @@
 """A scikit-learn estimator over the same training code as the command line."""
 
+import contextlib
 import json
 import tempfile
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from adsh_prg.config import from_fields, load_config, to_fields
-from adsh_prg.config_checks import check_config
-from adsh_prg.data.arrays import check_shape, check_unsigned, converted
+from adsh_prg import plugins
+from adsh_prg.config.loading import from_fields, load_config, to_fields
+from adsh_prg.config.method_options import warn_of_unused
 from adsh_prg.data.dataset import UNLABELED, Examples, in_memory
 from adsh_prg.data.images import Frame
+from adsh_prg.data.sources.arrays import check_shape, check_unsigned, converted
 from adsh_prg.errors import Stopped, UserError
 from adsh_prg.files import replacing
-from adsh_prg.run_folder import FORMAT_VERSION, check_version
+from adsh_prg.inference.predictor import Predictor
+from adsh_prg.methods.registry import Factory
+from adsh_prg.runs.migrations import FORMAT_VERSION, added_fields, check_version
+from adsh_prg.runs.saved import SavedRun
 from adsh_prg.training import run
-from adsh_prg.training.model import Model
-from adsh_prg.training.trained import TrainedRun
+
+_NESTED = "overrides__"
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
     """Learns from labelled and unlabelled examples together.
 
     X holds images ([N, H, W] or [N, H, W, 1 or 3], from 0 to 255 or from 0 to 1) or feature
-    vectors ([N, features]). Labels are numbers or text, with −1 for unlabelled.
+    vectors ([N, features]). Labels are numbers or text, with −1, NaN or None for unlabelled.
 
     Args:
-        method: As `config.method`. The `folder` config adds prior correction to any method.
+        method: As `config.method`, or a factory itself. `folder` adds prior correction to any.
         steps: The run's length, or None to fit it to the hardware.
         seed: Decides the weights, the batches and the views.
-        overrides: Other fields of the `folder` config, by dotted name.
+        overrides: Other fields of the `folder` config, by dotted name. Each is a nested parameter
+            too, such as `overrides__optimizer__learning_rate`.
         workdir: A run folder to keep, in which an interrupted `fit` resumes.
     """
 
     def __init__(
         self,
-        method: str = "adsh_prg",
+        method: str | Factory = "adsh_prg",
         steps: int | None = 2000,
         seed: int = 0,
         overrides: Mapping[str, Any] | None = None,
@@ -53,29 +60,39 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.overrides = overrides
         self.workdir = workdir
 
+    def set_params(self, **params: Any) -> Self:
+        nested = {name: params.pop(name) for name in list(params) if name.startswith(_NESTED)}
+        super().set_params(**params)
+        for name, value in nested.items():
+            field = name.removeprefix(_NESTED).replace("__", ".")
+            self.overrides = {**(self.overrides or {}), field: value}
+        return self
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        fields = {"method": self.method, "steps": self.steps, "seed": self.seed, "split.holdout": 0}
+        factory = self.method if callable(self.method) else None
+        method = plugins.name_of(factory) if factory else self.method
+        fields = {"method": method, "steps": self.steps, "seed": self.seed, "split.holdout": 0}
         config = load_config("folder", {**fields, **(self.overrides or {})})
-        check_config(config)
-        inputs, data = _as_array(X), config.data
-        check_shape("X", inputs)
+        warn_of_unused([config], factory)
+        inputs, data = self._validated(X, reset=True), config.data
         classes, labels = _encode(y, len(inputs))
         frame = Frame(data.height or data.width, data.width or data.height, data.channels, data.fit)
         examples = Examples(np.concatenate(list(converted("X", inputs, frame))), labels)
         dataset = in_memory(examples, None, [str(name) for name in classes])
         with tempfile.TemporaryDirectory() as scratch:
             try:
-                run.train(config, self.workdir or scratch, dataset)
+                run.train(config, self.workdir or scratch, dataset, factory=factory)
             except Stopped as stop:
                 raise KeyboardInterrupt(str(stop)) from None
-            self._model = TrainedRun.open(self.workdir or scratch).model
+            self._predictor = Predictor.of(SavedRun.open(self.workdir or scratch), factory)
         self.classes_ = classes
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """[N, K], with the columns in the order of `classes_`."""
-        check_is_fitted(self)
-        return np.concatenate(list(self._model.probabilities_of_array("X", _as_array(X))))
+        check_is_fitted(self, "classes_")
+        inputs = self._validated(X, reset=False)
+        return np.concatenate(list(self._predictor.probabilities_of_array("X", inputs)))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         positions = self.predict_proba(X).argmax(1)
@@ -83,25 +100,34 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on the labelled examples."""
-        inputs = _as_array(X)
-        classes, labels = _encode(y, len(inputs))
+        predicted = self.predict(X)
+        classes, labels = _encode(y, len(predicted))
         known = labels != UNLABELED
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         # A run folder keeps its classes as text.
         truth = classes.astype(str) if self.classes_.dtype.kind == "U" else classes
-        return super().score(inputs[known], truth[labels[known]], weights)
+        return accuracy_score(truth[labels[known]], predicted[known], sample_weight=weights)
 
     def save(self, path: str | Path) -> None:
         """Writes one file of plain arrays and JSON."""
-        check_is_fitted(self)
+        check_is_fitted(self, "classes_")
+        predictor = self._predictor
+        name, factory = predictor.config.method, predictor.factory
+        if factory and predictor.facts.get("method_info") and not plugins.finds(name, factory):
+            raise UserError(
+                f"method {name!r} has a prediction hook, so loading would have to import it; "
+                "make it a function at the top level of a module"
+            )
+        method = name if callable(self.method) else self.method
         header = {
             "format_version": FORMAT_VERSION,
-            "parameters": {**self.get_params(), "workdir": None},
-            "config": to_fields(self._model.config),
+            "parameters": {**self.get_params(deep=False), "method": method, "workdir": None},
+            "config": to_fields(predictor.config),
             "classes": self.classes_.tolist(),
-            "input_shape": self._model.input_shape,
+            "feature_names": list(getattr(self, "feature_names_in_", [])),
+            "facts": predictor.facts,
         }
-        arrays: dict[str, Any] = {"header": json.dumps(header, default=str), **self._model.arrays}
+        arrays: dict[str, Any] = {"header": json.dumps(header, default=str), **predictor.arrays}
         with replacing(Path(path)) as file:
             np.savez(file, **arrays)
 
@@ -109,48 +135,80 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def load(cls, path: str | Path) -> Self:
         """Opens a file that `save` wrote, or a run folder, whose classes are text."""
         if Path(path).is_dir():
-            model = TrainedRun.open(path).model
-            loaded = cls(model.config.method, model.config.steps, model.config.seed)
-            loaded._model, loaded.classes_ = model, np.array(model.class_names)
-            return loaded
+            predictor = Predictor.of(SavedRun.open(path))
+            loaded = cls(predictor.config.method, predictor.config.steps, predictor.config.seed)
+            return loaded._holding(predictor, predictor.class_names)
         try:
             with open(path, "rb") as file:
                 arrays = dict(np.load(file))
             header = json.loads(str(arrays.pop("header")))
+            check_version(header["format_version"], path)
+            config = from_fields(header["config"] | added_fields(header["config"]))
+            facts = header.get("facts") or {
+                "class_names": [str(name) for name in header["classes"]],
+                "input_shape": header["input_shape"],
+            }
+            loaded = cls(**header["parameters"])
+        except UserError:
+            raise
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise UserError(f"{path} is damaged, or was not written by Classifier.save") from error
-        check_version(header["format_version"], path)
-        loaded, names = cls(**header["parameters"]), [str(name) for name in header["classes"]]
-        loaded._model = Model(from_fields(header["config"]), names, header["input_shape"], arrays)
-        loaded.classes_ = np.array(header["classes"])
-        return loaded
+        if names := header.get("feature_names"):
+            loaded.feature_names_in_ = np.array(names, object)
+        return loaded._holding(Predictor(config, facts, arrays), header["classes"])
+
+    def _holding(self, predictor: Predictor, classes: list[Any]) -> Self:
+        self._predictor, self.classes_ = predictor, np.array(classes)
+        if len(predictor.input_shape) == 1:
+            (self.n_features_in_,) = predictor.input_shape
+        return self
+
+    def _validated(self, X: ArrayLike, reset: bool) -> np.ndarray:
+        with _as_user_errors():
+            # Our own check of the values names the row and the column.
+            inputs = check_array(X, allow_nd=True, ensure_all_finite=False, input_name="X")
+            if inputs.ndim == 2:  # Images of any size are resized.
+                validate_data(self, X, reset=reset, skip_check_array=True)
+        check_shape("X", inputs)
+        return inputs
 
 
-def _as_array(inputs: ArrayLike) -> np.ndarray:
+class _WrongType(UserError, TypeError):
+    pass
+
+
+@contextlib.contextmanager
+def _as_user_errors() -> Iterator[None]:
     try:
-        array = np.asarray(inputs)
-        return array.astype(float) if array.dtype == object else array  # a table of mixed columns
+        yield
     except (ValueError, TypeError) as error:
-        raise UserError(f"X must be a dense array of numbers: {error}") from error
+        raise (_WrongType if isinstance(error, TypeError) else UserError)(str(error)) from error
 
 
 def _encode(y: ArrayLike, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each example's position among them."""
-    values = np.asarray(y, object)  # Otherwise NaN in a list of text would become "nan".
-    if values.shape not in ((count,), (count, 1)):
-        raise UserError(f"y has shape {values.shape}, but X has {count} examples")
+    with _as_user_errors():
+        # As objects, since otherwise NaN in a list of text would become "nan".
+        values = column_or_1d(np.asarray(y, object), warn=True)
+    if len(values) != count:
+        raise UserError(f"y has {len(values)} labels, but X has {count} examples")
     check_unsigned("y", np.asarray(y))
-    items = [item.item() if isinstance(item, np.generic) else item for item in values.ravel()]
-    for row, item in enumerate(items):
-        if not (
-            (isinstance(item, str) and item) or (isinstance(item, int | float) and item % 1 == 0)
-        ):
+    items = [item.item() if isinstance(item, np.generic) else item for item in values]
+    known = np.array([not _is_missing(item) for item in items])
+    for row in np.flatnonzero(known):
+        item = items[row]
+        if not (item if isinstance(item, str) else isinstance(item, int | float) and item % 1 == 0):
             raise UserError(
-                f"y[{row}] is {item!r}; use whole numbers or text, and -1 for unlabelled"
+                f"Unknown label type: y[{row}] is {item!r}; use whole numbers or text, "
+                "and -1, NaN or None for unlabelled"
             )
-    # In an array of text, NumPy turns −1 into text too.
-    known = np.array([item not in (UNLABELED, "-1", "-1.0") for item in items])
-    classes, positions = np.unique(values.ravel()[known].tolist(), return_inverse=True)
+    classes, positions = np.unique(values[known].tolist(), return_inverse=True)
     labels = np.full(count, UNLABELED, np.int32)
     labels[known] = positions
     return classes, labels
+
+
+def _is_missing(label: Any) -> bool:
+    if isinstance(label, str):
+        return label in ("-1", "-1.0")  # In an array of text, NumPy turns −1 into text too.
+    return label is None or str(label) in ("-1", "-1.0", "nan", "<NA>")  # The last is pandas's.

@@ -1,5 +1,7 @@
 """The failures that a user can act on."""
 
+__all__ = ["Occupied", "Stopped", "UserError"]
+
 
 class UserError(ValueError):
     """Bad input or a fault of the machine. The command line prints it without a traceback."""

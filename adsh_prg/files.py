@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import secrets
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -12,7 +13,8 @@ from adsh_prg.errors import UserError
 
 @contextlib.contextmanager
 def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]:
-    draft = path.with_name(f".{path.name}.draft")
+    """Each writer has a draft of its own, so the last to finish leaves its file whole."""
+    draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(6)}.draft")
     try:
         with open(draft, mode, **options) as file:
             yield file

@@ -11,6 +11,8 @@ from tqdm import tqdm
 
 from adsh_prg.progress import logger
 
+__all__ = ["cache_compilations", "hide_abandoned_io", "keep_freed_memory", "log_to_console"]
+
 # From glibc's malloc.h.
 _M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = 1, -1, -3, -4, -8
 _LARGEST_KEPT_BLOCK = 2**30  # The heap fragments into several copies of its largest block.
@@ -40,8 +42,11 @@ class _Console(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         warning = record.levelno >= logging.WARNING
         stream = sys.stderr if warning else sys.stdout
-        tqdm.write(("warning: " if warning else "") + record.getMessage(), file=stream)
-        stream.flush()
+        try:
+            tqdm.write(("warning: " if warning else "") + record.getMessage(), file=stream)
+            stream.flush()
+        except BrokenPipeError:  # Nobody is reading, which is no reason to stop the work.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def log_to_console() -> None:

@@ -13,8 +13,8 @@ from adsh_prg.data.cache import cache_root
 from adsh_prg.errors import Stopped, UserError
 from adsh_prg.methods.registry import BUNDLED
 from adsh_prg.reporting.table import Spread
-from adsh_prg.run_folder import RunFolder
-from adsh_prg.sweeps import parse_shard
+from adsh_prg.runs.folder import RunFolder
+from adsh_prg.sweeps.planning import parse_shard
 from adsh_prg.training.run import train
 from benchmarks.contest import print_table
 

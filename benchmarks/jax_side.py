@@ -10,8 +10,9 @@ import numpy as np
 from adsh_prg import process
 from adsh_prg.config import load_config
 from adsh_prg.data.dataset import Dataset, Examples
-from adsh_prg.training.automatic import resolve
-from adsh_prg.training.experiment import Experiment
+from adsh_prg.training.assembly import start
+from adsh_prg.training.assembly.experiment import Experiment
+from adsh_prg.training.assembly.resolution import Resolution
 from benchmarks import parts, worker
 
 
@@ -26,7 +27,7 @@ def build(
         inputs, labels = worker.random_images(images, classes)
     examples = Examples(inputs, labels)
     dataset = Dataset(examples, examples, tuple(map(str, range(classes))), "noise")
-    return Experiment.build(resolve(load_config("cifar10_mnar", overrides), dataset), dataset)
+    return Resolution(load_config("cifar10_mnar", overrides), dataset=dataset).experiment()
 
 
 def anonymous_bytes() -> int | None:
@@ -39,7 +40,7 @@ def anonymous_bytes() -> int | None:
 def main() -> None:
     process.keep_freed_memory()
     experiment = build(**worker.job())
-    state, advance, taken = experiment.initial_state(), experiment.feed(), 0
+    state, advance, taken = start.fresh(experiment), experiment.feed(), 0
 
     def take_steps(count: int) -> None:
         nonlocal state, taken
@@ -59,7 +60,7 @@ def main() -> None:
             "anonymous_bytes": anonymous_bytes(),
         }
 
-    worker.serve(take_steps, describe, lambda: parts.measure(experiment, state))
+    worker.serve(take_steps, describe, lambda: parts.measure(experiment, state.state))
 
 
 if __name__ == "__main__":

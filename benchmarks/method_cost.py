@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from adsh_prg import process
+from adsh_prg.training.assembly.start import fresh
 from benchmarks.jax_side import build
 
 ROUNDS = 15
@@ -17,7 +18,7 @@ def main() -> None:
         build({"method": name, "unlabeled_ratio": 2}) for name in ("adsh_prg", "fixmatch")
     ]
     feeds = [experiment.feed() for experiment in experiments]
-    states = [experiment.initial_state() for experiment in experiments]
+    states = [fresh(experiment) for experiment in experiments]
     seconds = np.zeros((ROUNDS + 1, 2))
     for step in range(ROUNDS + 1):
         for side in (step % 2, 1 - step % 2):

@@ -1,5 +1,7 @@
 """The parts of a step, each compiled and timed alone, and the machine's matrix-product peak."""
 
+import dataclasses
+import functools
 import statistics
 import time
 from collections.abc import Callable
@@ -9,11 +11,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from adsh_prg.training.devices import AXIS
-from adsh_prg.training.experiment import Experiment
-from adsh_prg.training.inference import probabilities
-from adsh_prg.training.state import TrainState
-from adsh_prg.training.step import Batch
+from adsh_prg.core import Batch, TrainState, network
+from adsh_prg.parallel.passes import Pass
+from adsh_prg.training.assembly.experiment import Experiment
 
 
 def seconds(function: Callable[..., Any], *arguments: Any) -> float:
@@ -27,8 +27,10 @@ def seconds(function: Callable[..., Any], *arguments: Any) -> float:
 
 def flops_per_image(experiment: Experiment, state: TrainState) -> int:
     """Of a forward pass's convolutions, done directly."""
-    network = experiment.learner.network.clone(dtype=jnp.bfloat16)  # which has no special path
-    traced = jax.make_jaxpr(lambda x: state.live.logits(network, x))(np.zeros((1, 32, 32, 3)))
+    module = experiment.learner.module.clone(dtype=jnp.bfloat16)  # which has no special path
+    traced = jax.make_jaxpr(lambda x: network.apply(module, state.live, x))(
+        np.zeros((1, 32, 32, 3))
+    )
     return sum(
         2 * equation.outvars[0].aval.size * int(np.prod(equation.invars[1].aval.shape[:3]))
         for equation in traced.eqns
@@ -37,30 +39,28 @@ def flops_per_image(experiment: Experiment, state: TrainState) -> int:
 
 
 def measure(experiment: Experiment, state: TrainState) -> dict[str, Any]:
-    learner, info, refresh = experiment.learner, experiment.info, experiment.config.refresh
+    info, refresh = experiment.info, experiment.config.refresh
+    module = experiment.learner.module.clone(axis_name=None)
+    learner = dataclasses.replace(experiment.learner, module=module, axis_name=None)
     inputs = experiment.dataset.train.inputs
     labeled, pool = np.arange(info.batch_size), np.arange(info.pool_batch_size)
-    batch = jax.device_put(Batch(inputs[labeled], labeled, inputs[pool], pool, pool))
+    batch = jax.device_put(Batch(inputs[labeled], labeled, inputs[pool], pool))
     logits = jax.random.normal(jax.random.key(0), (len(pool), info.num_classes))
 
-    augment = jax.pmap(learner.augment, AXIS, in_axes=(None, 0))
-    weak_pass = jax.jit(lambda weights, images: weights.training_pass(learner.network, images))
+    weak_pass = jax.jit(functools.partial(network.apply, module))
     update, live = jax.jit(learner.method.update), state.live
+    scaled = network.scaled(live, batch.pool_inputs)
     parts = {
-        "augmentation": seconds(augment, state, jax.tree.map(lambda part: part[None], batch)),
-        "weak pass": seconds(weak_pass, live, batch.pool_inputs),
+        "augmentation": seconds(jax.jit(learner.augment), state, batch),
+        "weak pass": seconds(weak_pass, live, scaled, jax.random.key(0)),
         "method": seconds(update, state.method, logits, batch.pool_indices, state.step),
-        "optimiser and average": seconds(
-            jax.jit(learner.apply), state, live.params, live.batch_stats
-        ),
+        "optimiser and average": seconds(jax.jit(learner.apply), state, live["params"], {}),
     }
 
     on_cpu = jax.default_backend() == "cpu"
     rows = np.arange(128 if on_cpu else 8192)
-    views = (learner.views, 0, 0)
-    per_image = seconds(
-        lambda: list(probabilities(learner.network, live, inputs, rows, views))
-    ) / len(rows)
+    score = Pass(learner.score_pool)
+    per_image = seconds(lambda: list(score(state, inputs, rows))) / len(rows)
     side = 2048 if on_cpu else 8192
     square = jnp.ones((side, side), experiment.config.dtype)
     passes = 3 * (len(labeled) + len(pool)) + len(pool)

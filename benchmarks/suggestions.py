@@ -10,10 +10,10 @@ from adsh_prg import process
 from adsh_prg.config import load_config
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.dataset import UNLABELED, Examples
-from adsh_prg.prediction.suggest import suggestions
+from adsh_prg.inference.suggest import suggestions
+from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.reporting.table import Spread
 from adsh_prg.training.run import train
-from adsh_prg.training.trained import TrainedRun
 from benchmarks.contest import print_table
 
 COUNT, FURTHER_STEPS = 30, 500

@@ -1,4 +1,4 @@
-"""WRN-28-2 in PyTorch, layer for layer as in `adsh_prg.models.wide_resnet`."""
+"""WRN-28-2 in PyTorch, layer for layer as in `adsh_prg.models.backbones`."""
 
 from torch import Tensor, nn
 

@@ -1,9 +1,15 @@
+import functools
+
 import jax
 import numpy as np
+import own_methods
+import pandas
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from adsh_prg import Classifier
 from adsh_prg.augment.vectors import VectorViews
@@ -56,11 +62,10 @@ def test_images_keep_their_class_numbers_and_the_run_folder_loads(tmp_path):
     [
         (X, Y[:5], "X has 300 examples"),
         (np.where(np.arange(6) == 2, np.nan, X), Y, r"X\[0, 2\] is nan"),
-        (X, np.where(TRUTH, TRUTH, np.nan), "is nan; use whole numbers"),
+        (X, TRUTH + 0.5, r"y\[0\] is .*; use whole numbers"),
         (X, np.full(300, -1), r"0 class\(es\)"),
-        (X[:3], ["ant", "bee", np.nan], r"y\[2\] is nan"),
         (X[:3], np.array([0, 1, 255], np.uint8), "a wrapped -1"),
-        (X[:, 0], Y, "X has shape"),
+        (X[:, 0], Y, "Reshape your data"),
     ],
 )
 def test_bad_arrays_are_named(inputs, labels, message):
@@ -81,3 +86,46 @@ def test_vector_views_add_noise_and_drop_features():
     weak, strong = np.asarray(views.weak(keys, ones)), np.asarray(views.strong(keys, ones))
     measured = weak.std(), strong[strong != 0].std(), np.mean(strong == 0)
     assert measured == pytest.approx((0.1, 0.4, 0.3), abs=0.01)
+
+
+SMALL = {"model.depth": 1, "model.width": 1, "batch_size": 16, "checkpoint_every": 1000}
+SMALL |= {"eval_every": 1000, "calibration_size": 64, "optimizer.learning_rate": 0.02}
+EXPECTED_FAILURES = {
+    "check_classifiers_classes": "-1 means unlabelled, as in scikit-learn's own semi-supervised",
+}
+
+
+@pytest.mark.slow
+@parametrize_with_checks(
+    [Classifier("fixmatch", steps=40, overrides=SMALL)],
+    expected_failed_checks=lambda _: EXPECTED_FAILURES,
+)
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, pandas.NA])
+def test_missing_labels_mean_unlabelled(fitted, missing):
+    labels = [missing if label == -1 else label for label in Y]
+    assert fitted.score(X, labels) == fitted.score(X, Y)
+
+
+def test_a_callable_method_and_named_columns_survive_saving(tmp_path):
+    frame = pandas.DataFrame(X, columns=list("abcdef"))
+    classifier = Classifier(own_methods.everything, 5, overrides=SMALL)
+    classifier.fit(frame, np.where(Y == -1, np.nan, TRUTH)).save(tmp_path / "model")
+    loaded = Classifier.load(tmp_path / "model")
+    assert loaded.classes_.tolist() == [0, 1, 2]
+    np.testing.assert_array_equal(loaded.predict_proba(frame), classifier.predict_proba(frame))
+    with pytest.raises(UserError, match="same order"):
+        loaded.predict(frame[list("fedcba")])
+
+
+def test_a_grid_search_reaches_nested_fields():
+    method = functools.partial(own_methods.windowed, window=5)
+    grid = {"overrides__optimizer__learning_rate": [1e-9, 0.02]}
+    folds = [(np.arange(30), np.arange(30, 300))]
+    search = GridSearchCV(Classifier(method, 30, overrides=SMALL), grid, cv=folds, refit=False)
+    low, high = search.fit(X, TRUTH).cv_results_["mean_test_score"]
+    assert low + 0.1 < high
+    assert SMALL["optimizer.learning_rate"] == 0.02

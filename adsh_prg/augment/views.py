@@ -1,8 +1,6 @@
 """The weak and the strong view of a batch, with one random key per example."""
 
 import dataclasses
-from collections.abc import Hashable
-from typing import Protocol
 
 import chex
 import jax
@@ -10,12 +8,6 @@ import jax.numpy as jnp
 
 from adsh_prg.augment import geometry
 from adsh_prg.augment.randaugment import OPERATIONS, randaugment
-
-
-class Views(Hashable, Protocol):
-    def weak(self, keys: jax.Array, inputs: jax.Array, /) -> jax.Array: ...
-
-    def strong(self, keys: jax.Array, inputs: jax.Array, /) -> jax.Array: ...
 
 
 @dataclasses.dataclass(frozen=True)

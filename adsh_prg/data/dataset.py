@@ -68,6 +68,10 @@ class Dataset:
             )
 
     @property
+    def holds_vectors(self) -> bool:
+        return len(self.train.inputs.shape) == 2
+
+    @property
     def fingerprint(self) -> str:
         """Identifies the inputs, the labels and the class names."""
         labels = [part.labels.astype("<i4") for part in (self.train, self.test) if part]

@@ -9,6 +9,8 @@ import numpy as np
 
 from adsh_prg.methods.interface import Info, Method, PoolScores, Targets, hard_targets
 
+__all__ = ["adsh", "class_thresholds"]
+
 
 class AdshState(NamedTuple):
     thresholds: jax.Array  # [K] s
@@ -63,7 +65,19 @@ def _scale_and_round(counts: jax.Array, numerator: jax.Array, denominator: jax.A
 
 
 def adsh(info: Info, threshold: float = 0.95) -> Method:
-    """The pseudo-label argmax(p / s), accepted where max(p / s) ≥ 1."""
+    """The pseudo-label argmax(p / s), accepted where max(p / s) ≥ 1.
+
+    The thresholds s start at τ, and each pass over the pool sets them by `class_thresholds`.
+
+    Paper: https://proceedings.mlr.press/v162/guo22e.html
+
+    Example:
+        >>> info = Info(2, 2, label_counts=(9, 1), batch_size=2, pool_batch_size=2, steps=9)
+        >>> method = adsh(info)
+        >>> scores = PoolScores(jnp.array([0.99, 0.75]), jnp.array([0, 1]), jnp.arange(2))
+        >>> print(method.refresh(method.init(), scores).thresholds)
+        [0.95 0.75]
+    """
     head = int(np.argmax(info.label_counts))
 
     def init() -> AdshState:

@@ -1,6 +1,6 @@
 """Adsh's thresholds together with PRG's guidance."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +15,15 @@ class AdshPrgState(NamedTuple):
     prg: PrgState
 
 
-def adsh_prg(info: Info, threshold: float = 0.95, fade: float = 0.0, **tracking: Any) -> Method:
+def adsh_prg(
+    info: Info,
+    threshold: float = 0.95,
+    fade: float = 0.0,
+    alpha: float = 1.0,
+    window: int = 128,
+    class_mass: str = "count",
+    empty_row: str = "uniform",
+) -> Method:
     """The pseudo-label t = argmax q, accepted where max q ≥ τ, or t = argmax p and max p ≥ s_t.
 
     PRG flips labels towards rare classes, whose thresholds are the lowest. Applied to q, those
@@ -23,9 +31,19 @@ def adsh_prg(info: Info, threshold: float = 0.95, fade: float = 0.0, **tracking:
 
     Both assume that a class with few pseudo-labels is neglected, although it may be rare in the
     pool. With `fade`, they weaken over that share of the run, and FixMatch remains.
+
+    Papers: https://proceedings.mlr.press/v162/guo22e.html and https://arxiv.org/abs/2308.08872
+
+    Example:
+        >>> info = Info(2, 2, label_counts=(9, 1), batch_size=2, pool_batch_size=2, steps=9)
+        >>> method, logits = adsh_prg(info), jnp.log(jnp.array([[0.9, 0.1], [0.2, 0.8]]))
+        >>> scores = PoolScores(jnp.array([0.99, 0.75]), jnp.array([0, 1]), jnp.arange(2))
+        >>> state = method.refresh(method.init(), scores)
+        >>> method.update(state, logits, jnp.arange(2), 0)[1].weights.tolist()
+        [0.0, 1.0]
     """
     adaptive = adsh(info, threshold)
-    tracker = Tracker(info, **tracking)
+    tracker = Tracker(info, alpha, window, class_mass, empty_row)
 
     def init() -> AdshPrgState:
         return AdshPrgState(adaptive.init(), tracker.init())
@@ -58,4 +76,4 @@ def adsh_prg(info: Info, threshold: float = 0.95, fade: float = 0.0, **tracking:
     def diagnostics(state: AdshPrgState) -> dict[str, jax.Array]:
         return {"threshold": in_effect(state)[0], **tracker.diagnostics(state.prg)}
 
-    return Method(init, update, refresh, diagnostics)
+    return Method(init, update, refresh, diagnostics, refresh_until=(fade or 1) * info.steps)

@@ -1,14 +1,17 @@
 """What the step, the checkpoints and the devices rely on in a method."""
 
-from collections.abc import Callable
-from typing import Any
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from adsh_prg.methods.interface import Info, Method, PoolScores, Targets
+from adsh_prg import plugins
+from adsh_prg.methods.interface import ByView, Extras, Info, Method, PoolScores, Targets, call
+
+__all__ = ["check_method"]
 
 _INFO = Info(
     num_classes=5,
@@ -18,81 +21,184 @@ _INFO = Info(
     pool_batch_size=16,
     steps=24,
 )
-_LOGIT_SCALES = (3.0, 0.0, 200.0)  # ordinary, all tied, and saturated
+_ORDINARY, _TIED, _SATURATED = 3.0, 0.0, 200.0  # scales of the logits
+
+
+class Breach(AssertionError):
+    pass
+
+
+class _Batch(NamedTuple):
+    step: Any
+    indices: Any
+    labels: Any
+    logits: ByView
+    second_logits: ByView | None
 
 
 def check_method(factory: Callable[..., Method], **options: Any) -> None:
-    """Runs `factory(info, **options)` on made-up logits, and raises AssertionError on a breach.
+    """Runs `factory(info, **options)` on made-up batches, and raises AssertionError on a breach.
 
     The functions must be pure and work under `jax.jit`. The state must keep its structure, shapes
     and types, and stay finite. Targets must be distributions with weights of 0 or more.
     """
-    method = factory(_INFO, **options)
-    _require(isinstance(method, Method), "the factory must return a Method")
-    rng, classes, draws = np.random.default_rng(0), _INFO.num_classes, _INFO.pool_batch_size
-    first = state = jax.jit(method.init)()
-    update = jax.jit(method.update)
-    for step in range(_INFO.steps):
-        logits = jnp.asarray(rng.normal(size=(draws, classes)) * _LOGIT_SCALES[step % 3])
-        indices = jnp.asarray(rng.integers(_INFO.pool_size, size=draws))
-        arguments = (state, logits, indices, jnp.asarray(step))
-        eager, (state, targets) = method.update(*arguments), update(*arguments)
-        _check_state("update", state, first)
-        _check_targets(targets)
-        if step % 3 == 0:  # Rounding may break a tie either way.
-            message = "update must depend on its arguments alone"
-            chex.assert_trees_all_close(
-                eager, (state, targets), atol=1e-4, rtol=1e-4, custom_message=message
-            )
-        if method.refresh and step % 4 == 0:
-            probs = jax.nn.softmax(logits)
-            state = jax.jit(method.refresh)(
-                state, PoolScores(probs.max(1), probs.argmax(1), indices)
-            )
-            _check_state("refresh", state, first)
+    scales = (_ORDINARY, _TIED, _SATURATED) * (_INFO.steps // 3)
+    rehearse(factory(_INFO, **options), _INFO, (8, 8, 3), scales)
+
+
+def rehearse(
+    method: Method,
+    info: Info,
+    input_shape: Sequence[int],
+    logit_scales: Sequence[float] = (_ORDINARY,) * 2,
+) -> None:
+    """Takes a made-up step for each scale, and raises `Breach` if the method misbehaves."""
+    _require(isinstance(method, Method), f"the factory must return a Method, not {method!r:.40}")
+    with _blaming("init"):
+        first = jax.jit(method.init)()
+
+    def traced_anew() -> Any:
+        return jax.jit(lambda state, batch: _step(method, input_shape, state, batch))
+
+    step, state = traced_anew(), first
+    for number, scale in enumerate(logit_scales):
+        state, targets, others = step(state, _made_up(method, info, number, scale))
+        _check_values(state, targets, others)
+    batch = _made_up(method, info, 0, _ORDINARY)
+    once, again = (jax.tree.leaves(f(first, batch)) for f in (step, traced_anew()))
+    is_pure = all(np.allclose(a, b, atol=1e-4) for a, b in zip(once, again, strict=True))
+    _require(is_pure, "each function must depend on its arguments alone")
+
+
+def sets_offsets(method: Method, info: Info, input_shape: Sequence[int]) -> bool:
+    batch = _made_up(method, info, 0, _ORDINARY)
+    _, targets, _ = jax.eval_shape(lambda b: _step(method, input_shape, method.init(), b), batch)
+    return bool(targets.labeled_offset.ndim or targets.pool_offset.ndim)
+
+
+def _step(
+    method: Method, input_shape: Sequence[int], state: Any, batch: _Batch
+) -> tuple[Any, Targets, dict[str, Any]]:
+    """Calls each function once and checks the shapes. Returns what has values to check."""
+    extras, before, others = _extras(batch, input_shape), state, {}
+    weak, indices, step = batch.logits.weak, batch.indices, batch.step
+    with _blaming("update"):
+        result = call(method.update, state, weak, indices, step, **extras._asdict())
+    is_pair = isinstance(result, tuple | list) and len(result) == 2
+    _require(is_pair and isinstance(result[1], Targets), "update must return (state, Targets)")
+    state, targets = result
+    _check_layout("update", state, before)
+    _check_shapes(targets, *weak.shape)
+
+    if method.loss:
+
+        def loss(logits: ByView, second_logits: ByView | None) -> jax.Array:
+            offered = extras._replace(logits=logits, second_logits=second_logits)._asdict()
+            with _blaming("loss"):
+                value = call(method.loss, state, targets, step, **offered)  # type: ignore[arg-type]
+            _require(np.shape(value) == (), f"loss must return a scalar, not {np.shape(value)}")
+            return jnp.float32(value)
+
+        with_gradient = jax.value_and_grad(loss, (0, 1))
+        others["loss and its gradient"] = with_gradient(extras.logits, extras.second_logits)
+    if method.predict:
+        plain, second = extras.logits.labeled, extras.second_logits and extras.second_logits.labeled
+        offered = {"second_logits": second, "inputs": extras.inputs.labeled}
+        with _blaming("predict"):
+            logits = call(method.predict, state, plain, forward=extras.forward, **offered)
+        _require(np.shape(logits) == plain.shape, "predict must return logits of its input's shape")
+        others["predict's logits"] = logits
+    if method.refresh and method.uses_pool:
+        probs = jax.nn.softmax(weak)
+        with _blaming("refresh"):
+            state = method.refresh(state, PoolScores(probs.max(1), probs.argmax(1), indices))
+        _check_layout("refresh", state, before)
     if method.diagnostics:
-        found = jax.jit(method.diagnostics)(state)
-        is_flat = isinstance(found, dict) and all(isinstance(v, jax.Array) for v in found.values())
+        with _blaming("diagnostics"):
+            found = method.diagnostics(state)
+        numeric = jax.Array | np.ndarray | np.number | int | float
+        is_flat = isinstance(found, dict) and all(isinstance(v, numeric) for v in found.values())
         _require(is_flat, "diagnostics must return a dict of arrays")
+    return state, targets, others
 
 
-def _check_state(function: str, state: Any, first: Any) -> None:
+def _made_up(method: Method, info: Info, step: int, scale: float) -> _Batch:
+    rng, draws = np.random.default_rng(step), info.pool_batch_size * method.uses_pool
+    sizes = [(info.batch_size,), (draws,), (method.strong_views, draws)]
+
+    def logits() -> ByView:
+        drawn = (rng.normal(0, scale, (*size, info.num_classes)) for size in sizes)
+        return ByView(*map(jnp.asarray, drawn))
+
+    indices = rng.integers(info.pool_size or 1, size=draws)
+    labels = rng.integers(info.num_classes, size=info.batch_size)
+    return _Batch(step, indices, labels, logits(), logits() if method.second_head else None)
+
+
+def _extras(batch: _Batch, input_shape: Sequence[int]) -> Extras:
+    def inputs(logits: jax.Array) -> jax.Array:
+        return jnp.tensordot(jnp.tanh(logits[..., 0]), jnp.ones(input_shape), 0)
+
+    def forward(inputs: jax.Array, train: bool = False) -> jax.Array:
+        classes = jnp.arange(batch.logits.weak.shape[1])
+        return jnp.outer(inputs.reshape(len(inputs), -1).mean(1), classes)
+
+    return Extras(
+        key=jax.random.key(batch.step),
+        labels=batch.labels,
+        has_label=batch.indices % 4 == 0,
+        inputs=ByView(*map(inputs, batch.logits)),
+        logits=batch.logits,
+        second_logits=batch.second_logits,
+        forward=forward,
+        unlabeled_weight=1.0,
+    )
+
+
+def _check_layout(function: str, state: Any, before: Any) -> None:
     def layout(tree: Any) -> Any:
-        return jax.tree.map(lambda leaf: f"{leaf.dtype}{list(leaf.shape)}", tree)
+        return jax.tree.map(lambda leaf: f"{jnp.result_type(leaf)}{list(np.shape(leaf))}", tree)
 
     _require(
-        layout(state) == layout(first),
-        f"{function} must keep the state's layout {layout(first)}, but gave {layout(state)}",
+        layout(state) == layout(before),
+        f"{function} must keep the state's layout {layout(before)}, but gave {layout(state)}",
     )
-    _require(_is_finite(state), f"{function} must keep the state finite")
 
 
-def _check_targets(targets: Targets) -> None:
-    _require(isinstance(targets, Targets), "update must return (state, Targets)")
-    classes, draws = _INFO.num_classes, _INFO.pool_batch_size
-    allowed: list[list[tuple[int, ...]]] = [
-        [(draws, classes)],
-        [(draws,)],
-        [(), (classes,)],
-        [(), (classes,)],
-        [()],
-    ]
+def _check_shapes(targets: Targets, draws: int, classes: int) -> None:
+    offset = [(), (classes,), (1, classes)]
+    allowed: list[Any] = [[(draws, classes)], [(draws,)], offset, offset, [()]]
     for name, value, shapes in zip(Targets._fields, targets, allowed, strict=True):
+        wanted = " or ".join(map(str, shapes[:2]))
         _require(
-            np.shape(value) in shapes,
-            f"Targets.{name} has shape {np.shape(value)}, not {shapes[-1]}",
+            np.shape(value) in shapes, f"Targets.{name} has shape {np.shape(value)}, not {wanted}"
         )
-        _require(_is_finite(value), f"Targets.{name} must be finite")
+
+
+def _check_values(state: Any, targets: Targets, others: dict[str, Any]) -> None:
+    parts = {f"Targets.{name}": value for name, value in targets._asdict().items()}
+    for name, tree in {"the state": state, **parts, **others}.items():
+        is_finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree))
+        _require(is_finite, f"{name} must be finite")
     probs, weights = np.asarray(targets.probs), np.asarray(targets.weights)
     _require((weights >= 0).all(), "Targets.weights must be 0 or more")
     is_distribution = (probs >= 0).all() and np.allclose(probs[weights > 0].sum(1), 1, atol=1e-4)
     _require(is_distribution, "each row of Targets.probs must be a distribution")
 
 
-def _is_finite(tree: Any) -> bool:
-    return all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree))
+@contextlib.contextmanager
+def _blaming(function: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        hint = ""
+        if isinstance(error, jax.errors.JAXTypeError | jax.errors.JAXIndexError):
+            hint = "; it runs under jax.jit, so use jnp and jnp.where in place of NumPy and if"
+        elif "required keyword-only" in str(error):
+            hint = f"; update and loss may ask for {', '.join(Extras._fields)}"
+        raise Breach(f"{function} failed with {plugins.describe(error)}{hint}") from error
 
 
 def _require(condition: Any, message: str) -> None:
     if not condition:
-        raise AssertionError(message)
+        raise Breach(message)

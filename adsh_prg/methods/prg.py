@@ -4,7 +4,7 @@ Shapes: K classes, U pool images in a batch, M in the pool, W batches in the win
 """
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import chex
 import jax
@@ -12,6 +12,8 @@ import jax.numpy as jnp
 
 from adsh_prg.methods.fixmatch import confident_targets
 from adsh_prg.methods.interface import Info, Method, Targets
+
+__all__ = ["count_transitions", "guidance_matrix", "prg", "prg_last", "rectify"]
 
 UNSEEN = -1
 
@@ -84,6 +86,12 @@ def rectify(probs: jax.Array, guidance: jax.Array, rows: jax.Array) -> jax.Array
     return jnp.where(guided, scaled / jnp.where(guided, totals, 1), probs)
 
 
+def _repeats(indices: jax.Array) -> jax.Array:
+    """Whether each index stands earlier in the batch too."""
+    order = jnp.argsort(indices, stable=True)
+    return jnp.zeros(len(order), bool).at[order[1:]].set(jnp.diff(indices[order]) == 0)
+
+
 @dataclasses.dataclass(frozen=True)
 class Tracker:
     """The label bank and the sliding window, which every PRG variant shares."""
@@ -116,7 +124,7 @@ class Tracker:
         classes = self.info.num_classes
         current = probs.argmax(-1).astype(jnp.int32)
         # A scatter with repeated indices has no defined winner, so only first draws take part.
-        repeated = jnp.tril(indices[:, None] == indices, -1).any(-1)
+        repeated = _repeats(indices)
         previous = jnp.where(repeated, UNSEEN, state.bank[indices])
         written = jnp.where(repeated, len(state.bank), indices)
 
@@ -139,14 +147,53 @@ class Tracker:
         return {"transitions": state.transitions, "guidance": self.guidance(state)}
 
 
-def prg(info: Info, threshold: float = 0.95, **tracking: Any) -> Method:
-    """Guides each image by the row of its current prediction. `tracking` sets up the `Tracker`."""
-    return _guided(Tracker(info, **tracking), threshold, rows_from_bank=False)
+def prg(
+    info: Info,
+    threshold: float = 0.95,
+    alpha: float = 1.0,
+    window: int = 128,
+    class_mass: str = "count",
+    empty_row: str = "uniform",
+) -> Method:
+    """The pseudo-label argmax q, accepted where max q ≥ τ, with q = normalise(H′[argmax p] ∘ p).
+
+    H′ is the `guidance_matrix` of the last `window` batches, so classes with few predictions gain.
+
+    Paper: https://arxiv.org/abs/2308.08872
+
+    Example:
+        >>> info = Info(2, 2, label_counts=(9, 1), batch_size=2, pool_batch_size=2, steps=9)
+        >>> method, logits = prg(info), jnp.log(jnp.array([[0.9, 0.1], [0.6, 0.4]]))
+        >>> state, before = method.update(method.init(), logits, jnp.arange(2), 0)
+        >>> _, after = method.update(state, logits, jnp.arange(2), 1)
+        >>> before.probs.argmax(1).tolist(), after.probs.argmax(1).tolist()
+        ([0, 0], [0, 1])
+    """
+    tracker = Tracker(info, alpha, window, class_mass, empty_row)
+    return _guided(tracker, threshold, rows_from_bank=False)
 
 
-def prg_last(info: Info, threshold: float = 0.95, alpha: float = 3.0, **tracking: Any) -> Method:
-    """Guides each image by the row of its last prediction, and leaves unseen images alone."""
-    return _guided(Tracker(info, alpha, **tracking), threshold, rows_from_bank=True)
+def prg_last(
+    info: Info,
+    threshold: float = 0.95,
+    alpha: float = 3.0,
+    window: int = 128,
+    class_mass: str = "count",
+    empty_row: str = "uniform",
+) -> Method:
+    """As `prg`, with q = normalise(H′[the image's last prediction] ∘ p), or p for an unseen image.
+
+    Paper: https://arxiv.org/abs/2308.08872
+
+    Example:
+        >>> info = Info(2, 2, label_counts=(9, 1), batch_size=2, pool_batch_size=2, steps=9)
+        >>> method, logits = prg_last(info), jnp.log(jnp.array([[0.9, 0.1], [0.4, 0.6]]))
+        >>> state, _ = method.update(method.init(), logits, jnp.arange(2), 0)
+        >>> state.bank.tolist()
+        [0, 1]
+    """
+    tracker = Tracker(info, alpha, window, class_mass, empty_row)
+    return _guided(tracker, threshold, rows_from_bank=True)
 
 
 def _guided(tracker: Tracker, threshold: float, rows_from_bank: bool) -> Method:

@@ -1,11 +1,12 @@
 """Prior correction: logit adjustment (Menon et al., ICLR 2021) around any method."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from adsh_prg.methods.interface import Info, Method, PoolScores, Targets
+from adsh_prg.methods.interface import Info, Method, PoolScores, Targets, call
 
 _MEMORY = 0.99  # per step
 _SMOOTHING = 0.01  # of a uniform share, so that a class without pseudo-labels has a finite offset
@@ -21,8 +22,21 @@ def with_prior_correction(method: Method, info: Info) -> Method:
     """Adds the log of the label prior to the labelled loss's logits, and log π to the pool's.
 
     π is the moving histogram of the accepted targets. The offsets then account for the skew of
-    each loss, so that the plain logits favour no class. They replace any that `method` has.
+    each loss, so that the plain logits favour no class. They replace any that `method` has,
+    unless it says that it `corrects_prior`: such a method is returned as it is.
+
+    Paper: https://arxiv.org/abs/2007.07314
+
+    Example:
+        >>> info = Info(2, 2, label_counts=(9, 1), batch_size=2, pool_batch_size=2, steps=9)
+        >>> from adsh_prg.methods import make
+        >>> method = with_prior_correction(make("fixmatch", info), info)
+        >>> _, targets = method.update(method.init(), jnp.zeros((2, 2)), jnp.arange(2), 0)
+        >>> [round(share, 2) for share in jnp.exp(targets.labeled_offset).tolist()]
+        [0.9, 0.1]
     """
+    if method.corrects_prior:
+        return method
 
     def init() -> CorrectedState:
         counts = jnp.maximum(jnp.array(info.label_counts, jnp.float32), 1)
@@ -33,9 +47,9 @@ def with_prior_correction(method: Method, info: Info) -> Method:
         return (counts / counts.sum() + _SMOOTHING / info.num_classes) / (1 + _SMOOTHING)
 
     def update(
-        state: CorrectedState, weak_logits: jax.Array, indices: jax.Array, step: jax.Array
+        state: CorrectedState, *arguments: jax.Array, **extras: Any
     ) -> tuple[CorrectedState, Targets]:
-        inner, targets = method.update(state.inner, weak_logits, indices, step)
+        inner, targets = call(method.update, state.inner, *arguments, **extras)
         targets = targets._replace(
             labeled_offset=jnp.log(state.label_prior), pool_offset=jnp.log(pool_prior(state))
         )
@@ -50,4 +64,16 @@ def with_prior_correction(method: Method, info: Info) -> Method:
         own = method.diagnostics(state.inner) if method.diagnostics else {}
         return {"pool_prior": pool_prior(state), **own}
 
-    return Method(init, update, refresh if method.refresh else None, diagnostics, method.uses_pool)
+    return method._replace(
+        init=init,
+        update=update,
+        refresh=method.refresh and refresh,
+        diagnostics=diagnostics,
+        loss=method.loss and _on_inner_state(method.loss),
+        predict=method.predict and _on_inner_state(method.predict),
+        corrects_prior=True,
+    )
+
+
+def _on_inner_state(function: Callable[..., jax.Array]) -> Callable[..., jax.Array]:
+    return lambda state, *arguments, **extras: call(function, state.inner, *arguments, **extras)

@@ -1,84 +1,50 @@
 """Finds a method's factory by name: a bundled one, or a user's `module:factory`."""
 
-import hashlib
-import importlib
 import inspect
-import os
-import sys
-import traceback
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from adsh_prg import plugins
 from adsh_prg.errors import UserError
+from adsh_prg.methods.abc import abc
 from adsh_prg.methods.adsh import adsh
 from adsh_prg.methods.combined import adsh_prg
 from adsh_prg.methods.fixmatch import fixmatch, supervised
 from adsh_prg.methods.interface import Info, Method
-from adsh_prg.methods.prg import Tracker, prg, prg_last
+from adsh_prg.methods.prg import prg, prg_last
 from adsh_prg.methods.simpro import simpro
 
 Factory = Callable[..., Method]
 
 BUNDLED: dict[str, Factory] = {
     factory.__name__: factory
-    for factory in (supervised, fixmatch, adsh, prg, prg_last, adsh_prg, simpro)
+    for factory in (supervised, fixmatch, adsh, prg, prg_last, adsh_prg, simpro, abc)
 }
 
 
-def find_factory(name: str) -> Factory:
-    if name in BUNDLED:
-        return BUNDLED[name]
-    module_name, _, attribute = name.partition(":")
-    if not (module_name and attribute):
-        raise UserError(f"unknown method {name!r}: choose {', '.join(BUNDLED)} or module:factory")
-    # An installed command, unlike `python`, does not look in the working folder.
-    sys.path.append(os.getcwd())
-    try:
-        module = importlib.import_module(module_name)
-    except Exception as error:
-        raise UserError(f"method {name!r}: cannot import it: {_describe(error)}") from error
-    finally:
-        sys.path.pop(len(sys.path) - 1 - sys.path[::-1].index(os.getcwd()))
-    if not callable(getattr(module, attribute, None)):
-        raise UserError(f"method {name!r}: {module.__file__} has no function {attribute!r}")
-    return getattr(module, attribute)
-
-
-def make_method(
-    name: str, info: Info, shared: Mapping[str, Any], own: Mapping[str, Any] | None = None
-) -> Method:
-    """Calls the factory with those `shared` options that it takes, and a user's with `own` too."""
+def make(name: str, info: Info, **options: Any) -> Method:
+    """The bundled method, or the `module:factory`, of that name, with its own options."""
     factory = find_factory(name)
-    signature = inspect.signature(factory)
-    taken = set(signature.parameters)
-    if name in BUNDLED and "tracking" in taken:
-        taken.update(inspect.signature(Tracker).parameters)
-    options = {key: value for key, value in shared.items() if value is not None and key in taken}
-    # In a sweep, the options of a user's method must not reach the bundled ones beside it.
-    for key, value in (own or {}).items():
-        if name not in BUNDLED or (name, key) == ("simpro", "strength"):
-            options[key] = value
     try:
-        signature.bind(info, **options)
+        inspect.signature(factory).bind(info, **options)
     except TypeError as error:
-        raise UserError(f"method_options do not fit {name}: {error}") from error
-    method = factory(info, **options)
-    if not isinstance(method, Method):
-        raise UserError(f"method {name!r} returned {type(method).__name__}, not a Method")
-    return method
+        raise UserError(f"the options do not fit method {name!r}: {error}") from error
+    return factory(info, **options)
 
 
-def source_digest(name: str) -> str | None:
-    """Identifies the code of a user's method: its module, and the one that defines the factory."""
-    if name in BUNDLED:
-        return None
-    modules = [inspect.getmodule(find_factory(name)), sys.modules[name.partition(":")[0]]]
-    files = [getattr(module, "__file__", None) for module in dict.fromkeys(modules)]
-    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files if file)).hexdigest()
+def find_factory(name: str) -> Factory:
+    if plugins.is_plugin(name):
+        return plugins.load("method", name)
+    if name not in BUNDLED:
+        raise UserError(f"unknown method {name!r}: choose {', '.join(BUNDLED)} or module:factory")
+    return BUNDLED[name]
 
 
-def _describe(error: Exception) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = "" if frame.filename.startswith("<") else f" ({frame.filename}, line {frame.lineno})"
-    return f"{type(error).__name__}: {error}{place}"
+def parameters_of(factory: Factory) -> dict[str, inspect.Parameter]:
+    return dict(inspect.signature(factory).parameters)
+
+
+def taken_by(factory: Factory, options: Iterable[str]) -> list[str]:
+    parameters = parameters_of(factory)
+    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
+    return [option for option in options if takes_any or option in parameters]

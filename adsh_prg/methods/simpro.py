@@ -23,6 +23,16 @@ def simpro(info: Info, threshold: float = 0.95, strength: float = 2.0) -> Method
     """Targets q = softmax(z + t · log π), accepted where max q ≥ τ. Both losses add t · log φ.
 
     `strength` is t. The labelled loss is divided by M / (μN), for M pool and N labelled images.
+    Once a period, π moves towards the accepted q, and φ towards the labels and those together.
+
+    Paper: https://arxiv.org/abs/2402.13505
+
+    Example:
+        >>> info = Info(2, 2, label_counts=(9, 1), batch_size=2, pool_batch_size=2, steps=9)
+        >>> method = simpro(info, strength=1.0)
+        >>> _, targets = method.update(method.init(), jnp.zeros((2, 2)), jnp.arange(2), 0)
+        >>> [round(share, 2) for share in jnp.exp(targets.pool_offset).tolist()]
+        [0.9, 0.1]
     """
     period = min(_LONGEST_PERIOD, max(1, info.steps // _FEWEST_PERIODS))
     ratio = info.pool_batch_size / info.batch_size
@@ -57,7 +67,7 @@ def simpro(info: Info, threshold: float = 0.95, strength: float = 2.0) -> Method
     def diagnostics(state: SimproState) -> dict[str, jax.Array]:
         return {"threshold": jnp.full(info.num_classes, threshold), "pool_prior": state.pool_prior}
 
-    return Method(init, update, diagnostics=diagnostics)
+    return Method(init, update, diagnostics=diagnostics, corrects_prior=True)
 
 
 def _moved(prior: jax.Array, counts: jax.Array, due: jax.Array) -> jax.Array:

@@ -1,1 +1,1 @@
-"""Flax Linen networks. Each maps normalised inputs to float32 logits."""
+"""Flax Linen networks. Each maps scaled inputs to float32 logits and features."""

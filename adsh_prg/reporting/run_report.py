@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from adsh_prg.config import flatten
+from adsh_prg.config.loading import flatten
 from adsh_prg.reporting import figures
 from adsh_prg.reporting.page import Section, write_page
-from adsh_prg.run_folder import RunFolder
+from adsh_prg.runs.folder import RunFolder
 
 _CURVES = {
     "loss": {"labelled": "labeled_loss", "pool": "pool_loss"},

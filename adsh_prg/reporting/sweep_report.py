@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from adsh_prg.reporting import figures, table
 from adsh_prg.reporting.page import Section, write_page
-from adsh_prg.reporting.sweep_folder import Result, SweepFolder
-from adsh_prg.run_folder import Json
+from adsh_prg.runs.folder import Json
+from adsh_prg.runs.sweep_folder import Result, SweepFolder
 
 
 def write(path: Path) -> Path:

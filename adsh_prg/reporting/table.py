@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from adsh_prg.files import replacing
-from adsh_prg.reporting.sweep_folder import Result
+from adsh_prg.runs.sweep_folder import Result
 from adsh_prg.spreadsheet import Cell, csv_rows
 
 BASELINE = "fixmatch"

@@ -1,1 +1,1 @@
-"""The train state, the step, the loop around it, evaluation and checkpoints."""
+"""Assembles a run, trains it and scores it."""

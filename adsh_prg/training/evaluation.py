@@ -1,29 +1,20 @@
 """Scores weights on the held-out labels or the test set."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 
 import numpy as np
 
 from adsh_prg.data.dataset import Dataset, Examples
-from adsh_prg.data.protocols import Split
-from adsh_prg.models.network import Network
-from adsh_prg.run_folder import Json
-from adsh_prg.training.experiment import scored_examples
-from adsh_prg.training.inference import probabilities
+from adsh_prg.data.splits.protocols import Split
+from adsh_prg.runs.folder import Json
+from adsh_prg.training.assembly.data import scored_examples
 from adsh_prg.training.scores import confusion_matrix, interval, scores
-from adsh_prg.training.state import Weights
 
 
-def confusion_on(
-    network: Network,
-    weights: Weights,
-    examples: Examples,
-    between_batches: Callable[[], None] = lambda: None,
-) -> np.ndarray:
-    rows = np.arange(len(examples.labels))
-    batches = probabilities(network, weights, examples.inputs, rows, None, between_batches)
-    prediction = np.concatenate([probs.argmax(-1) for probs in batches])
-    return confusion_matrix(examples.labels, prediction, network.num_classes)
+def confusion_of(batches: Iterable[np.ndarray], labels: np.ndarray) -> np.ndarray:
+    """`batches` are [B, K] logits or probabilities."""
+    best, widths = zip(*((batch.argmax(-1), batch.shape[-1]) for batch in batches), strict=True)
+    return confusion_matrix(labels, np.concatenate(best), widths[0])
 
 
 def _independent_counts(examples: Examples) -> np.ndarray:

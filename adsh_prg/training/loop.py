@@ -14,16 +14,19 @@ from typing import Any
 import jax
 import numpy as np
 
+from adsh_prg.core import TrainState
 from adsh_prg.data.randomness import stream
 from adsh_prg.errors import Stopped, UserError
 from adsh_prg.methods import PoolScores
-from adsh_prg.training.devices import replicate
-from adsh_prg.training.evaluation import confusion_on
-from adsh_prg.training.experiment import Experiment, scored_examples
-from adsh_prg.training.inference import calibrate, probabilities
-from adsh_prg.training.profiler import Profiler
-from adsh_prg.training.recorder import Recorder
-from adsh_prg.training.state import Tally, TrainState
+from adsh_prg.parallel.devices import replicate
+from adsh_prg.parallel.passes import Pass
+from adsh_prg.training.assembly.data import scored_examples
+from adsh_prg.training.assembly.experiment import Experiment
+from adsh_prg.training.calibration import calibrator
+from adsh_prg.training.evaluation import confusion_of
+from adsh_prg.training.monitoring.profiler import Profiler
+from adsh_prg.training.monitoring.recorder import Recorder
+from adsh_prg.training.tally import Progress, Tally
 
 STEPS_IN_FLIGHT = 2  # keeps the device busy, and a stop prompt
 
@@ -55,108 +58,99 @@ class Loop:
         self._advance = experiment.feed()
         self._refresh = jax.jit(self._learner.method.refresh or (lambda state, scores: state))
         self._diagnose = jax.jit(self._learner.method.diagnostics or (lambda state: {}))
+        self._score_pool = Pass(self._learner.score_pool)
+        self._logits = Pass(lambda state, inputs, rows: self._learner.logits(state, inputs))
+        self._calibrate = calibrator(experiment)
         self._compiled: set[str] = set()
         self._in_flight: collections.deque[jax.Array] = collections.deque()
         self._clock = time.perf_counter()
         self._saved_step = 0
-        self._calibrated: tuple[int, Any] = (-1, None)
+        self._average: tuple[int, Any] = (-1, None)  # the step, and its calibrated variables
 
-    def run(self, state: TrainState, step: int) -> np.ndarray | None:
+    def run(self, progress: Progress, step: int) -> np.ndarray | None:
         """Returns the last confusion matrix, or saves and raises `Stopped`."""
-        config = self._config
         self._saved_step = step
         while True:
             try:
-                after_step, confusion = self._between_steps(state, step)
-                if step == config.steps:
+                after_step, confusion = self._between_steps(progress, step)
+                if step == self._config.steps:
                     return confusion
                 self._check_stop()
             except Stopped:
                 if step > self._saved_step:
-                    self._save(state, step)
+                    self._save(progress, step)
                 raise Stopped(f"stopped at step {step}; the same command continues") from None
-            state = self._train_step(after_step, step)
+            progress = self._train_step(after_step, step)
             step += 1
             self._recorder.advance()
             if self._profiler.is_active:
-                with self._untimed(state):
+                with self._untimed(progress):
                     self._profiler.after_step()
 
-    def _between_steps(self, state: TrainState, step: int) -> tuple[TrainState, np.ndarray | None]:
-        config, confusion = self._config, None
+    def _between_steps(self, progress: Progress, step: int) -> tuple[Progress, np.ndarray | None]:
+        config, method, confusion = self._config, self._learner.method, None
+        state, tally = progress
 
         def due(period: int) -> bool:
             return step > 0 and (step % period == 0 or step == config.steps)
 
         if due(config.checkpoint_every) and step > self._saved_step:
-            self._save(state, step)
+            self._save(progress, step)
         if due(config.log_every) or due(config.eval_every):
-            with self._untimed(state):
-                self._require_finite(state.tally.losses, step)
+            with self._untimed(progress):
+                self._require_finite(tally.losses, step)
                 confusion = self._evaluate(state, step) if due(config.eval_every) else None
-                tally, diagnostics = jax.device_get((state.tally, self._diagnose(state.method)))
-                self._recorder.log(step, tally, diagnostics, confusion)
-                state = state._replace(tally=replicate(Tally.empty(len(state.tally.proposed))))
+                counted, diagnostics = jax.device_get((tally, self._diagnose(state.method)))
+                self._recorder.log(step, counted, diagnostics, confusion)
+                tally = replicate(Tally.empty(len(counted.proposed)))
         since_start = step - config.refresh.start
         refresh_due = since_start >= 0 and since_start % config.refresh.every == 0
-        # Once they have faded, the thresholds are not worth a pass over the pool.
-        in_use = (config.method == "adsh_prg" and config.fade) or 1
-        if self._learner.method.refresh and refresh_due and step < in_use * config.steps:
-            with self._untimed_once("refresh", state):
+        if method.refresh and refresh_due and step < min(method.refresh_until, config.steps):
+            with self._untimed_once("refresh", progress):
                 state = self._refreshed(state, step)
-        return state, confusion
+        return Progress(state, tally), confusion
 
-    def _train_step(self, state: TrainState, step: int) -> TrainState:
+    def _train_step(self, progress: Progress, step: int) -> Progress:
         self._timing.steps += "step" in self._compiled
-        with self._untimed_once("step", state):
-            state, finished = self._advance(state, step)
+        with self._untimed_once("step", progress):
+            progress, finished = self._advance(progress, step)
             self._in_flight.append(finished)
             while len(self._in_flight) > (STEPS_IN_FLIGHT if "step" in self._compiled else 0):
                 self._in_flight.popleft().block_until_ready()
-        return state
+        return progress
 
     def _refreshed(self, state: TrainState, step: int) -> TrainState:
+        """`Learner.refresh` on a sample of the pool, a batch at a time and on all devices."""
         experiment, config = self._experiment, self._config
         order = stream(config.seed, "refresh", step).permutation(experiment.info.pool_size)
         indices = np.sort(order[: config.refresh.sample_size]).astype(np.int32)
-        batches = probabilities(
-            self._learner.network,
-            state.live,
-            experiment.dataset.train.inputs,
-            experiment.split.pool[indices],
-            (self._learner.views, config.seed, step),
-            self._check_stop,
-        )
-        parts = [(probs.max(-1), probs.argmax(-1).astype(np.int32)) for probs in batches]
+        inputs, rows = experiment.dataset.train.inputs, experiment.split.pool[indices]
+        parts = self._score_pool(state, inputs, rows, self._check_stop)
         confidence, prediction = map(np.concatenate, zip(*parts, strict=True))
         scores = PoolScores(*replicate((confidence, prediction, indices)))
         return state._replace(method=replicate(self._refresh(state.method, scores)))
 
-    def _average(self, state: TrainState, step: int) -> Any:
-        """The averaged weights with statistics of their own."""
-        if self._config.model.pretrained and self._config.finetune.statistics == "fixed":
-            return state.average
-        if self._calibrated[0] != step:
-            info = self._experiment.info
-            size = info.batch_size + info.pool_batch_size
-            count = -(-self._config.calibration_size // size)
-            rows = self._experiment.seen_rows(count * size, "calibration").reshape(count, size)
-            inputs = self._experiment.dataset.train.inputs
-            self._calibrated = step, calibrate(self._learner.network, state.average, inputs, rows)
-        return self._calibrated[1]
+    def _calibrated(self, state: TrainState, step: int) -> TrainState:
+        if self._average[0] != step:
+            self._average = step, self._calibrate(state.average)
+        return state._replace(average=self._average[1])
 
     def _evaluate(self, state: TrainState, step: int) -> np.ndarray | None:
         _, examples = scored_examples(self._experiment.dataset, self._experiment.split)
         if examples is None:
             return None
-        weights = self._average(state, step)
-        return confusion_on(self._learner.network, weights, examples, self._check_stop)
+        batches = self._logits(
+            self._calibrated(state, step), examples.inputs, None, self._check_stop
+        )
+        return confusion_of(batches, examples.labels)
 
-    def _save(self, state: TrainState, step: int) -> None:
-        with self._untimed(state):
-            state = state._replace(average=self._average(state, step))
-            self._require_finite((state.tally.losses, state.live, state.average), step)
-            self._recorder.save(step, state, dataclasses.asdict(self._timing))
+    def _save(self, progress: Progress, step: int) -> None:
+        with self._untimed(progress):
+            state = self._calibrated(progress.state, step)
+            self._require_finite((progress.tally.losses, state.live, state.average), step)
+            self._recorder.save(
+                step, Progress(state, progress.tally), dataclasses.asdict(self._timing)
+            )
             self._saved_step = step
 
     def _require_finite(self, tree: Any, step: int) -> None:
@@ -168,8 +162,8 @@ class Loop:
             )
 
     @contextlib.contextmanager
-    def _untimed(self, state: TrainState) -> Iterator[None]:
-        state.step.block_until_ready()
+    def _untimed(self, progress: Progress) -> Iterator[None]:
+        progress.step.block_until_ready()
         if self._timing.steps:
             self._timing.seconds += time.perf_counter() - self._clock
         try:
@@ -178,8 +172,8 @@ class Loop:
             self._clock = time.perf_counter()
 
     @contextlib.contextmanager
-    def _untimed_once(self, program: str, state: TrainState) -> Iterator[None]:
+    def _untimed_once(self, program: str, progress: Progress) -> Iterator[None]:
         """A program's first call compiles it."""
-        with contextlib.nullcontext() if program in self._compiled else self._untimed(state):
+        with contextlib.nullcontext() if program in self._compiled else self._untimed(progress):
             yield
         self._compiled.add(program)

@@ -16,6 +16,12 @@ import jax
 import linear
 import numpy as np
 import tiny
+from adsh_prg.prediction.export import write_export
+from adsh_prg.run_folder import RunFolder
+from adsh_prg.training.checkpoints import to_arrays
+from adsh_prg.training.optimizer import Optimizer
+from adsh_prg.training.recorder import Recorder
+from adsh_prg.training.trained import TrainedRun
 from PIL import Image
 from sklearn.datasets import make_blobs
 
@@ -24,13 +30,7 @@ from adsh_prg.config import load_config, to_fields
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.defaults import default_config
 from adsh_prg.errors import Stopped
-from adsh_prg.prediction.export import write_export
-from adsh_prg.run_folder import RunFolder
 from adsh_prg.training import run
-from adsh_prg.training.checkpoints import to_arrays
-from adsh_prg.training.optimizer import Optimizer
-from adsh_prg.training.recorder import Recorder
-from adsh_prg.training.trained import TrainedRun
 
 ONCE = {**tiny.TINY, "checkpoint_every": 100}
 FOLDER = {"steps": 20, "batch_size": 8, "threshold": 0.5, "checkpoint_every": 100, "report": False}
@@ -93,6 +93,7 @@ def describe(name, base, fields):
 
 def losses():
     linear.remove_activations()
+    jax.clear_caches()
     found = {}
     for method in tiny.METHODS:
         with tempfile.TemporaryDirectory() as scratch:
@@ -139,4 +140,5 @@ def main():
     Path("expected.json").write_text(json.dumps(expected) + "\n")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""A file per command. Its docstring is the line that `--help` shows."""

@@ -1,0 +1,24 @@
+"""list the pool images that are best labelled next"""
+
+from argparse import ArgumentParser, Namespace
+
+from adsh_prg.cli import flags
+from adsh_prg.errors import UserError
+from adsh_prg.files import check_output
+from adsh_prg.progress import logger
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    flags.add_run(parser)
+    parser.add_argument("--count", type=int, default=100, help="how many (default: 100)")
+    flags.add_output(parser)
+
+
+def run(options: Namespace) -> None:
+    output = check_output(options.output, options.overwrite)
+    if options.count < 1:
+        raise UserError(f"--count must be 1 or more, not {options.count}")
+    from adsh_prg.inference.suggest import write_suggestions
+
+    count = write_suggestions(flags.open_run(options), options.count, output)
+    logger.info(f"Wrote {count:,} suggestions to {output}; fill in its label column")

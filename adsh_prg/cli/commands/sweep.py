@@ -1,0 +1,30 @@
+"""train methods × seeds, and tabulate the scores"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from adsh_prg.cli import flags
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    flags.add_config(parser)
+    parser.add_argument("--workdir", required=True, help="the folder for the runs and tables")
+    parser.add_argument("--methods", metavar="A,B", help="default: the config's method")
+    parser.add_argument("--seeds", metavar="0,1,2", help="default: the config's seed")
+    parser.add_argument(
+        "--vary", action="append", default=[], metavar="FIELD=A,B", help="try each; may repeat"
+    )
+    parser.add_argument("--shard", default="0/1", metavar="I/N", help="run part I (from 0) of N")
+
+
+def run(options: Namespace) -> None:
+    from adsh_prg.config import load_config
+
+    config = load_config(options.config, options.overrides)
+    from adsh_prg.sweeps.planning import parse_shard, plan
+    from adsh_prg.sweeps.running import run_sweep
+
+    shard = parse_shard(options.shard)
+    runs = plan(config, options.methods, options.seeds, options.vary)
+    flags.cache_compilations(config)
+    run_sweep(runs, Path(options.workdir).expanduser(), shard)

@@ -1,0 +1,60 @@
+"""The flags that several commands share, and what they lead to."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from adsh_prg import process
+
+if TYPE_CHECKING:
+    from ml_collections import ConfigDict
+
+    from adsh_prg.inference.trained import TrainedRun
+
+OVERRIDE_HELP = "Set any config field with --config.FIELD=VALUE, such as --config.steps=1000."
+_OVERRIDE = "--config."
+
+
+def split_overrides(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    ordinary: list[str] = []
+    overrides: dict[str, str] = {}
+    remaining = list(arguments)
+    while remaining:
+        argument = remaining.pop(0)
+        if not argument.startswith(_OVERRIDE):
+            ordinary.append(argument)
+            continue
+        name, equals, value = argument.removeprefix(_OVERRIDE).partition("=")
+        if not equals:
+            value = remaining.pop(0) if remaining and not remaining[0].startswith("--") else "true"
+        repeated = name == "data.labels" and name in overrides
+        overrides[name] = f"{overrides[name]},{value}" if repeated else value
+    return ordinary, overrides
+
+
+def add_config(parser: ArgumentParser) -> None:
+    parser.epilog = OVERRIDE_HELP
+    parser.add_argument("--config", required=True, help="a bundled name or a Python file")
+
+
+def add_run(parser: ArgumentParser, metavar: str = "RUN") -> None:
+    parser.add_argument("run", metavar=metavar, help="a folder that training wrote")
+
+
+def add_output(parser: ArgumentParser) -> None:
+    parser.add_argument("--output", required=True, metavar="FILE")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+
+
+def open_run(options: Namespace) -> "TrainedRun":
+    from adsh_prg.inference.trained import TrainedRun
+
+    run = TrainedRun.open(options.run, options.overrides)
+    cache_compilations(run.config)
+    return run
+
+
+def cache_compilations(config: "ConfigDict") -> None:
+    from adsh_prg.data.cache import cache_root
+
+    process.cache_compilations(cache_root(config.data.cache_dir) / "compiled")

@@ -1,0 +1,40 @@
+"""Rejects a config that cannot run, before any work starts."""
+
+from ml_collections import ConfigDict
+
+from adsh_prg import plugins
+from adsh_prg.config.fields import FIELDS, MAX_BATCH
+from adsh_prg.config.loading import to_fields
+from adsh_prg.errors import UserError
+
+
+def check_config(config: ConfigDict, finds_method: bool = True) -> None:
+    """Each field by its own rule, and those that must fit each other."""
+    fields = to_fields(config)
+    for name, field in FIELDS.items():
+        field.check(name, fields[name])
+    if fields["batch_size"] * fields["unlabeled_ratio"] > MAX_BATCH:
+        raise UserError(f"batch_size × unlabeled_ratio must be at most {MAX_BATCH:,}")
+    check_depth(fields["model.name"], fields["model.depth"])
+    if fields["split.protocol"] == "given" and fields["split.pool_shape"] not in (None, "all"):
+        raise UserError("split.pool_shape needs a split.protocol other than 'given'")
+
+    # These import JAX, so the quick checks come first.
+    from adsh_prg.augment.randaugment import OPERATIONS
+    from adsh_prg.methods.registry import find_factory
+
+    for operation in fields["augment.operations"]:
+        if operation not in OPERATIONS:
+            raise UserError(f"augment.operations: {operation!r} is none of {', '.join(OPERATIONS)}")
+    if finds_method:
+        find_factory(fields["method"])
+    for name in ("model.name", "augment.views"):
+        if plugins.is_plugin(fields[name]):
+            plugins.load(name, fields[name])
+
+
+def check_depth(network: str | None, depth: int | None) -> None:
+    if network == "wide_resnet" and depth is not None and (depth < 10 or depth % 6 != 4):
+        raise UserError(f"model.depth of a wide_resnet must be 10, 16, 22, 28, ..., not {depth}")
+    if network == "resnet" and depth not in (None, 18, 34, 50):
+        raise UserError(f"model.depth of a resnet must be 18, 34 or 50, not {depth}")

@@ -1,0 +1,194 @@
+"""Every setting: its default, check, automatic value and resume rule.
+
+The defaults are the PRG paper's recipe on the embedded digits, and docs/config.md describes each
+field. A new field needs a `before`, so that older run folders keep their behaviour.
+"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from adsh_prg.config.field import (
+    BELOW_ONE,
+    COUNT,
+    MAX_COUNT,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Field,
+    Resume,
+    Rule,
+    between,
+    one_of,
+    one_of_or_own,
+)
+from adsh_prg.data.images import DEFAULT_SIDE
+
+if TYPE_CHECKING:
+    from adsh_prg.config.choices import Choices
+
+MAX_SIDE = 1024
+MAX_BATCH = 65_536
+RULES = 2
+DEFAULT_WEIGHTS = "timm/resnet18.a1_in1k"
+_CPU_INPUT_SIZE = 96
+_SIZES = {  # depth and width
+    "wide_resnet": (28, 2),
+    "resnet": (18, 1),
+    "convnet": (4, 1),
+    "mlp": (2, 2),
+    "vit": (12, 12),
+    "dinov2": (12, 6),
+}
+_FREE: dict[str, Any] = {"resume": Resume.FREE}
+_PLACE: dict[str, Any] = {"resume": Resume.FREE, "after_training": True}
+
+
+def _absolute(path: str) -> str:
+    return path if not path or "://" in path else str(Path(path).expanduser().absolute())
+
+
+def _absolute_source(source: str) -> str:
+    return source if source == "digits" or source.startswith("tfds:") else _absolute(source)
+
+
+def _absolute_weights(source: str) -> str:
+    from adsh_prg.models.weights.hub import is_local
+
+    return _absolute(source) if is_local(source) else source
+
+
+def _pretrained(run: "Choices") -> str:
+    wanted = os.path.isdir(run["data.source"]) and run.is_open("model.name")
+    return run.continued.get("model.pretrained", DEFAULT_WEIGHTS if wanted else "")
+
+
+def _network(run: "Choices") -> str:
+    if run.weights:
+        return run.weights.network
+    if run.holds_vectors:
+        return "mlp"
+    return "convnet" if run.on_cpu else "wide_resnet"
+
+
+def _depth(run: "Choices") -> int:
+    return run.weights.depth if run.weights else _SIZES.get(run["model.name"], (1, 1))[0]
+
+
+def _width(run: "Choices") -> int:
+    if run.weights:
+        return run.weights.width
+    return 2 if run.is_open("model.name") else _SIZES.get(run["model.name"], (1, 1))[1]
+
+
+def _input_size(run: "Choices") -> int:
+    if not run.weights:
+        return 0
+    if run.continued.get("model.pretrained") == run["model.pretrained"]:
+        return run.continued["finetune.input_size"]
+    asked = [side for side in (run["data.height"], run["data.width"]) if side]
+    return max(_CPU_INPUT_SIZE if run.on_cpu else run.weights.input_size, min(asked, default=0))
+
+
+def _default_side(run: "Choices") -> int:
+    return (run["finetune.input_size"] or run.weights.input_size) if run.weights else DEFAULT_SIDE
+
+
+def _eval_every(run: "Choices") -> int:
+    return run["log_every"] * max(1, min(4096, run["steps"] // 10) // run["log_every"])
+
+
+def _refresh_sample(run: "Choices") -> int:
+    return min(65_536, run["refresh.every"] * run["batch_size"] * run["unlabeled_ratio"])
+
+
+FIELDS = {
+    "method": Field("adsh_prg"),
+    "seed": Field(0, between(0, MAX_COUNT)),
+    "steps": Field(2**20, COUNT, lambda run: run.measure_steps(), Resume.MAY_GROW),
+    "minutes": Field(10.0, POSITIVE),
+    "init_from": Field("", settle=lambda path: path and os.path.normpath(path)),
+    "rules": Field(int, between(1, RULES), lambda run: RULES, before=1),
+    "batch_size": Field(64, between(1, MAX_BATCH)),
+    "unlabeled_ratio": Field(7, between(1, MAX_BATCH)),
+    "unlabeled_weight": Field(1.0, NOT_NEGATIVE),
+    "threshold": Field(0.95, Rule("above 0 and at most 1", lambda value: 0 < value <= 1)),
+    "prior_correction": Field(False),
+    "fade": Field(0.0, between(0, 1)),
+    "pool_sampling": Field("epochs", one_of("epochs", "replacement")),
+    "forward": Field("separate", one_of("separate", "joint", "each")),
+    "dtype": Field(
+        str,
+        one_of("float32", "bfloat16"),
+        lambda run: "float32" if run.on_cpu else "bfloat16",
+        after_training=True,
+    ),
+    "ema_decay": Field(0.999, BELOW_ONE),
+    "calibration_size": Field(1024, between(1, 2**20)),
+    "log_every": Field(int, COUNT, lambda run: min(1024, max(1, run["steps"] // 50)), **_FREE),
+    "eval_every": Field(int, COUNT, _eval_every, **_FREE),
+    "checkpoint_every": Field(
+        int, COUNT, lambda run: min(4096, max(1, run["steps"] // 4)), **_FREE
+    ),
+    "checkpoints_kept": Field(3, between(2, MAX_COUNT), **_FREE),
+    "checkpoint_dir": Field("", settle=_absolute, **_PLACE),
+    "device_budget_gb": Field(2.0, NOT_NEGATIVE, **_FREE),
+    "report": Field(False, **_FREE),
+    # The Adsh paper's 512 and 1024, scaled down for a short run.
+    "refresh.every": Field(int, COUNT, lambda run: min(512, max(1, run["steps"] // 16))),
+    "refresh.start": Field(int, between(0, MAX_COUNT), lambda run: 2 * run["refresh.every"]),
+    "refresh.sample_size": Field(int, COUNT, _refresh_sample),
+    "prg.alpha": Field(float, POSITIVE),  # Left open, each method has its own.
+    "prg.window": Field(128, between(1, 65_536)),
+    "prg.class_mass": Field("count", one_of("count", "probability")),
+    "prg.empty_row": Field("uniform", one_of("uniform", "diagonal")),
+    "model.name": Field("wide_resnet", one_of_or_own(*_SIZES), _network),
+    "model.depth": Field(int, between(1, 1000), _depth),
+    "model.width": Field(int, between(1, 64), _width),
+    "model.bn_momentum": Field(0.999, BELOW_ONE),
+    "model.pretrained": Field("", automatic=_pretrained, settle=_absolute_weights),
+    "finetune.input_size": Field(int, between(0, MAX_SIDE), _input_size),
+    "finetune.frozen_stages": Field(3, between(0, 4)),
+    "finetune.body_rate": Field(0.1, POSITIVE),
+    "finetune.statistics": Field("fixed", one_of("fixed", "batch")),
+    "optimizer.name": Field("sgd", one_of("sgd", "adam")),
+    "optimizer.learning_rate": Field(0.03, POSITIVE),
+    "optimizer.schedule": Field("cosine", one_of("cosine", "constant")),
+    "optimizer.warmup": Field(0.0, BELOW_ONE),
+    "optimizer.momentum": Field(0.9, BELOW_ONE),
+    "optimizer.weight_decay": Field(5e-4, NOT_NEGATIVE),
+    "optimizer.decayed": Field("kernels", one_of("kernels", "all")),
+    "augment.views": Field("standard", one_of_or_own("standard"), before="standard"),
+    "augment.shift": Field(0.125, between(0, 0.5)),
+    "augment.flip": Field(True),
+    "augment.operations": Field(()),
+    "augment.num_operations": Field(3, between(0, 16)),
+    "augment.cutout": Field(0.5, between(0, 1)),
+    "augment.noise": Field(0.4, NOT_NEGATIVE),
+    "augment.dropout": Field(0.2, BELOW_ONE),
+    "data.source": Field("digits", settle=_absolute_source, **_PLACE),
+    "data.labels": Field((), settle=lambda files: tuple(map(_absolute, files)), **_PLACE),
+    "data.group_column": Field(""),
+    "data.height": Field(0, between(0, MAX_SIDE)),
+    "data.width": Field(0, between(0, MAX_SIDE)),
+    "data.default_side": Field(int, between(1, MAX_SIDE), _default_side),
+    "data.channels": Field(0, one_of(0, 1, 3)),
+    "data.fit": Field("stretch", one_of("stretch", "pad", "crop")),
+    "data.cache_dir": Field("", settle=_absolute, **_PLACE),
+    "data.archive": Field("", **_PLACE),
+    "split.protocol": Field("given", one_of("balanced", "cadr", "budget", "long_tail", "given")),
+    "split.seed": Field(int, between(0, MAX_COUNT), lambda run: run["seed"]),
+    "split.per_class": Field(4, COUNT),
+    "split.gamma": Field(20.0, between(1, MAX_COUNT)),
+    "split.budget": Field(40, COUNT),
+    "split.head_labels": Field(10, COUNT),
+    "split.pool_shape": Field(
+        str,
+        one_of("all", "consistent", "uniform", "reversed"),
+        lambda run: "consistent" if run["split.protocol"] == "long_tail" else "all",
+    ),
+    "split.pool_head": Field(3000, COUNT),
+    "split.pool_gamma": Field(float, between(1, MAX_COUNT), lambda run: run["split.gamma"]),
+    "split.labeled_in_pool": Field(True),
+    "split.shuffle_classes": Field(False),
+    "split.holdout": Field(float, between(0, 0.5), lambda run: 0.2 * run.needs_holdout),
+}

@@ -1,0 +1,100 @@
+"""Calls any Linen module as `module(x, train=...)`. It returns logits, or (logits, features)."""
+
+import functools
+from typing import Any, NamedTuple, Protocol
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from adsh_prg.core.state import Variables, View
+from adsh_prg.errors import UserError
+from adsh_prg.methods import Method
+from adsh_prg.methods.interface import call
+
+SECOND_HEAD = "second_head"  # its place among the module's own parameters
+
+
+class Normalization(Protocol):
+    """A tree of arrays that scales raw inputs for the module. Training never changes it."""
+
+    def __call__(self, inputs: jax.Array) -> jax.Array: ...
+
+    def view(self, view: View, keys: jax.Array, inputs: jax.Array) -> jax.Array:
+        """Scales a view of raw inputs, or takes a view of scaled ones, as suits the data."""
+
+
+class Outputs(NamedTuple):
+    logits: jax.Array  # [B, K]
+    second_logits: jax.Array | None  # [B, K]
+    features: jax.Array | None  # [B, D]
+    collections: Variables  # as a training pass left them
+
+
+def scaled(variables: Variables, inputs: jax.Array) -> jax.Array:
+    return variables["normalization"](inputs) if "normalization" in variables else inputs
+
+
+def scaled_view(variables: Variables, view: View, keys: jax.Array, inputs: jax.Array) -> jax.Array:
+    if "normalization" in variables:
+        return variables["normalization"].view(view, keys, inputs)
+    return view(keys, inputs)
+
+
+def apply(
+    module: nn.Module, variables: Variables, inputs: jax.Array, key: jax.Array | None = None
+) -> Outputs:
+    """For scaled inputs. With a `key` it is a training pass."""
+    own = {name: tree for name, tree in variables.items() if name != "normalization"}
+    train = key is not None
+    # Flax derives any stream that it is not given from "params".
+    rngs = {} if key is None else {"dropout": key, "params": jax.random.fold_in(key, 1)}
+    mutable = [name for name in own if name != "params" and train]
+    result, collections = module.apply(own, inputs, train=train, rngs=rngs, mutable=mutable)
+    logits, features = result if isinstance(result, tuple) else (result, None)
+    second_logits = None
+    if head := own["params"].get(SECOND_HEAD):
+        second_logits = features @ head["kernel"] + head["bias"]
+    return Outputs(logits.astype(jnp.float32), second_logits, features, dict(collections))
+
+
+def forward(
+    module: nn.Module,
+    variables: Variables,
+    key: jax.Array,
+    inputs: jax.Array,
+    train: bool = False,
+) -> jax.Array:
+    """A method's extra pass."""
+    return apply(module, variables, inputs, key if train else None).logits
+
+
+def predict(
+    module: nn.Module, method: Method | None, variables: Variables, state: Any, inputs: jax.Array
+) -> jax.Array:
+    """The logits of raw inputs, through the method's hook if it has one. `state` is its own."""
+    inputs = scaled(variables, inputs)
+    outputs = apply(module, variables, inputs)
+    if method is None or method.predict is None:
+        return outputs.logits
+    return call(
+        method.predict,
+        state,
+        outputs.logits,
+        second_logits=outputs.second_logits,
+        inputs=inputs,
+        forward=functools.partial(forward, module, variables, jax.random.key(0)),
+    )
+
+
+def with_second_head(
+    module: nn.Module, variables: Variables, key: jax.Array, inputs: jax.Array
+) -> Variables:
+    shapes = jax.eval_shape(lambda: apply(module, variables, scaled(variables, inputs)))
+    if shapes.features is None or shapes.features.ndim != 2:
+        raise UserError(
+            "the method has a second head, so the network must return (logits, features), "
+            "with one vector of features for each example"
+        )
+    head = nn.Dense(shapes.logits.shape[1]).init(key, jnp.zeros(shapes.features.shape))["params"]
+    return {**variables, "params": {**variables["params"], SECOND_HEAD: head}}

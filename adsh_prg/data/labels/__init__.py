@@ -1,0 +1,1 @@
+"""Label files, and the images that their rows mean."""

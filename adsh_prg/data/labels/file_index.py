@@ -1,0 +1,61 @@
+"""Finds the image that a row of a label file means."""
+
+import collections
+import functools
+import os
+import posixpath
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from adsh_prg.data.labels.label_file import clean
+
+
+class FileIndex:
+    """`names` are the images below `root`."""
+
+    def __init__(self, root: Path, names: Sequence[str]) -> None:
+        self._root, self._names = root.absolute(), names
+        self._table = functools.cache(self._build_table)
+
+    def find(self, written: str, label_file: Path) -> list[int]:
+        """The positions that fit the strictest reading that fits any. Several are ambiguous."""
+        path = posixpath.normpath(written.replace("\\", "/"))
+        beside_file = clean(os.path.relpath(label_file.absolute().parent / path, self._root))
+        exact = self._table(_as_is)
+        if fits := {at for name in (written, path, beside_file) for at in exact.get(name, [])}:
+            return sorted(fits)
+        # Perhaps written on another machine, where the folder had the same name.
+        after_root = f"/{path}".partition(f"/{clean(self._root.name)}/")[2]
+        readings = [path, beside_file, after_root, f"{label_file.stem}/{path}"]
+        for key in (_as_is, _folded, _stem):
+            for reading in readings:
+                if found := self._table(key).get(reading if key is _as_is else reading.casefold()):
+                    return found
+        name = path.casefold()
+        return self._table(_file_name).get(name) or self._table(_file_stem).get(name, [])
+
+    def _build_table(self, key: Callable[[str], str]) -> dict[str, list[int]]:
+        table = collections.defaultdict(list)
+        for position, name in enumerate(self._names):
+            table[key(clean(name))].append(position)
+        return dict(table)
+
+
+def _as_is(name: str) -> str:
+    return name
+
+
+def _folded(name: str) -> str:
+    return name.casefold()
+
+
+def _stem(name: str) -> str:
+    return posixpath.splitext(name.casefold())[0]
+
+
+def _file_name(name: str) -> str:
+    return posixpath.basename(name.casefold())
+
+
+def _file_stem(name: str) -> str:
+    return posixpath.basename(_stem(name))

@@ -1,0 +1,72 @@
+"""An `.npz` with `x_train`, `y_train` and optionally `x_test`, `y_test` and `class_names`."""
+
+import hashlib
+import shutil
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from adsh_prg.data import cache
+from adsh_prg.data.dataset import Dataset
+from adsh_prg.data.images import Frame
+from adsh_prg.data.sources.arrays import check_shape, converted, encode_labels, whole_labels
+from adsh_prg.errors import UserError
+
+
+def load_npz(path: Path, cache_root: Path, frame: Frame) -> Dataset:
+    with open(path, "rb") as file:
+        name = hashlib.file_digest(file, "sha256").hexdigest()[:24]
+    try:
+        entry = cache_root / "npz" / f"{name}{frame.suffix}"
+        return cache.cached(entry, lambda draft: _build(draft, path, frame))
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise UserError(f"{path} is damaged, or is no .npz file ({error})") from error
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+
+
+def _build(draft: Path, path: Path, frame: Frame) -> None:
+    unpacked = draft / "unpacked"
+    arrays = _unpack(path, unpacked)
+    parts = ["train", "test"] if {"x_test", "y_test"} & set(arrays) else ["train"]
+    for name in (f"{axis}_{part}" for part in parts for axis in "xy"):
+        if name not in arrays:
+            raise UserError(f"it has no array {name} (it has {', '.join(arrays) or 'none'})")
+
+    inputs = {f"x_{part}": arrays[f"x_{part}"] for part in parts}
+    shapes = {name: check_shape(name, array) for name, array in inputs.items()}
+    if len(set(shapes.values())) > 1:
+        raise UserError(f"the examples differ in shape: {shapes}")
+    labels, class_names = encode_labels(
+        {
+            part: whole_labels(f"y_{part}", arrays[f"y_{part}"], len(inputs[f"x_{part}"]))
+            for part in parts
+        },
+        arrays.get("class_names"),
+    )
+    for part in parts:
+        batches = converted(f"x_{part}", inputs[f"x_{part}"], frame)
+        cache.write_part(draft, part, batches, labels[part])
+    shutil.rmtree(unpacked)
+    cache.finish(draft, class_names)
+
+
+def _unpack(path: Path, folder: Path) -> dict[str, np.ndarray]:
+    """Through the disk, so that a set larger than memory works too."""
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        cache.require_space(folder.parent, 2 * sum(item.file_size for item in archive.infolist()))
+        for member in archive.namelist():
+            name = member.removesuffix(".npy")
+            if name not in ("x_train", "y_train", "x_test", "y_test", "class_names"):
+                arrays[name] = np.zeros(0)
+                continue
+            try:
+                arrays[name] = np.load(archive.extract(member, folder), mmap_mode="r")
+            except ValueError as error:
+                raise UserError(
+                    f"{name} is not a plain array; Python objects are never loaded ({error})"
+                ) from error
+    return arrays

@@ -1,0 +1,1 @@
+"""Which examples are labelled, which form the pool, and which are held out."""

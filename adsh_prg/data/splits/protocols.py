@@ -1,0 +1,110 @@
+"""Chooses which training images are labelled and which form the pool."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from adsh_prg.data.dataset import UNLABELED, digest
+from adsh_prg.data.randomness import stream
+from adsh_prg.data.splits import counts
+from adsh_prg.errors import UserError
+
+
+class Split(NamedTuple):
+    """Sorted positions in the training set."""
+
+    labeled: np.ndarray
+    pool: np.ndarray
+    validation: np.ndarray
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(rows.astype("<i8") for rows in self)
+
+
+@dataclasses.dataclass(frozen=True)
+class Protocol:
+    """The fields of `config.split` that choose labels; docs/data.md explains them."""
+
+    protocol: str = "given"
+    seed: int = 0
+    per_class: int = 4
+    gamma: float = 20.0
+    budget: int = 40
+    head_labels: int = 10
+    pool_shape: str = "all"
+    pool_head: int = 3000
+    pool_gamma: float = 100.0
+    labeled_in_pool: bool = True
+    shuffle_classes: bool = False
+
+    def label_counts(self, num_classes: int) -> np.ndarray:
+        match self.protocol:
+            case "balanced":
+                return np.full(num_classes, self.per_class)
+            case "cadr":
+                return counts.cadr(num_classes, self.gamma)
+            case "budget":
+                return counts.budget(num_classes, self.head_labels, self.budget)
+            case "long_tail":
+                return counts.long_tail(num_classes, self.head_labels, self.gamma)
+        raise UserError(f"unknown split.protocol {self.protocol!r}")
+
+    def pool_counts(self, num_classes: int) -> np.ndarray:
+        decay = counts.ceil_decay if self.protocol == "budget" else counts.long_tail
+        gamma = 1 if self.pool_shape == "uniform" else self.pool_gamma
+        falling = decay(num_classes, self.pool_head, gamma)
+        return falling[::-1] if self.pool_shape == "reversed" else falling
+
+
+def make_split(
+    labels: np.ndarray,
+    class_names: Sequence[str],
+    protocol: Protocol,
+    validation: np.ndarray | None = None,
+) -> Split:
+    """Applies `protocol` to the training images that are not held out for `validation`."""
+    validation = np.zeros(0, int) if validation is None else validation
+    usable = np.setdiff1d(np.arange(len(labels)), validation)
+    if protocol.protocol == "given":
+        labeled, pool = usable[labels[usable] != UNLABELED], usable
+    else:
+        labeled, pool = _draw(usable, labels[usable], class_names, protocol)
+    combine = np.union1d if protocol.labeled_in_pool else np.setdiff1d
+    return Split(np.sort(labeled), combine(pool, labeled), validation[labels[validation] >= 0])
+
+
+def _draw(
+    usable: np.ndarray, labels: np.ndarray, class_names: Sequence[str], protocol: Protocol
+) -> tuple[np.ndarray, np.ndarray]:
+    num_classes = len(class_names)
+    head_to_tail = np.arange(num_classes)
+    if protocol.shuffle_classes:
+        stream(protocol.seed, "class order").shuffle(head_to_tail)
+    whole_pool = protocol.pool_shape == "all"
+    label_counts = protocol.label_counts(num_classes)
+    pool_counts = np.zeros_like(label_counts) if whole_pool else protocol.pool_counts(num_classes)
+
+    labeled, pool = [], []
+    for label, wanted, further in zip(
+        head_to_tail.tolist(), label_counts, pool_counts, strict=True
+    ):
+        members = stream(protocol.seed, "split", label).permutation(usable[labels == label])
+        subject = f"split {protocol.protocol!r}: class {class_names[label]!r}"
+        if wanted < 1:
+            raise UserError(
+                f"{subject} would get 0 labels and needs 1; "
+                "raise split.head_labels or lower split.gamma"
+            )
+        if protocol.protocol == "budget" and wanted + further > len(members):
+            further = max(0, further - wanted)
+        if wanted + further > len(members):
+            parts = f" ({wanted} labelled and {further} for the pool)" if further else ""
+            raise UserError(
+                f"{subject} needs {wanted + further} images{parts} but has {len(members)}"
+            )
+        labeled.append(members[:wanted])
+        pool.append(members[wanted : wanted + further])
+    return np.concatenate(labeled), usable if whole_pool else np.concatenate(pool)

@@ -1,0 +1,1 @@
+"""The Predictor, and what is asked of one."""

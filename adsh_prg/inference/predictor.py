@@ -1,0 +1,104 @@
+"""All that a trained model is: preprocessing, network, head and class names."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from adsh_prg.config.loading import updated
+from adsh_prg.core import network
+from adsh_prg.data.dataset import Inputs
+from adsh_prg.data.images import Frame
+from adsh_prg.data.sources.arrays import check_shape, converted
+from adsh_prg.errors import UserError
+from adsh_prg.methods import Info, Method
+from adsh_prg.methods.registry import Factory, find_factory
+from adsh_prg.parallel.devices import replicate
+from adsh_prg.parallel.passes import Pass
+from adsh_prg.runs.checkpoints import Arrays, from_arrays, within
+from adsh_prg.runs.folder import Json
+from adsh_prg.runs.saved import SavedRun
+from adsh_prg.training.assembly.method import corrected, make_method
+from adsh_prg.training.assembly.network import make_network
+from adsh_prg.training.assembly.start import variables_of
+
+
+@dataclasses.dataclass(frozen=True)
+class Predictor:
+    config: ConfigDict
+    facts: Json  # as a run's record has them
+    arrays: Arrays  # the averaged variables by path, and under "method." a hook's state
+    factory: Factory | None = None  # in place of `config.method`
+
+    @classmethod
+    def of(cls, run: SavedRun, factory: Factory | None = None) -> Self:
+        arrays = within(run.checkpoint.arrays, "average")
+        if run.facts.get("method_info"):
+            arrays |= {k: v for k, v in run.checkpoint.arrays.items() if k.startswith("method")}
+        return cls(run.config, run.facts, arrays, factory)
+
+    def __reduce__(self) -> Any:
+        """A copy leaves the compiled program and the devices' arrays behind."""
+        return type(self), (self.config, self.facts, self.arrays, self.factory)
+
+    @property
+    def class_names(self) -> list[str]:
+        return self.facts["class_names"]
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return tuple(self.facts["input_shape"])
+
+    @property
+    def frame(self) -> Frame:
+        """Resizes as training did."""
+        if len(self.input_shape) == 1:
+            raise UserError(f"this model reads rows of {self.input_shape[0]} features, not images")
+        height, width, channels = self.input_shape
+        return Frame(height, width, channels, self.config.data.fit)
+
+    def program(self, dtype: str | None = None) -> tuple[Callable[[Any, Any], jax.Array], Any]:
+        """`(constants, inputs) -> probabilities`, and its constants."""
+        config = updated(self.config, {"dtype": dtype or self.config.dtype})
+        module, method = make_network(config, len(self.class_names)), self._method()
+        own = {name: array for name, array in self.arrays.items() if not name.startswith("method")}
+        state = method and from_arrays({"method": jax.eval_shape(method.init)}, self.arrays)
+
+        def probabilities(constants: Any, inputs: jax.Array) -> jax.Array:
+            variables, state = constants
+            return jax.nn.softmax(network.predict(module, method, variables, state, inputs))
+
+        return probabilities, (variables_of(own), state and state["method"])
+
+    def probabilities(self, inputs: Inputs) -> Iterator[np.ndarray]:
+        """Batches of [B, K], for inputs of the model's own shape and type."""
+        return self._scorer(inputs)
+
+    def probabilities_of_array(self, name: str, inputs: np.ndarray) -> Iterator[np.ndarray]:
+        """As `probabilities`, for an array as a user has it."""
+        shape = check_shape(name, inputs)
+        if len(shape) == 1 and shape != self.input_shape:
+            raise UserError(
+                f"{name} has {shape[0]} features, but the model reads {self.input_shape}"
+            )
+        if inputs.ndim == 3 and inputs.shape[2] == 3 and self.frame.width != 3:
+            raise UserError(f"{name} looks like one colour image; add a first axis with [None]")
+        for chunk in converted(name, inputs, self.frame if len(shape) > 1 else Frame()):
+            yield from self.probabilities(chunk)
+
+    @functools.cached_property
+    def _scorer(self) -> Callable[[Inputs], Iterator[np.ndarray]]:
+        probabilities, constants = self.program()
+        mapped = Pass(lambda constants, inputs, rows: probabilities(constants, inputs))
+        return functools.partial(mapped, replicate(constants))
+
+    def _method(self) -> Method | None:
+        if not (given := self.facts.get("method_info")):
+            return None
+        info = Info(**{**given, "label_counts": tuple(given["label_counts"])})
+        factory = self.factory or find_factory(self.config.method)
+        return corrected(self.config, info, make_method(self.config, info, factory))

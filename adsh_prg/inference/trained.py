@@ -1,0 +1,46 @@
+"""A saved run together with its Predictor and its data."""
+
+import functools
+
+import numpy as np
+
+from adsh_prg.data.dataset import Dataset
+from adsh_prg.data.splits.protocols import Split
+from adsh_prg.errors import UserError
+from adsh_prg.inference.predictor import Predictor
+from adsh_prg.runs.folder import Json
+from adsh_prg.runs.saved import SavedRun
+from adsh_prg.training.assembly.data import load_data, scored_examples
+from adsh_prg.training.evaluation import confusion_of, score_sheet
+
+
+class TrainedRun(SavedRun):
+    @functools.cached_property
+    def predictor(self) -> Predictor:
+        return Predictor.of(self)
+
+    def data(self) -> tuple[Dataset, Split]:
+        dataset = load_data(self.config)
+        if dataset.fingerprint != self.facts["data"]:
+            raise UserError(
+                f"the images or labels of {self.config.data.source} are not those that "
+                f"{self.folder.path} was trained on; train a new run that starts from it, "
+                "with init_from"
+            )
+        saved = self.folder.require("split")
+        try:
+            split = Split(*(np.array(saved[name], int) for name in Split._fields))
+        except (ValueError, TypeError):
+            split = None
+        if split is None or split.fingerprint != self.facts["split"]:
+            raise UserError(f"{self.folder.path / 'split.json'} is damaged, or was edited")
+        return dataset, split
+
+    def evaluate(self) -> Json:
+        dataset, split = self.data()
+        _, examples = scored_examples(dataset, split)
+        confusion = None
+        if examples:
+            confusion = confusion_of(self.predictor.probabilities(examples.inputs), examples.labels)
+        identity = {"step": self.checkpoint.step, "method": self.config.method}
+        return {**identity, **score_sheet(dataset, split, confusion)}

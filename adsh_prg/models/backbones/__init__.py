@@ -1,0 +1,18 @@
+"""The bundled networks, by their `model.name`."""
+
+from typing import Any
+
+from adsh_prg.models.backbones.convnet import ConvNet
+from adsh_prg.models.backbones.mlp import Mlp
+from adsh_prg.models.backbones.resnet import ResNet
+from adsh_prg.models.backbones.vit import Dinov2, ViT
+from adsh_prg.models.backbones.wide_resnet import WideResNet
+
+NETWORKS: dict[str, Any] = {
+    "wide_resnet": WideResNet,
+    "resnet": ResNet,
+    "convnet": ConvNet,
+    "mlp": Mlp,
+    "vit": ViT,
+    "dinov2": Dinov2,
+}

@@ -1,0 +1,104 @@
+"""The vision transformer (Dosovitskiy et al., ICLR 2021), and DINOv2's (Oquab et al., 2024)."""
+
+from typing import Any, ClassVar
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from adsh_prg.models.network import Network, Outputs
+
+HEAD_CHANNELS = 64
+MLP_RATIO = 4
+_STAGES = 4
+
+
+class Block(nn.Module):
+    """Attention and an MLP, each on a normalised copy of the float32 tokens [B, T, D]."""
+
+    epsilon: float
+    layer_scale: bool
+    dtype: Any
+    class_token_only: bool  # Nothing reads the last block's other tokens.
+
+    @nn.compact
+    def __call__(self, tokens: jax.Array) -> jax.Array:
+        count, length, channels = tokens.shape
+        normalized = nn.LayerNorm(self.epsilon, name="norm1")(tokens)
+        projected = nn.Dense(3 * channels, dtype=self.dtype, name="qkv")(normalized)
+        split = projected.reshape(count, length, 3, channels // HEAD_CHANNELS, HEAD_CHANNELS)
+        query, key, value = split.transpose(2, 0, 3, 1, 4)
+        if self.class_token_only:
+            tokens, query = tokens[:, :1], query[:, :, :1]
+        scores = (query * HEAD_CHANNELS**-0.5) @ key.swapaxes(2, 3)
+        mixed = jax.nn.softmax(scores.astype(jnp.float32)).astype(self.dtype) @ value
+        tokens += self.output(mixed.swapaxes(1, 2).reshape(tokens.shape), channels, "1")
+
+        normalized = nn.LayerNorm(self.epsilon, name="norm2")(tokens)
+        hidden = nn.Dense(MLP_RATIO * channels, dtype=self.dtype, name="hidden")(normalized)
+        return tokens + self.output(_gelu(hidden), channels, "2")
+
+    def output(self, x: jax.Array, channels: int, branch: str) -> jax.Array:
+        x = nn.Dense(channels, dtype=self.dtype, name=f"output{branch}")(x)
+        if self.layer_scale:
+            x *= self.param(f"scale{branch}", nn.initializers.ones, (channels,))
+        return x
+
+
+def _gelu(x: jax.Array) -> jax.Array:
+    """`jax.nn.gelu` goes through erfc, which XLA:CPU computes far more slowly than erf."""
+    return x * (0.5 + 0.5 * jax.lax.erf(x * 0.5**0.5))
+
+
+class ViT(Network):
+    """`depth` blocks with `width` attention heads. Its features are the normalised class token."""
+
+    depth: int = 12
+    width: int = 12
+    input_size: int = 0  # the shorter side is resized to this; 0 leaves images as they are
+    frozen_stages: int = 0  # these quarters of the blocks, and the embedding, get no gradient
+
+    patch: ClassVar[int] = 16
+    epsilon: ClassVar[float] = 1e-12
+    layer_scale: ClassVar[bool] = False
+
+    @property
+    def frozen_blocks(self) -> int:
+        return self.depth * self.frozen_stages // _STAGES
+
+    @property
+    def frozen_layers(self) -> tuple[str, ...]:
+        """How the names of the frozen layers start."""
+        blocks = tuple(f"block{number:02}" for number in range(self.frozen_blocks))
+        return blocks and ("embedding", *blocks)
+
+    @nn.compact
+    def __call__(self, images: jax.Array, train: bool) -> Outputs:
+        tokens = self.embed(self.resized(images, self.input_size, self.patch))
+        for number in range(1, self.depth + 1):
+            options = self.epsilon, self.layer_scale, self.dtype, number == self.depth
+            tokens = Block(*options, name=f"block{number - 1:02}")(tokens)
+            if number == self.frozen_blocks:
+                tokens = jax.lax.stop_gradient(tokens)
+        return self.head(nn.LayerNorm(self.epsilon, name="norm")(tokens[:, 0]))
+
+    def embed(self, images: jax.Array) -> jax.Array:
+        count, height, width, colours = images.shape
+        rows, columns = height // self.patch, width // self.patch
+        channels, draw = HEAD_CHANNELS * self.width, nn.initializers.normal(0.02)
+        patches = images.reshape(count, rows, self.patch, columns, self.patch, colours)
+        patches = patches.swapaxes(2, 3).reshape(count, rows, columns, self.patch**2 * colours)
+        tokens = nn.Dense(channels, dtype=self.dtype, name="embedding")(patches)
+        tokens += self.param("embedding_positions", draw, (rows, columns, channels))
+        first = jnp.broadcast_to(
+            self.param("embedding_class", draw, (channels,)), (count, 1, channels)
+        )
+        return jnp.concatenate([first, tokens.reshape(count, rows * columns, channels)], 1)
+
+
+class Dinov2(ViT):
+    width: int = 6
+
+    patch: ClassVar[int] = 14
+    epsilon: ClassVar[float] = 1e-6
+    layer_scale: ClassVar[bool] = True

@@ -1,0 +1,50 @@
+"""Finds a model's files: on the Hugging Face Hub, or in a local folder."""
+
+import re
+from pathlib import Path
+
+WEIGHTS = "model.safetensors"
+
+
+class Unusable(Exception):
+    """The message continues a sentence that starts with the model's name."""
+
+
+def is_local(source: str) -> bool:
+    path = Path(source).expanduser()
+    is_folder = bool(source) and (path.is_absolute() or (path / WEIGHTS).is_file())
+    return source.lower().endswith(".safetensors") or path.is_file() or is_folder
+
+
+def locate(source: str, name: str) -> Path:
+    """Downloads on first use. A local model need not have the file."""
+    if not is_local(source):
+        return _download(source, name)
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return path / name
+    return path if name == WEIGHTS else path.with_name(name)
+
+
+def _download(source: str, name: str) -> Path:
+    import huggingface_hub
+
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
+        raise Unusable(" is no .safetensors file and no OWNER/MODEL name")
+    if isinstance(cached := huggingface_hub.try_to_load_from_cache(source, name), str):
+        return Path(cached)
+    try:
+        # This fails at once without a network, where the download would retry for minutes.
+        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(source, name))
+        return Path(huggingface_hub.hf_hub_download(source, name))
+    except huggingface_hub.errors.GatedRepoError as error:
+        raise Unusable(
+            f": it is gated; accept its terms at huggingface.co/{source}, and set HF_TOKEN"
+        ) from error
+    except Exception as error:  # The Hub's client raises those of its HTTP library too.
+        if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
+            raise Unusable(f": the Hugging Face Hub offers no {name} by that name") from error
+        raise Unusable(
+            ": cannot download it from the Hugging Face Hub. On a machine with a network, run "
+            f"`hf download {source} --local-dir weights`, copy that folder here, and give its path"
+        ) from error

@@ -1,0 +1,1 @@
+"""Devices, hosts, and the pmap around the step."""

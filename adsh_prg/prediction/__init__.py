@@ -1,1 +1,0 @@
-"""Uses a trained model: to classify, to choose what to label next, and outside this package."""

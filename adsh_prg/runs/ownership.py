@@ -1,0 +1,58 @@
+"""Whose a folder is. That is decided once, before anything in it is written."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from adsh_prg.errors import Occupied
+from adsh_prg.runs.folder import KEYS
+
+_REPORT = ("report.html", "figures")
+_RUN_STEMS = ("config", "split", "lineage", "summary", "failure")
+_RUN_NAMES = (
+    *(f"{stem}.json" for stem in _RUN_STEMS),
+    *("metrics.jsonl", "events.out.tfevents.*", "arrays.npz", "views.npz", "skipped.csv"),
+    *("checkpoints", "profile", *_REPORT),
+)
+_SWEEP_NAMES = ("sweep.json", "table.md", "table.csv", "table.tex", *_REPORT)
+
+
+def require_free_for_run(folder: Path) -> None:
+    if _wrote(folder, ["sweep"]):
+        raise Occupied(f"{folder} holds a sweep; use another --workdir")
+    if not (_wrote(folder, _RUN_STEMS) or any(folder.glob("checkpoints/*/notes/metadata"))):
+        _require_untaken(folder, _RUN_NAMES, "run")
+
+
+def require_free_for_sweep(folder: Path) -> None:
+    if _wrote(folder, ["config"]):
+        raise Occupied(f"{folder} holds a single run; use another --workdir")
+    if not _wrote(folder, ["sweep"]):
+        _require_untaken(folder, _SWEEP_NAMES, "sweep")
+
+
+def holds_sweep(folder: Path) -> bool:
+    return (folder / "sweep.json").exists() and not _wrote(folder, ["config"])
+
+
+def _wrote(folder: Path, stems: Sequence[str]) -> bool:
+    def is_ours(stem: str) -> bool:
+        try:
+            return {"format_version", *KEYS[stem]} <= set(
+                json.loads((folder / f"{stem}.json").read_bytes())
+            )
+        except (OSError, ValueError, TypeError):
+            return False
+
+    return any(map(is_ours, stems))
+
+
+def _require_untaken(folder: Path, patterns: Sequence[str], kind: str) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise Occupied(f"{folder} is a file; give a folder as --workdir")
+    entries = folder.iterdir() if folder.exists() else ()
+    if taken := sorted(path.name for path in entries if any(map(path.match, patterns))):
+        raise Occupied(
+            f"{folder} is no {kind} folder of adsh_prg, or a damaged one, and a {kind} would "
+            f"replace its {', '.join(taken)}; use another --workdir"
+        )

@@ -1,0 +1,51 @@
+"""A run's newest weights and its record, from its folder alone."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from ml_collections import ConfigDict
+
+from adsh_prg.config.fields import FIELDS
+from adsh_prg.config.loading import updated
+from adsh_prg.errors import UserError
+from adsh_prg.progress import logger
+from adsh_prg.runs.checkpoints import Checkpoint, Checkpoints
+from adsh_prg.runs.folder import Json, RunFolder
+from adsh_prg.runs.record import Record
+
+
+@dataclasses.dataclass(frozen=True)
+class SavedRun:
+    folder: RunFolder
+    config: ConfigDict
+    facts: Json
+    checkpoint: Checkpoint
+
+    @classmethod
+    def open(cls, path: str | Path, overrides: Mapping[str, Any] | None = None) -> Self:
+        """`overrides` say where the data or the checkpoints have moved."""
+        folder, overrides = RunFolder(path), overrides or {}
+        content, origin = folder.require("config"), folder.path / "config.json"
+        for name in overrides:
+            if name not in FIELDS or not FIELDS[name].after_training:
+                raise UserError(f"{name} cannot change after training")
+        config = updated(Record.parse(content, origin).config, overrides)
+        checkpoints = Checkpoints(folder.path, config.checkpoint_dir)
+        checkpoint = checkpoints.newest()
+        if checkpoint is None:
+            raise UserError(f"{checkpoints.location} holds no checkpoint yet")
+
+        saved = checkpoint.notes["record"]
+        record = Record.parse(content, origin, fallback=saved)
+        trained = Record.parse(saved, checkpoints.location)
+        if edits := trained.edits(record):
+            raise UserError(
+                f"{origin} was edited, or is not that of {checkpoints.location}: see {edits}"
+            )
+        if checkpoint.step < record.config.steps:
+            logger.warning(
+                f"{folder.path} is not finished; using step {checkpoint.step:,} of {config.steps:,}"
+            )
+        return cls(folder, updated(record.config, overrides), record.facts, checkpoint)

@@ -1,0 +1,48 @@
+"""The runs that a sweep planned, and how far each has come."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from adsh_prg.errors import UserError
+from adsh_prg.runs.folder import Json, RunFolder
+
+
+class Entry(NamedTuple):
+    method: str
+    setting: str  # the varied fields, or empty
+    seed: int
+    steps: int
+    folder: str  # below the sweep's own
+
+
+class Result(NamedTuple):
+    entry: Entry
+    summary: Json | None  # once it has finished
+    failure: str | None
+
+
+class SweepFolder:
+    def __init__(self, path: Path) -> None:
+        self._files = RunFolder(path)
+
+    def write_plan(self, entries: Sequence[Entry]) -> None:
+        self._files.write("sweep", {"runs": [entry._asdict() for entry in entries]})
+
+    def run(self, entry: Entry) -> RunFolder:
+        return RunFolder(self._files.path / entry.folder)
+
+    def results(self) -> list[Result]:
+        try:
+            entries = [Entry(**fields) for fields in self._files.require("sweep")["runs"]]
+        except TypeError as error:
+            raise UserError(f"{self._files.path / 'sweep.json'} is damaged ({error})") from error
+        results = []
+        for entry in entries:
+            failure = self.run(entry).read("failure")
+            summary = None if failure else self.run(entry).read("summary")
+            finished = summary and summary["step"] == entry.steps
+            results.append(
+                Result(entry, summary if finished else None, (failure or {}).get("reason"))
+            )
+        return results

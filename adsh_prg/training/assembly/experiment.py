@@ -1,0 +1,146 @@
+"""A resolved config and its data, as the objects that train."""
+
+import dataclasses
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from adsh_prg import plugins
+from adsh_prg.core import Batch, Learner
+from adsh_prg.data.dataset import Dataset
+from adsh_prg.data.randomness import stream
+from adsh_prg.data.sampler import Sampler
+from adsh_prg.data.splits.lineage import Lineage
+from adsh_prg.data.splits.protocols import Split
+from adsh_prg.errors import UserError
+from adsh_prg.methods import BUNDLED, Info
+from adsh_prg.methods.registry import Factory, find_factory
+from adsh_prg.models.network import Network
+from adsh_prg.parallel.devices import batch_axis
+from adsh_prg.parallel.feed import Advance, Feed
+from adsh_prg.runs.record import Record
+from adsh_prg.training.assembly.data import choose_split
+from adsh_prg.training.assembly.method import check_method, corrected, make_method
+from adsh_prg.training.assembly.network import check_network, make_network, make_views
+from adsh_prg.training.assembly.optimizer import Optimizer
+from adsh_prg.training.tally import Progress
+
+
+class Draw(NamedTuple):
+    """The examples of one step."""
+
+    labeled_rows: Any  # positions in the training set
+    pool_rows: Any  # positions in the training set
+    pool_indices: Any  # positions in the pool
+    pool_has_label: Any
+
+    def take(self, inputs: Any, labels: Any) -> tuple[Batch, Any]:
+        """The batch, and the pool's true labels, which only the tally sees."""
+        labeled, pool = self.labeled_rows, self.pool_rows
+        batch = Batch(
+            inputs[labeled], labels[labeled], inputs[pool], self.pool_indices, self.pool_has_label
+        )
+        return batch, labels[pool]
+
+
+@dataclasses.dataclass(frozen=True)
+class Experiment:
+    config: ConfigDict  # with every automatic value chosen
+    dataset: Dataset
+    split: Split
+    info: Info
+    factory: Factory
+    optimizer: Optimizer
+    learner: Learner
+    inherited: Lineage  # from the run in `config.init_from`
+
+    @classmethod
+    def build(
+        cls, config: ConfigDict, dataset: Dataset, inherited: Lineage, factory: Factory | None
+    ) -> Self:
+        inputs, num_classes = dataset.train.inputs, len(dataset.class_names)
+        module = make_network(config, num_classes, batch_axis())
+        check_network(config, module, inputs, num_classes)
+        split = choose_split(config, dataset, inherited)
+        label_counts = np.bincount(dataset.train.labels[split.labeled], minlength=num_classes)
+        info = Info(
+            num_classes=num_classes,
+            pool_size=len(split.pool),
+            label_counts=tuple(label_counts.tolist()),
+            batch_size=config.batch_size,
+            pool_batch_size=config.batch_size * config.unlabeled_ratio,
+            steps=config.steps,
+        )
+        factory = factory or find_factory(config.method)
+        method = make_method(config, info, factory)
+        if getattr(method, "uses_pool", False) and not info.pool_size:
+            raise UserError(
+                f"the pool is empty, and method {config.method!r} needs one: "
+                "add unlabelled data or set split.labeled_in_pool=true"
+            )
+        check_method(config, info, factory, method, inputs.shape[1:])
+        optimizer = Optimizer.of(config, module)
+        learner = Learner(
+            module,
+            corrected(config, info, method),
+            optimizer.transformation(),
+            make_views(config, inputs),
+            unlabeled_weight=config.unlabeled_weight,
+            ema_decay=config.ema_decay,
+            forward=config.forward,
+            bn_momentum=config.model.bn_momentum if isinstance(module, Network) else 0,
+            axis_name=batch_axis(),
+        )
+        return cls(config, dataset, split, info, factory, optimizer, learner, inherited)
+
+    def record(self, automatic: list[str]) -> Record:
+        config, dataset = self.config, self.dataset
+        facts = {
+            "automatic": automatic,
+            "class_names": list(dataset.class_names),
+            "input_shape": list(dataset.train.inputs.shape[1:]),
+            "data": dataset.fingerprint,
+            "split": self.split.fingerprint,
+            # Prediction builds the method again only if it has a say.
+            "method_info": self.learner.method.predict and self.info._asdict(),
+        }
+        own = [name for name in ("model.name", "augment.views") if plugins.is_plugin(config[name])]
+        factories = {name: plugins.load(name, config[name]) for name in own}
+        if config.method not in BUNDLED:
+            factories["method"] = self.factory
+        sources = {name: plugins.source_files(config[name], factories[name]) for name in factories}
+        return Record.new(config, facts, sources)
+
+    def seen_rows(self, count: int, purpose: str) -> np.ndarray:
+        """A fixed random sample, with repeats if need be, of the examples that training sees."""
+        rows = self.split.labeled
+        if self.learner.method.uses_pool:
+            rows = np.union1d(rows, self.split.pool)
+        return np.resize(stream(self.config.seed, purpose).permutation(rows), count)
+
+    @property
+    def is_resident(self) -> bool:
+        return self.dataset.train.inputs.nbytes <= self.config.device_budget_gb * 1e9
+
+    def feed(self) -> Advance:
+        """`(progress, step) -> (progress, something to wait on)`, under pmap."""
+        config, info, split, train = self.config, self.info, self.split, self.dataset.train
+        pool_batch_size = info.pool_batch_size if self.learner.method.uses_pool else 0
+        replacement = config.pool_sampling == "replacement"
+        labeled = Sampler(len(split.labeled), info.batch_size, config.seed, "labeled")
+        pool = Sampler(info.pool_size, pool_batch_size, config.seed, "pool", replacement)
+        labeled_rows, pool_rows = (rows.astype(np.int32) for rows in (split.labeled, split.pool))
+        has_label = np.isin(pool_rows, labeled_rows)
+
+        def draw(step: int) -> Draw:
+            indices = pool(step)
+            return Draw(
+                labeled_rows[labeled(step)], pool_rows[indices], indices, has_label[indices]
+            )
+
+        def step(progress: Progress, taken: tuple[Batch, Any]) -> Progress:
+            return progress.advanced(self.learner, *taken)
+
+        feed = Feed(step, (train.inputs, train.labels), draw, Draw.take)
+        return feed.resident(config.log_every) if self.is_resident else feed.streamed()

@@ -1,0 +1,39 @@
+"""The method that a config names."""
+
+from collections.abc import Sequence
+
+from ml_collections import ConfigDict
+
+from adsh_prg import plugins
+from adsh_prg.config.method_options import options_for
+from adsh_prg.errors import UserError
+from adsh_prg.methods import BUNDLED, Info, Method, contract, with_prior_correction
+from adsh_prg.methods.registry import Factory
+from adsh_prg.progress import logger
+
+
+def make_method(config: ConfigDict, info: Info, factory: Factory) -> Method:
+    options = options_for(config, factory)
+    with plugins.blaming(f"method {config.method!r}, with the options {options},"):
+        return factory(info, **options)
+
+
+def corrected(config: ConfigDict, info: Info, method: Method) -> Method:
+    return with_prior_correction(method, info) if config.prior_correction else method
+
+
+def check_method(
+    config: ConfigDict, info: Info, factory: Factory, method: Method, input_shape: Sequence[int]
+) -> None:
+    """The tests vouch for a bundled method with the options that have a field."""
+    if factory not in BUNDLED.values() or config.method_options:
+        try:
+            contract.rehearse(method, info, input_shape)
+        except contract.Breach as error:
+            raise UserError(f"method {config.method!r}: {error}") from error
+    replaces = config.prior_correction and not method.corrects_prior
+    if replaces and contract.sets_offsets(method, info, input_shape):
+        logger.warning(
+            f"prior_correction replaces the logit offsets of {config.method}; to keep them, set "
+            "prior_correction=false, or corrects_prior=True in its Method"
+        )

@@ -1,0 +1,93 @@
+"""The network and the views that a config names."""
+
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from ml_collections import ConfigDict
+
+from adsh_prg import plugins
+from adsh_prg.augment.randaugment import OPERATIONS
+from adsh_prg.augment.vectors import VectorViews
+from adsh_prg.augment.views import ImageViews
+from adsh_prg.config.checks import check_depth
+from adsh_prg.core import Views
+from adsh_prg.data.dataset import Inputs
+from adsh_prg.errors import UserError
+from adsh_prg.methods.registry import taken_by
+from adsh_prg.models.backbones import NETWORKS
+
+
+def make_network(config: ConfigDict, num_classes: int, axis_name: str | None = None) -> nn.Module:
+    model, finetune = config.model, config.finetune
+    options = {"dtype": jnp.dtype(config.dtype), "axis_name": axis_name}
+    if plugins.is_plugin(model.name):
+        factory = plugins.load("model.name", model.name)
+        taken = {name: options[name] for name in taken_by(factory, options)}
+        with plugins.blaming(f"model.name {model.name!r}"):
+            module = factory(num_classes=num_classes, **taken)
+        if not isinstance(module, nn.Module):
+            raise UserError(f"model.name {model.name!r} must return a Linen module: {module!r:.40}")
+        return module
+    options |= {"depth": model.depth, "width": model.width}
+    if model.pretrained:
+        options |= {"input_size": finetune.input_size, "frozen_stages": finetune.frozen_stages}
+    if model.pretrained and model.name == "resnet":
+        options["fixed_statistics"] = finetune.statistics == "fixed"
+    return NETWORKS[model.name](num_classes, **options)
+
+
+def check_network(config: ConfigDict, module: nn.Module, inputs: Inputs, num_classes: int) -> None:
+    name, holds_vectors = config.model.name, len(inputs.shape) == 2
+    if holds_vectors and config.model.pretrained:
+        raise UserError("model.pretrained is for images, and the data holds vectors")
+    if plugins.is_plugin(name):
+        example = jnp.zeros((2, *inputs.shape[1:]))
+        with plugins.blaming(f"model.name {name!r}, called as module(x, train=...),"):
+            result, _ = jax.eval_shape(
+                lambda: module.init_with_output(jax.random.key(0), example, train=False)
+            )
+            shape = (result[0] if isinstance(result, tuple) else result).shape
+        if shape != (2, num_classes):
+            raise UserError(
+                f"model.name {name!r} gives logits of shape {shape} for 2 examples of "
+                f"{num_classes} classes"
+            )
+    elif holds_vectors != (name == "mlp"):
+        kind, fitting = ("vectors", "mlp") if holds_vectors else ("images", "convnet")
+        raise UserError(
+            f"model.name {name!r} cannot read {kind}; use --config.model.name={fitting}"
+        )
+    check_depth(name, config.model.depth)
+
+
+def make_views(config: ConfigDict, inputs: Inputs) -> Views:
+    augment = config.augment
+    views: Any
+    if plugins.is_plugin(augment.views):
+        return _own_views(augment.views, inputs)
+    if len(inputs.shape) == 2:
+        views = VectorViews(augment.noise, augment.dropout)
+    else:
+        operations = augment.operations or tuple(OPERATIONS)
+        views = ImageViews(
+            augment.shift, augment.flip, operations, augment.num_operations, augment.cutout
+        )
+    return Views(views.weak, views.strong)
+
+
+def _own_views(name: str, inputs: Inputs) -> Views:
+    factory = plugins.load("augment.views", name)
+    example = jnp.zeros((2, *inputs.shape[1:]), inputs.dtype)
+    with plugins.blaming(f"augment.views {name!r}, which must return Views(weak, strong),"):
+        made = factory()
+        views = Views(*made) if isinstance(made, tuple) else Views(made.weak, made.strong)
+        keys = jax.random.split(jax.random.key(0), 2)
+        weak, strong = (jax.eval_shape(view, keys, example).shape for view in views)
+    if weak != strong or len(weak) != example.ndim or (weak[0], weak[-1]) != (2, inputs.shape[-1]):
+        raise UserError(
+            f"augment.views {name!r} turns a batch of shape {example.shape} into a weak view of "
+            f"{weak} and a strong one of {strong}; both must keep the examples and the channels"
+        )
+    return views

@@ -1,0 +1,91 @@
+"""Gives a config's open fields what they depend on: the machine, the data and earlier runs."""
+
+import functools
+import types
+from typing import Any
+
+import jax
+from ml_collections import ConfigDict
+
+from adsh_prg.config.choices import Choices, Weights
+from adsh_prg.config.loading import to_fields
+from adsh_prg.data.dataset import Dataset
+from adsh_prg.data.splits.lineage import Lineage
+from adsh_prg.errors import UserError
+from adsh_prg.methods.registry import Factory
+from adsh_prg.models.weights.pretrained import Pretrained
+from adsh_prg.runs.record import Record
+from adsh_prg.training.assembly import pace
+from adsh_prg.training.assembly.data import load_data
+from adsh_prg.training.assembly.experiment import Experiment
+
+_ARCHITECTURE = {"network": "model.name", "depth": "model.depth", "width": "model.width"}
+
+
+class Resolution(Choices):
+    """
+    Args:
+        earlier: The record of this same run, if it has started before.
+        parent: The record of the run in `config.init_from`.
+        inherited: Which examples that run learnt from and held out.
+        dataset: Used in place of `config.data.source`.
+        factory: Used in place of `config.method`.
+    """
+
+    def __init__(
+        self,
+        config: ConfigDict,
+        earlier: Record | None = None,
+        parent: Record | None = None,
+        inherited: Lineage | None = None,
+        dataset: Dataset | None = None,
+        factory: Factory | None = None,
+    ) -> None:
+        continued = earlier or parent
+        kept = earlier.choices if earlier else {}
+        super().__init__(config, kept, to_fields(continued.config) if continued else {})
+        self._inherited, self._dataset, self._factory = inherited or Lineage(), dataset, factory
+
+    def experiment(self) -> Experiment:
+        return Experiment.build(self.resolved(), self.dataset, self._inherited, self._factory)
+
+    @property
+    def dataset(self) -> Dataset:
+        self._dataset = self._dataset or load_data(self)
+        return self._dataset
+
+    @property
+    def on_cpu(self) -> bool:
+        return jax.default_backend() == "cpu"
+
+    @functools.cached_property
+    def weights(self) -> Weights | None:
+        source = self["model.pretrained"]
+        if not source:
+            return None
+        found: Any
+        if self.continued.get("model.pretrained") == source:  # which spares it the network
+            known = {**_ARCHITECTURE, "input_size": "data.default_side"}
+            found = types.SimpleNamespace(**{k: self.continued[v] for k, v in known.items()})
+        else:
+            found = Pretrained.find(source)
+        for attribute, name in _ARCHITECTURE.items():
+            if not self.is_open(name) and self[name] != getattr(found, attribute):
+                raise UserError(
+                    f"{name} is {self[name]}, but {source} has {getattr(found, attribute)}; "
+                    "to train from scratch, add --config.model.pretrained="
+                )
+        return found
+
+    @property
+    def holds_vectors(self) -> bool:
+        return self.dataset.holds_vectors
+
+    @property
+    def needs_holdout(self) -> bool:
+        return bool(self._inherited.held_out) or not self.dataset.test
+
+    def measure_steps(self) -> int:
+        dataset = self.dataset
+        trial = self.supposing("steps", pace.TRIAL_STEPS).resolved()
+        return pace.steps_for(Experiment.build(trial, dataset, self._inherited, self._factory))

@@ -1,0 +1,47 @@
+"""Gives the averaged weights BatchNorm statistics of their own, fitted to clean inputs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from adsh_prg.core import network
+from adsh_prg.core.state import Variables
+from adsh_prg.models.network import Network
+from adsh_prg.parallel.devices import AXIS, local_share, replicate, shard
+from adsh_prg.training.assembly.experiment import Experiment
+
+
+def calibrator(experiment: Experiment) -> Callable[[Variables], Variables]:
+    """A user's network keeps the running statistics, since it does not give a batch's own."""
+    config, module, info = experiment.config, experiment.learner.module, experiment.info
+    is_fixed = config.model.pretrained and config.finetune.statistics == "fixed"
+    size = info.batch_size + info.pool_batch_size
+    count = -(-config.calibration_size // size)
+    batches = experiment.seen_rows(count * size, "calibration").reshape(count, size)
+
+    def statistics(variables: Variables, inputs: jax.Array) -> Any:
+        scaled = network.scaled(variables, inputs)
+        return network.apply(module, variables, scaled, jax.random.key(0)).collections[
+            "batch_stats"
+        ]
+
+    measure = jax.pmap(statistics, AXIS, in_axes=(None, 0), out_axes=None)
+
+    def calibrated(variables: Variables) -> Variables:
+        if is_fixed or not isinstance(module, Network) or "batch_stats" not in variables:
+            return variables
+        inputs = experiment.dataset.train.inputs
+        measured = [measure(variables, shard(inputs[local_share(rows)])) for rows in batches]
+        pooled = jax.tree.map(
+            _pooled, *jax.device_get(measured), is_leaf=lambda node: "mean" in node
+        )
+        return {**variables, "batch_stats": replicate(pooled)}
+
+    return calibrated
+
+
+def _pooled(*layers: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    means, variances = (np.stack([layer[name] for layer in layers]) for name in ("mean", "var"))
+    return {"mean": means.mean(0), "var": variances.mean(0) + means.var(0)}

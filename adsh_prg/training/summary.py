@@ -1,0 +1,58 @@
+"""What a run folder says of its run: the description at the start, and the summary at the end."""
+
+import statistics
+
+import numpy as np
+
+from adsh_prg.runs.folder import Json, RunFolder
+from adsh_prg.runs.migrations import FORMAT_VERSION
+from adsh_prg.runs.record import Record
+from adsh_prg.spreadsheet import csv_rows
+from adsh_prg.training.assembly.experiment import Experiment
+from adsh_prg.training.evaluation import score_sheet
+from adsh_prg.training.scores import HEADLINE
+
+_RECENT_EVALUATIONS = 20
+
+
+def describe_run(experiment: Experiment, folder: RunFolder, record: Record) -> None:
+    split, train, info = experiment.split, experiment.dataset.train, experiment.info
+    pool_counts = None
+    if (train.labels[np.setdiff1d(split.pool, split.labeled)] >= 0).all():
+        pool_counts = np.bincount(train.labels[split.pool], minlength=info.num_classes).tolist()
+    counts = {"labeled_counts": info.label_counts, "pool_counts": pool_counts}
+    indices = {name: rows.tolist() for name, rows in split._asdict().items()}
+    folder.remove("summary")
+    folder.write("split", {**counts, **indices}, indent=None)
+    # A run keeps a copy of what it inherited, so that it resumes without the earlier one.
+    inherited, own = experiment.inherited, experiment.inherited.after(train, split)
+    folder.write("lineage", {"inherited": inherited._asdict(), "own": own._asdict()}, indent=None)
+    if experiment.dataset.skipped:
+        with csv_rows(folder.path / "skipped.csv") as write:
+            for row in [("path", "reason"), *experiment.dataset.skipped.items()]:
+                write(row)
+    folder.write("config", record.content)
+
+
+def summarize(
+    experiment: Experiment,
+    folder: RunFolder,
+    records: list[Json],
+    steps_per_second: float | None,
+    confusion: np.ndarray | None,
+) -> Json:
+    recent = [record for record in records if "accuracy" in record][-_RECENT_EVALUATIONS:]
+    summary = {
+        "format_version": FORMAT_VERSION,
+        "step": experiment.config.steps,
+        "method": experiment.config.method,
+        "loss": records[-1]["loss"],
+        "steps_per_second": steps_per_second,
+        "median_of_last_20": {
+            name: statistics.median(record[name] for record in recent) if recent else None
+            for name in HEADLINE
+        },
+        **score_sheet(experiment.dataset, experiment.split, confusion),
+    }
+    folder.write("summary", summary)
+    return summary

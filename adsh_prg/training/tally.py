@@ -1,0 +1,82 @@
+"""What the log counts beside the train state. It never affects the weights."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from adsh_prg.core import Batch, Learner, Report, TrainState
+from adsh_prg.core.batch_axis import BatchAxis
+from adsh_prg.runs.folder import Json
+from adsh_prg.training.scores import ratios
+
+_DECIMALS = 6
+
+
+class Tally(NamedTuple):
+    """Sums over the steps since the last log line."""
+
+    steps: Any  # []
+    losses: Any  # [3] total, labelled, pool
+    proposed: Any  # [K] pseudo-labels of each class, accepted or not
+    accepted: Any  # [K + 1, K] by true class (last row: unknown) and pseudo-label
+
+    @classmethod
+    def empty(cls, num_classes: int) -> "Tally":
+        return cls(
+            steps=np.zeros((), np.int32),
+            losses=np.zeros(3, np.float32),
+            proposed=np.zeros(num_classes, np.int32),
+            accepted=np.zeros((num_classes + 1, num_classes), np.int32),
+        )
+
+    def add(self, report: Report, truth: jax.Array) -> "Tally":
+        labels, accepted = report.pseudo_labels, (report.weights > 0).astype(jnp.int32)
+        return Tally(
+            steps=self.steps + 1,
+            losses=self.losses + jnp.stack([report.loss, report.labeled_loss, report.pool_loss]),
+            proposed=self.proposed.at[labels].add(1),
+            accepted=self.accepted.at[truth, labels].add(accepted),
+        )
+
+    def metrics(self, diagnostics: dict[str, np.ndarray]) -> Json:
+        """Means over its steps, and the method's scalars and per-class values."""
+        loss, labeled_loss, pool_loss = (self.losses / self.steps).tolist()
+        metrics: Json = {"loss": loss, "labeled_loss": labeled_loss, "pool_loss": pool_loss}
+        if self.proposed.any():
+            accepted, known = self.accepted.sum(0), self.accepted[:-1]
+            metrics |= {
+                "mask_rate": float(accepted.sum() / self.proposed.sum()),
+                "proposed": self.proposed.tolist(),
+                "accepted": accepted.tolist(),
+                "acceptance": _rounded(ratios(accepted, self.proposed)),
+                "precision": _rounded(ratios(known.diagonal(), known.sum(0))),
+            }
+        own = {name: _rounded(x.tolist()) for name, x in diagnostics.items() if x.ndim < 2}
+        return {**own, **metrics}
+
+
+class Progress(NamedTuple):
+    """What the loop carries from step to step, and what a checkpoint holds."""
+
+    state: TrainState
+    tally: Tally
+
+    @property
+    def step(self) -> jax.Array:
+        return self.state.step
+
+    def advanced(self, learner: Learner, batch: Batch, pool_truth: jax.Array) -> "Progress":
+        state, report = learner.step(self.state, batch)
+        truth = BatchAxis(learner.axis_name).gather(pool_truth)
+        return Progress(state, self.tally.add(report, truth))
+
+    def by_name(self) -> dict[str, Any]:
+        return {**self.state._asdict(), "tally": self.tally}
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_rounded(item) for item in value]
+    return round(value, _DECIMALS) if value is not None and np.isfinite(value) else None

@@ -1,0 +1,57 @@
+import re
+import shlex
+
+import jax
+import numpy as np
+import pytest
+import tiny
+
+from adsh_prg.cli.flags import split_overrides
+from adsh_prg.config.checks import check_config
+from adsh_prg.config.loading import bundled_configs, load_config
+from adsh_prg.core import Batch
+from adsh_prg.data.dataset import Dataset, Examples
+from adsh_prg.training.assembly import start
+from adsh_prg.training.assembly.resolution import Resolution
+
+# Classes, images in the smallest class, and the image's shape.
+STAND_INS = {
+    "cifar100": (100, 500, (32, 32, 3)),
+    "mini": (100, 500, (84, 84, 3)),
+    "stl10": (10, 500, (32, 32, 3)),
+    "svhn": (10, 4659, (32, 32, 3)),
+    "digits": (10, 120, (8, 8, 1)),
+    "fashion": (10, 6000, (28, 28, 1)),
+}
+
+
+def build(name, overrides=None):
+    classes, count, shape = STAND_INS.get(name.partition("_")[0], (10, 5000, (32, 32, 3)))
+    labels = np.arange(classes * count, dtype=np.int32) % classes
+    examples = Examples(np.broadcast_to(np.uint8(0), (len(labels), *shape)), labels)
+    dataset = Dataset(examples, examples, tuple(map(str, range(classes))), "")
+    config = load_config(name, overrides)
+    check_config(config)
+    return Resolution(config, dataset=dataset).supposing("steps", 1000).experiment()
+
+
+@pytest.mark.parametrize("name", bundled_configs())
+def test_every_config_builds_and_its_step_traces(name):
+    experiment = build(name)
+    inputs, info = experiment.dataset.train.inputs, experiment.info
+    state = start.shapes(experiment)
+    labeled, pool = (np.zeros(n, np.int32) for n in (info.batch_size, info.pool_batch_size))
+    batch = Batch(inputs[labeled], labeled, inputs[pool], pool)
+    after, _ = jax.eval_shape(experiment.learner.step, state, batch)
+    assert jax.tree.map(np.shape, after) == jax.tree.map(np.shape, state)
+
+
+def test_every_command_in_the_papers_table_gives_a_possible_split():
+    commands = re.findall(
+        r"\| `--config=(\w+)(.*?)` \|", (tiny.ROOT / "docs/papers.md").read_text()
+    )
+    assert len(commands) > 10
+    for name, flags in commands:
+        others, overrides = split_overrides(shlex.split(flags))
+        assert not others
+        assert min(build(name, overrides).info.label_counts) >= 1

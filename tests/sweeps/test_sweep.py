@@ -1,0 +1,96 @@
+import csv
+
+import pytest
+import tiny
+from tiny import command, started
+
+from adsh_prg.errors import UserError
+from adsh_prg.reporting import sweep_report, table
+from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.sweep_folder import Entry, Result, SweepFolder
+from adsh_prg.sweeps import planning, running
+
+
+def result(method, seed, score=None, failure=None):
+    scores = dict.fromkeys(("accuracy", "balanced_accuracy", "geometric_mean"), score)
+    return Result(Entry(method, "", seed, 1, ""), score and scores, failure)
+
+
+def test_the_table_pairs_by_seed_and_shows_what_is_missing(tmp_path):
+    rows = table.rows(
+        [
+            *(result("fixmatch", seed, score) for seed, score in enumerate([0.5, 0.6, 0.7])),
+            result("a_b", 0, failure="no"),
+            result("a_b", 1, 0.58),
+            result("a_b", 2, 0.64),
+            result("a_b", 3),
+        ]
+    )
+    assert [line[3:] for line in table.cells(rows)[1:]] == [
+        ["60.0 ± 10.0", "", "3"],
+        ["61.0 ± 4.2", "-4.0 ± 2.8", "2, 1 failed, 1 unfinished"],
+    ]
+    table.write_files(rows, tmp_path)
+    assert r"a\_b & 61.0 $\pm$ 4.2" in (tmp_path / "table.tex").read_text()
+    last = list(csv.DictReader((tmp_path / "table.csv").read_text().splitlines()))[-1]
+    assert (last["gain_mean"], last["n"], last["failed"]) == ("-4.0", "2", "1")
+
+
+def test_a_killed_sweep_finishes_only_what_was_missing(tmp_path):
+    arguments = ["sweep", *tiny.train_arguments(tmp_path)[1:], "--seeds=0,1"]
+    arguments.append("--methods=fixmatch,adsh_prg")
+    with started(arguments) as process:
+        tiny.wait_until(process, (tmp_path / "fixmatch-1/config.json").exists)
+    first = (tmp_path / "fixmatch-0/summary.json").stat().st_mtime_ns
+    lines = command(arguments).splitlines()
+    assert "finished earlier" in next(line for line in lines if line.startswith("[1/4]"))
+    assert "finished earlier" not in next(line for line in lines if line.startswith("[4/4]"))
+    assert (tmp_path / "fixmatch-0/summary.json").stat().st_mtime_ns == first
+    assert [row.finished for row in table.rows(SweepFolder(tmp_path).results())] == [2, 2]
+    splits = [
+        RunFolder(tmp_path / n).read("split") for n in ("fixmatch-0", "adsh_prg-0", "fixmatch-1")
+    ]
+    assert splits[0] == splits[1] != splits[2]
+    assert sweep_report.write(tmp_path).read_text().count("<img") == 2
+
+
+def test_shards_share_the_work_and_a_failure_shows(tmp_path):
+    runs = planning.plan(tiny.tiny_config(), "fixmatch", "0", ["split.head_labels=900,10"])
+    with pytest.raises(UserError, match="1 of 1 runs failed"):
+        running.run_sweep(runs, tmp_path, planning.Shard(0, 2))
+    assert "0, 1 unfinished" in (tmp_path / "table.md").read_text()
+    running.run_sweep(runs, tmp_path, planning.Shard(1, 2))
+    rows = table.rows(SweepFolder(tmp_path).results())
+    assert [(row.failed, row.finished) for row in rows] == [(1, 0), (0, 1)]
+    changed = planning.plan(
+        tiny.tiny_config({"threshold": 0.5}), "fixmatch", "0", ["split.head_labels=10"]
+    )
+    with pytest.raises(UserError, match="holds a different run"):
+        running.run_sweep(changed, tmp_path, planning.Shard())
+    assert [result.entry for result in SweepFolder(tmp_path).results()] == [run[0] for run in runs]
+    assert "needs 905 images" in sweep_report.write(tmp_path).read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("fixmatch,prgg", "0", []), "unknown method 'prgg'"),
+        (("fixmatch", "0-4", []), "seed must be a whole number"),
+        (("fixmatch", "", []), "--seeds needs"),
+        (("fixmatch", "0", ["threshold=0.5,2"]), "threshold must be"),
+        (("fixmatch", "0", ["threshold"]), "FIELD=A,B"),
+    ],
+)
+def test_a_wrong_plan_fails_before_any_run(arguments, message):
+    with pytest.raises(UserError, match=message):
+        planning.plan(tiny.tiny_config(), *arguments)
+
+
+def test_a_bug_keeps_its_traceback(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(running.run, "train", lambda *_: [][0])
+    with caplog.at_level("INFO", "adsh_prg"), pytest.raises(UserError, match="1 of 1 runs failed"):
+        running.run_sweep(
+            planning.plan(tiny.tiny_config(), None, None, []), tmp_path, planning.Shard()
+        )
+    assert "[][0]" in RunFolder(tmp_path / "adsh_prg-0").read("failure")["traceback"]
+    assert "Traceback" in caplog.text
