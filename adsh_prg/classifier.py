@@ -15,11 +15,12 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from adsh_prg import plugins
+from adsh_prg.config.checks import check_config
 from adsh_prg.config.loading import from_fields, load_config, to_fields
 from adsh_prg.config.method_options import warn_of_unused
 from adsh_prg.data.dataset import UNLABELED, Examples, in_memory
-from adsh_prg.data.images import Frame
-from adsh_prg.data.sources.arrays import check_shape, check_unsigned, converted
+from adsh_prg.data.images.frame import Frame
+from adsh_prg.data.sources.arrays import check_shape, check_unsigned, converted, pixel_scale
 from adsh_prg.errors import Stopped, UserError
 from adsh_prg.files import replacing
 from adsh_prg.inference.predictor import Predictor
@@ -73,12 +74,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
         method = plugins.name_of(factory) if factory else self.method
         fields = {"method": method, "steps": self.steps, "seed": self.seed, "split.holdout": 0}
         config = load_config("folder", {**fields, **(self.overrides or {})})
+        check_config(config, finds_method=factory is None)
         warn_of_unused([config], factory)
         inputs, data = self._validated(X, reset=True), config.data
         classes, labels = _encode(y, len(inputs))
-        frame = Frame(data.height or data.width, data.width or data.height, data.channels, data.fit)
-        examples = Examples(np.concatenate(list(converted("X", inputs, frame))), labels)
-        dataset = in_memory(examples, None, [str(name) for name in classes])
+        size = data.height or data.width, data.width or data.height
+        frame = Frame(*size, data.channels, data.fit, data.window or ())
+        scale = pixel_scale("X", inputs, frame)
+        examples = Examples(np.concatenate(list(converted("X", inputs, frame, scale))), labels)
+        dataset = in_memory(examples, None, [str(name) for name in classes], scale)
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 run.train(config, self.workdir or scratch, dataset, factory=factory)
@@ -109,8 +113,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return accuracy_score(truth[labels[known]], predicted[known], sample_weight=weights)
 
     def save(self, path: str | Path) -> None:
-        """Writes one file of plain arrays and JSON."""
+        """Writes one file of plain arrays and JSON. It replaces only such a file."""
         check_is_fitted(self, "classes_")
+        _require_replaceable(Path(path))
         predictor = self._predictor
         name, factory = predictor.config.method, predictor.factory
         if factory and predictor.facts.get("method_info") and not plugins.finds(name, factory):
@@ -171,6 +176,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 validate_data(self, X, reset=reset, skip_check_array=True)
         check_shape("X", inputs)
         return inputs
+
+
+def _require_replaceable(path: Path) -> None:
+    if not (path.exists() and path.stat().st_size):
+        return
+    with contextlib.suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(path) as archive:
+        if "header.npy" in archive.namelist():
+            return
+    raise UserError(f"{path} exists and is no saved classifier; choose another name")
 
 
 class _WrongType(UserError, TypeError):

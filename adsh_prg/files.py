@@ -2,13 +2,19 @@
 
 import contextlib
 import json
+import mimetypes
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
 from adsh_prg.errors import UserError
+
+_DATA_FORMATS = (  # beyond those that Python knows
+    ".xlsx .xlsm .ods .numbers .parquet .feather .jsonl .yaml .sqlite .db .npy .npz .pkl .pickle "
+    ".joblib .onnx .pt .pth .ckpt .safetensors .keras .hdf5 .pb .tflite .mlmodel .gguf .jax"
+)
 
 
 @contextlib.contextmanager
@@ -25,9 +31,16 @@ def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]
         draft.unlink(missing_ok=True)
 
 
-def check_output(path: str | Path, overwrite: bool) -> Path:
-    """Fails before the work is done, rather than after."""
+def check_output(path: str | Path, overwrite: bool, suffixes: Sequence[str]) -> Path:
+    """Fails before the work is done. An extension is one of `suffixes`, or that of no format."""
     path = Path(path).expanduser()
+    known = {
+        *mimetypes.MimeTypes().types_map[True],
+        *mimetypes.encodings_map,
+        *_DATA_FORMATS.split(),
+    }
+    if path.suffix.lower() in known - set(suffixes):
+        raise UserError(f"{path} would be no {path.suffix} file; use {' or '.join(suffixes)}")
     if path.exists() and not path.is_file():
         raise UserError(f"{path} is no ordinary file; give a file's name")
     if path.exists() and not overwrite:

@@ -1,7 +1,9 @@
 """Process-wide settings. The command line applies them; importing the library never does."""
 
+import contextlib
 import ctypes
 import logging
+import math
 import os
 import platform
 import sys
@@ -33,9 +35,14 @@ def cache_compilations(folder: os.PathLike[str]) -> None:
     """Keeps compiled programs between starts, unless the user has set JAX's own cache."""
     import jax
 
-    if jax.config.values["jax_compilation_cache_dir"] is None:
+    if jax.config.values["jax_compilation_cache_dir"] is not None:
+        return
+    with contextlib.suppress(OSError):  # A read-only cache is still read.
+        os.makedirs(folder, exist_ok=True)
+    if os.path.isdir(folder):
         jax.config.update("jax_compilation_cache_dir", os.fspath(folder))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        worth_keeping = 0 if os.access(folder, os.W_OK) else math.inf
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", worth_keeping)
 
 
 class _Console(logging.Handler):

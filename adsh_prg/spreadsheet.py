@@ -1,17 +1,33 @@
-"""CSV files whose text stays text in a spreadsheet, and reads back as it was."""
+"""Tables whose text stays text in a spreadsheet, and reads back as it was."""
 
 import contextlib
 import csv
+import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
+from adsh_prg.errors import UserError
 from adsh_prg.files import replacing
 
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+_WORKBOOK_ROWS = 2**20
 # Apostrophes that are there already count too, so that `unguard` undoes `guard` for any text.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
 
 Cell = str | float | int
+WriteRow = Callable[[Iterable[Cell]], object]
+
+
+class Share(float):
+    """A number that a CSV shows with six decimals."""
+
+    def __str__(self) -> str:
+        return f"{self:.6f}"
+
+    __repr__ = __str__
 
 
 def guard(text: str) -> str:
@@ -22,11 +38,43 @@ def unguard(text: str) -> str:
     return text.removeprefix("'") if _FORMULA.match(text) else text
 
 
+def table_rows(path: Path) -> contextlib.AbstractContextManager[WriteRow]:
+    """Gives a function that writes one row. The file appears only once it is whole."""
+    return _workbook_rows(path) if path.suffix.lower() == ".xlsx" else _csv_rows(path)
+
+
 @contextlib.contextmanager
-def csv_rows(path: Path) -> Iterator[Callable[[Iterable[Cell]], object]]:
-    """Yields a function that writes one row. The file appears only once it is whole."""
+def _csv_rows(path: Path) -> Iterator[WriteRow]:
     with replacing(path, "w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file)
+        writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
         yield lambda row: writer.writerow(
             guard(cell) if isinstance(cell, str) else cell for cell in row
         )
+
+
+@contextlib.contextmanager
+def _workbook_rows(path: Path) -> Iterator[WriteRow]:
+    import openpyxl
+
+    book, numbers = openpyxl.Workbook(write_only=True), itertools.count(1)
+    sheet = book.create_sheet("adsh_prg")
+
+    def typed(cell: Cell) -> Any:
+        if not isinstance(cell, str):
+            return round(cell, 6)
+        shown = _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], cell)
+        # A text cell runs nothing, so only an apostrophe that reading would remove needs a guard.
+        text = openpyxl.cell.WriteOnlyCell(sheet, guard(shown) if shown[:1] == "'" else shown)
+        text.data_type, text.number_format = "s", "@"
+        return text
+
+    def write(row: Iterable[Cell]) -> None:
+        if next(numbers) > _WORKBOOK_ROWS:
+            raise UserError(f"{path}: a workbook holds {_WORKBOOK_ROWS:,} rows; write a .csv")
+        sheet.append(list(map(typed, row)))
+
+    with replacing(path) as file:
+        try:
+            yield write
+        finally:
+            book.save(file)  # which also removes the sheet's temporary file

@@ -55,6 +55,7 @@ class Field:
         automatic: Chooses the value of an open field, from the run's `Choices`.
         after_training: `evaluate`, `predict` and the like may override it.
         settle: Makes a given value independent of the working folder.
+        item: The type of a list's items.
         before: What a run had in effect before the field existed.
     """
 
@@ -64,6 +65,7 @@ class Field:
     resume: Resume = Resume.SAME
     after_training: bool = False
     settle: Callable[[Any], Any] = lambda value: value
+    item: type = str
     before: Any = None
 
     @property
@@ -79,7 +81,7 @@ class Field:
         if value is None and (self.is_open or self.automatic):
             return None
         try:
-            return _converted(value, self.kind)
+            return _converted(value, self.kind, self.item)
         except (KeyError, ValueError, TypeError, SyntaxError):
             wanted = _TYPE_NAMES.get(self.kind, "a comma-separated list")
             raise UserError(f"{name} must be {wanted}, not {value!r}") from None
@@ -89,14 +91,14 @@ class Field:
             raise UserError(f"{name} must be {self.rule.wanted}, not {value!r}")
 
 
-def _converted(value: Any, kind: type) -> Any:
+def _converted(value: Any, kind: type, item_kind: type) -> Any:
     if value is None:
         raise TypeError(value)
     if kind is tuple:
         if isinstance(value, str) and value.startswith(("(", "[")) and value.endswith((")", "]")):
             value = ast.literal_eval(value)  # as ml_collections' own flags take it
         items = value if isinstance(value, list | tuple) else str(value).split(",")
-        return tuple(str(item).strip() for item in items if str(item))
+        return tuple(item_kind(str(item).strip()) for item in items if str(item))
     if kind is bool:
         return _BOOLEANS[str(value).lower()]
     if kind is int and not str(value).isdecimal():

@@ -4,6 +4,7 @@ The defaults are the PRG paper's recipe on the embedded digits, and docs/config.
 field. A new field needs a `before`, so that older run folders keep their behaviour.
 """
 
+import math
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,14 +22,14 @@ from adsh_prg.config.field import (
     one_of,
     one_of_or_own,
 )
-from adsh_prg.data.images import DEFAULT_SIDE
+from adsh_prg.data.images.frame import DEFAULT_SIDE
+from adsh_prg.data.sources import RULES, is_folder, is_name
 
 if TYPE_CHECKING:
     from adsh_prg.config.choices import Choices
 
 MAX_SIDE = 1024
 MAX_BATCH = 65_536
-RULES = 2
 DEFAULT_WEIGHTS = "timm/resnet18.a1_in1k"
 _CPU_INPUT_SIZE = 96
 _SIZES = {  # depth and width
@@ -39,6 +40,10 @@ _SIZES = {  # depth and width
     "vit": (12, 12),
     "dinov2": (12, 6),
 }
+_WINDOW = Rule(
+    "LOW,HIGH with LOW below HIGH",
+    lambda ends: not ends or (len(ends) == 2 and -math.inf < ends[0] < ends[1] < math.inf),
+)
 _FREE: dict[str, Any] = {"resume": Resume.FREE}
 _PLACE: dict[str, Any] = {"resume": Resume.FREE, "after_training": True}
 
@@ -48,7 +53,7 @@ def _absolute(path: str) -> str:
 
 
 def _absolute_source(source: str) -> str:
-    return source if source == "digits" or source.startswith("tfds:") else _absolute(source)
+    return source if is_name(source) else _absolute(source)
 
 
 def _absolute_weights(source: str) -> str:
@@ -58,7 +63,7 @@ def _absolute_weights(source: str) -> str:
 
 
 def _pretrained(run: "Choices") -> str:
-    wanted = os.path.isdir(run["data.source"]) and run.is_open("model.name")
+    wanted = is_folder(run["data.source"]) and run.is_open("model.name")
     return run.continued.get("model.pretrained", DEFAULT_WEIGHTS if wanted else "")
 
 
@@ -91,6 +96,12 @@ def _input_size(run: "Choices") -> int:
 
 def _default_side(run: "Choices") -> int:
     return (run["finetune.input_size"] or run.weights.input_size) if run.weights else DEFAULT_SIDE
+
+
+def _window(run: "Choices") -> tuple[float, ...]:
+    if run["rules"] == 1:
+        return ()
+    return run.continued.get("data.window") or run.survey_window()
 
 
 def _eval_every(run: "Choices") -> int:
@@ -167,12 +178,15 @@ FIELDS = {
     "augment.dropout": Field(0.2, BELOW_ONE),
     "data.source": Field("digits", settle=_absolute_source, **_PLACE),
     "data.labels": Field((), settle=lambda files: tuple(map(_absolute, files)), **_PLACE),
+    "data.path_column": Field("", before=""),
+    "data.label_column": Field("", before=""),
     "data.group_column": Field(""),
     "data.height": Field(0, between(0, MAX_SIDE)),
     "data.width": Field(0, between(0, MAX_SIDE)),
     "data.default_side": Field(int, between(1, MAX_SIDE), _default_side),
     "data.channels": Field(0, one_of(0, 1, 3)),
     "data.fit": Field("stretch", one_of("stretch", "pad", "crop")),
+    "data.window": Field(tuple, _WINDOW, _window, after_training=True, item=float, before=()),
     "data.cache_dir": Field("", settle=_absolute, **_PLACE),
     "data.archive": Field("", **_PLACE),
     "split.protocol": Field("given", one_of("balanced", "cadr", "budget", "long_tail", "given")),

@@ -1,9 +1,11 @@
 """Decoded data sets on disk: written once, published by a rename, then only read."""
 
+import contextlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import filelock
@@ -12,6 +14,7 @@ import numpy as np
 from adsh_prg.data.dataset import Dataset, Examples, digest
 from adsh_prg.errors import UserError
 from adsh_prg.files import write_json
+from adsh_prg.progress import logger
 
 FORMAT_VERSION = 1
 
@@ -21,10 +24,40 @@ def cache_root(configured: str) -> Path:
     return Path(configured or os.environ.get("ADSH_PRG_CACHE") or home / "adsh_prg").expanduser()
 
 
-def writer_lock(entry: Path) -> filelock.BaseFileLock:
+def is_writable(path: Path) -> bool:
+    return os.access(next(part for part in (path, *path.parents) if part.exists()), os.W_OK)
+
+
+def require_writable(path: Path) -> None:
+    if not is_writable(path):
+        raise UserError(
+            f"the cache {path} is read-only, and lacks some of this data; set data.cache_dir"
+        )
+
+
+def writer_lock(entry: Path) -> contextlib.AbstractContextManager[object]:
     """Lets one process at a time, on any host, write `entry`. It ends with the process."""
+    if not is_writable(entry):
+        return contextlib.nullcontext()
     entry.parent.mkdir(parents=True, exist_ok=True)
     return filelock.FileLock(entry.with_name(f".{entry.name}.lock"))
+
+
+@contextlib.contextmanager
+def database(path: Path, tables: str) -> Iterator[sqlite3.Connection]:
+    """In a read-only cache, it can only be read."""
+    if is_writable(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    elif not path.exists():
+        require_writable(path.parent)
+    try:
+        with contextlib.closing(sqlite3.connect(path, timeout=600)) as connection:
+            connection.executescript(tables)
+            yield connection
+    except sqlite3.Error as error:
+        raise UserError(
+            f"cannot use the cache {path.parent} ({error}); free some space, or delete it"
+        ) from error
 
 
 def require_space(folder: Path, needed: int) -> None:
@@ -39,6 +72,7 @@ def require_space(folder: Path, needed: int) -> None:
 def cached(entry: Path, build: Callable[[Path], None]) -> Dataset:
     """Opens `entry`. If it is missing, `build` fills a draft with `write_part` and `finish`."""
     if not entry.exists():
+        require_writable(entry)
         with writer_lock(entry):
             if not entry.exists():
                 draft = entry.with_name(f".{entry.name}.draft")
@@ -67,13 +101,19 @@ def write_part(draft: Path, part: str, batches: Iterable[np.ndarray], labels: np
     np.save(draft / f"{part}_labels.npy", labels.astype(np.int32))
 
 
-def finish(draft: Path, class_names: Sequence[str]) -> None:
+def finish(
+    draft: Path, class_names: Sequence[str], warnings: Sequence[str] = (), pixel_scale: int = 0
+) -> None:
+    """The `warnings` are given whenever the entry is opened."""
     parts = [part for part in ("train", "test") if (draft / f"{part}_labels.npy").exists()]
     description = {
         "format_version": FORMAT_VERSION,
         "parts": parts,
         "class_names": list(class_names),
         "content_digest": digest(_read_part(draft, part).inputs for part in parts),
+        "labels_digest": digest(_read_part(draft, part).labels for part in parts),
+        "warnings": list(warnings),
+        "pixel_scale": pixel_scale,
     }
     write_json(draft / "dataset.json", description)
 
@@ -84,10 +124,17 @@ def _open(entry: Path) -> Dataset:
         if description["format_version"] != FORMAT_VERSION:
             raise ValueError(f"it has format version {description['format_version']}")
         parts = {part: _read_part(entry, part) for part in description["parts"]}
-    except (OSError, ValueError, KeyError, EOFError) as error:
+        names, content = tuple(description["class_names"]), description["content_digest"]
+        labels = digest(part.labels for part in parts.values())
+        is_whole = labels == description.get("labels_digest", labels)
+        if not is_whole or content != digest(part.inputs for part in parts.values()):
+            raise ValueError("its content does not match its digest")
+    except (OSError, ValueError, KeyError, TypeError, EOFError) as error:
         raise UserError(f"cannot read the cache {entry} ({error}); delete it to rebuild") from error
-    names = tuple(description["class_names"])
-    return Dataset(parts["train"], parts.get("test"), names, description["content_digest"])
+    for warning in description.get("warnings", ()):
+        logger.warning(warning)
+    scale = description.get("pixel_scale", 0)
+    return Dataset(parts["train"], parts.get("test"), names, content, pixel_scale=scale)
 
 
 def _read_part(entry: Path, part: str) -> Examples:

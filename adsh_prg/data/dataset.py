@@ -59,6 +59,7 @@ class Dataset:
     class_names: tuple[str, ...]
     content_digest: str  # of the inputs, wherever they are stored
     skipped: Mapping[str, str] = dataclasses.field(default_factory=dict)  # path -> reason
+    pixel_scale: int = 0  # what brought an array of floats to 0..255; 0 for any other source
 
     def __post_init__(self) -> None:
         if not 2 <= len(self.class_names) <= MAX_CLASSES:
@@ -103,6 +104,8 @@ def first_copies(inputs: Inputs, rows: np.ndarray) -> np.ndarray:
     return firsts
 
 
-def in_memory(train: Examples, test: Examples | None, class_names: Sequence[str]) -> Dataset:
+def in_memory(
+    train: Examples, test: Examples | None, class_names: Sequence[str], pixel_scale: int = 0
+) -> Dataset:
     content = digest(part.inputs for part in (train, test) if part)
-    return Dataset(train, test, tuple(class_names), content)
+    return Dataset(train, test, tuple(class_names), content, pixel_scale=pixel_scale)

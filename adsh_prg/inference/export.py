@@ -22,6 +22,7 @@ def write_export(predictor: Predictor, output: Path) -> None:
         "class_names": list(predictor.class_names),
         "input_shape": list(predictor.input_shape),
         "fit": predictor.config.data.fit if reads_images else None,
+        "window": list(predictor.config.data.window) or None,
     }
 
     def classify(inputs: jax.Array) -> dict[str, jax.Array | np.ndarray]:

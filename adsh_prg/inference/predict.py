@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from adsh_prg.data.folders.image_store import decode_chunks
-from adsh_prg.data.folders.listing import list_images
-from adsh_prg.data.images import UnreadableImage
+from adsh_prg.data.folders.listing import list_sources
+from adsh_prg.data.images.files import Picture, decode_chunks
 from adsh_prg.errors import UserError
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.progress import logger, progress_bar
-from adsh_prg.spreadsheet import csv_rows
+from adsh_prg.spreadsheet import Share, table_rows
 
 _COLUMNS = ("path", "label", "confidence")
 
@@ -21,20 +20,17 @@ Prediction = tuple[str, np.ndarray | None]  # None for an unreadable image
 
 def write_predictions(predictor: Predictor, sources: Sequence[str], output: Path) -> int:
     """Every input gets a row, in order. Returns how many got a class."""
-    for source in sources:
-        if not Path(source).exists():
-            raise UserError(f"{source} does not exist")
     is_array = len(sources) == 1 and sources[0].lower().endswith(".npy")
     predictions = _of_array(predictor, sources[0]) if is_array else _of_files(predictor, sources)
     class_columns = [f"p({n})" if n.casefold() in _COLUMNS else n for n in predictor.class_names]
     count = 0
-    with csv_rows(output) as write:
+    with table_rows(output) as write:
         write([*_COLUMNS, *class_columns])
         for name, probs in predictions:
             if probs is None:
                 write([name, "", "", *[""] * len(class_columns)])
                 continue
-            shares = [f"{share:.6f}" for share in probs.tolist()]
+            shares = list(map(Share, probs.tolist()))
             best = int(probs.argmax())
             write([name, predictor.class_names[best], shares[best], *shares])
             count += 1
@@ -53,27 +49,16 @@ def _of_array(predictor: Predictor, path: str) -> Iterator[Prediction]:
 
 
 def _of_files(predictor: Predictor, sources: Sequence[str]) -> Iterator[Prediction]:
-    root, names = _listing(sources)
+    root, names = list_sources(sources)
     remaining = iter(names)
     with progress_bar(len(names), "image") as bar:
         for chunk in decode_chunks((root / name for name in names), predictor.frame):
-            images = np.array([image for image in chunk if isinstance(image, np.ndarray)])
+            images = np.array([found.pixels for found in chunk if isinstance(found, Picture)])
             rows = itertools.chain.from_iterable(predictor.probabilities(images))
-            for image, name in zip(chunk, remaining, strict=False):
-                if isinstance(image, UnreadableImage):
-                    logger.warning(f"{root / name} gets no class: {image}")
-                    yield name, None
-                else:
-                    yield name, next(rows)
+            for found, name in zip(chunk, remaining, strict=False):
+                if not isinstance(found, Picture):
+                    logger.warning(f"{root / name} gets no class: {found}")
+                elif found.note:
+                    logger.warning(f"{root / name}: {found.note}")
+                yield name, next(rows) if isinstance(found, Picture) else None
             bar.update(len(chunk))
-
-
-def _listing(sources: Sequence[str]) -> tuple[Path, list[str]]:
-    """The paths of one folder are relative to it, as in a label file; others stay as given."""
-    if len(sources) == 1 and Path(sources[0]).is_dir():
-        return Path(sources[0]), list_images(Path(sources[0]))
-    names = []
-    for source in sources:
-        path = Path(source)
-        names += [str(path / name) for name in list_images(path)] if path.is_dir() else [source]
-    return Path(), names

@@ -12,8 +12,8 @@ from ml_collections import ConfigDict
 from adsh_prg.config.loading import updated
 from adsh_prg.core import network
 from adsh_prg.data.dataset import Inputs
-from adsh_prg.data.images import Frame
-from adsh_prg.data.sources.arrays import check_shape, converted
+from adsh_prg.data.images.frame import Frame
+from adsh_prg.data.sources.arrays import check_shape, converted, pixel_scale
 from adsh_prg.errors import UserError
 from adsh_prg.methods import Info, Method
 from adsh_prg.methods.registry import Factory, find_factory
@@ -59,7 +59,7 @@ class Predictor:
         if len(self.input_shape) == 1:
             raise UserError(f"this model reads rows of {self.input_shape[0]} features, not images")
         height, width, channels = self.input_shape
-        return Frame(height, width, channels, self.config.data.fit)
+        return Frame(height, width, channels, self.config.data.fit, self.config.data.window)
 
     def program(self, dtype: str | None = None) -> tuple[Callable[[Any, Any], jax.Array], Any]:
         """`(constants, inputs) -> probabilities`, and its constants."""
@@ -87,7 +87,9 @@ class Predictor:
             )
         if inputs.ndim == 3 and inputs.shape[2] == 3 and self.frame.width != 3:
             raise UserError(f"{name} looks like one colour image; add a first axis with [None]")
-        for chunk in converted(name, inputs, self.frame if len(shape) > 1 else Frame()):
+        frame = self.frame if len(shape) > 1 else Frame()
+        scale = pixel_scale(name, inputs, frame, self.facts.get("pixel_scale"))
+        for chunk in converted(name, inputs, frame, scale):
             yield from self.probabilities(chunk)
 
     @functools.cached_property

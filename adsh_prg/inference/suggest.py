@@ -12,7 +12,7 @@ from adsh_prg.errors import UserError
 from adsh_prg.inference.ranking import rank, shortlists, uncovered
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.progress import logger, progress_bar
-from adsh_prg.spreadsheet import csv_rows
+from adsh_prg.spreadsheet import table_rows
 
 MAX_COUNT = 10_000
 _SAMPLE, _MOST_TYPICAL = 2048, 256  # the search for typical examples is quadratic in the sample
@@ -62,7 +62,7 @@ def suggestions(run: TrainedRun, count: int) -> list[tuple[str, str, float]]:
 def write_suggestions(run: TrainedRun, count: int, output: Path) -> int:
     """The label column is left empty, so that a guess is never taken for a label."""
     rows = suggestions(run, count)
-    with csv_rows(output) as write:
+    with table_rows(output) as write:
         write(["path", "label", "guess", "confidence"])
         for name, guess, confidence in rows:
             write([name, "", guess, confidence])

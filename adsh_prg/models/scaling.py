@@ -1,11 +1,14 @@
 """How raw inputs are scaled for a network. Each is fitted once, and kept with the weights."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, get_args
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+_NORMAL_QUARTILES = 1.349
+_KNEE, _REACH = 2, 8  # in spreads
 
 View = Callable[[jax.Array, jax.Array], jax.Array]
 
@@ -37,10 +40,33 @@ class Standard(NamedTuple):
         return self(view(keys, inputs)) if inputs.ndim > 2 else view(keys, self(inputs))
 
 
-Scaling = Standard
+class Robust(NamedTuple):
+    """By each feature's median and quartiles, with the tails drawn in, so outliers do no harm."""
+
+    median: np.ndarray  # [features]
+    spread: np.ndarray  # [features] the standard deviation, where a feature is normal
+
+    @classmethod
+    def fit(cls, vectors: np.ndarray) -> Self:
+        low, median, high = np.quantile(vectors, [0.25, 0.5, 0.75], axis=0)
+        distances = np.ma.masked_equal(np.abs(vectors - median), 0)
+        # A feature that is mostly one value has no quartiles to go by.
+        typical = np.ma.median(distances, axis=0).filled(1)
+        spread = np.where(high > low, (high - low) / _NORMAL_QUARTILES, typical)
+        return cls(median.astype(np.float32), spread.astype(np.float32))
+
+    def __call__(self, inputs: jax.Array) -> jax.Array:
+        scaled = (inputs - self.median) / self.spread
+        return jnp.clip(_KNEE * jnp.arcsinh(scaled / _KNEE), -_REACH, _REACH)
+
+    def view(self, view: View, keys: jax.Array, inputs: jax.Array) -> jax.Array:
+        return view(keys, self(inputs))
+
+
+Scaling = Standard | Robust
 
 
 def restored(arrays: dict[str, np.ndarray]) -> Scaling:
     """Each kind is known by the names of its arrays."""
-    (kind,) = (kind for kind in (Standard,) if set(kind._fields) == set(arrays))
+    (kind,) = (kind for kind in get_args(Scaling) if set(kind._fields) == set(arrays))
     return kind(**arrays)

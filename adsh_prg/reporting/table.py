@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from adsh_prg.files import replacing
 from adsh_prg.runs.sweep_folder import Result
-from adsh_prg.spreadsheet import Cell, csv_rows
+from adsh_prg.spreadsheet import Cell, table_rows
 
 BASELINE = "fixmatch"
 _SCORES = ("accuracy", "geometric_mean", "balanced_accuracy")
@@ -106,7 +106,7 @@ def write_files(table: Sequence[Row], folder: Path) -> None:
     for name, text in (("table.md", markdown(table)), ("table.tex", latex(table))):
         with replacing(folder / name) as file:
             file.write(text.encode())
-    with csv_rows(folder / "table.csv") as write:
+    with table_rows(folder / "table.csv") as write:
         names = (f"{name}_{part}" for name in (*_SCORES, "gain") for part in ("mean", "std"))
         write(["setting", "method", *names, "n", "failed", "unfinished"])
         for row in table:

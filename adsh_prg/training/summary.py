@@ -7,7 +7,7 @@ import numpy as np
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.migrations import FORMAT_VERSION
 from adsh_prg.runs.record import Record
-from adsh_prg.spreadsheet import csv_rows
+from adsh_prg.spreadsheet import table_rows
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.evaluation import score_sheet
 from adsh_prg.training.scores import HEADLINE
@@ -28,7 +28,7 @@ def describe_run(experiment: Experiment, folder: RunFolder, record: Record) -> N
     inherited, own = experiment.inherited, experiment.inherited.after(train, split)
     folder.write("lineage", {"inherited": inherited._asdict(), "own": own._asdict()}, indent=None)
     if experiment.dataset.skipped:
-        with csv_rows(folder.path / "skipped.csv") as write:
+        with table_rows(folder.path / "skipped.csv") as write:
             for row in [("path", "reason"), *experiment.dataset.skipped.items()]:
                 write(row)
     folder.write("config", record.content)

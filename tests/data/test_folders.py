@@ -1,6 +1,4 @@
 import shutil
-import struct
-import zlib
 
 import numpy as np
 import pytest
@@ -8,8 +6,7 @@ from photos import labels_by_name, load, pixels_of, write_images
 from PIL import Image
 
 from adsh_prg.data import cache
-from adsh_prg.data.folders import image_store
-from adsh_prg.data.images import Frame, UnreadableImage, read_image
+from adsh_prg.data.images import files
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
 
@@ -26,7 +23,7 @@ def root(tmp_path):
     [
         ({"train/x/1.png": "x", "train/y/deep/2.png": "y"}, {"test/y/3.png": "y"}, ()),
         (
-            {"Train/x/1.png": "x", "Train/y/2.png": "y", "more/3.png": None},
+            {"Train/x/1.png": "x", "Train/y/2.png": "y", "3.png": None},
             {"val/x/4.png": "x"},
             (),
         ),
@@ -107,12 +104,11 @@ def test_all_problems_are_listed_at_once_before_the_pool_is_decoded(root, decode
     shutil.copy(root / "train/a.png", root / "test/cat/copy.png")
     (root / "train/bad.png").write_text("no image")
     with pytest.raises(UserError) as caught:
-        load(root, "path,label\na.png,cat\ngone.png,cat\na.png,dog\nbad.png,cat\n")
+        load(root, "path,label\na.png,cat\ngone.png,cat\nbad.png,cat\n")
     for part in (
-        "5 problem(s)",
+        "4 problem(s)",
         "row 3: 'gone.png'",
-        "row 2 and 'dog' in",
-        "row 5): not an image",
+        "row 4): not an image",
         "only 'cat'",
         "train/a.png and test/cat/copy.png",
     ):
@@ -147,7 +143,8 @@ def decoded(monkeypatch):
         names.append(path.name)
         return read_image(path, frame)
 
-    monkeypatch.setattr(image_store, "read_image", recording)
+    read_image = files.read_image
+    monkeypatch.setattr(files, "read_image", recording)
     return names
 
 
@@ -184,55 +181,39 @@ def test_a_moved_folder_is_the_same_data(root, tmp_path):
     assert load(root.rename(tmp_path / "moved"), LABELS).fingerprint == first.fingerprint
 
 
-GREY = np.kron([[40, 200], [120, 255]], np.ones((8, 16))).astype(np.uint8)
+def test_damaged_pixels_are_decoded_again(root, tmp_path, decoded):
+    options = {"cache_dir": str(tmp_path / "cache")}
+    load(write_images(root, "a.png", "b.png", "c.png"), LABELS, **options)
+    (pixels,) = tmp_path.glob("cache/folders/*/pixels")
+    pixels.write_bytes(bytes(192) + pixels.read_bytes()[192:400])
+    for expected in (["a.png", "c.png"], []):
+        decoded.clear()
+        images = load(root, LABELS, **options).train.inputs[:]
+        assert sorted(decoded) == expected
+        np.testing.assert_array_equal(images, [pixels_of(f"{name}.png") for name in "abc"])
 
 
-def rotated_with_exif():
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    return Image.fromarray(GREY).transpose(Image.Transpose.ROTATE_90), {"exif": exif}
+def test_a_read_only_cache_is_used_and_says_what_it_lacks(root, tmp_path, monkeypatch):
+    options = {"cache_dir": str(tmp_path / "cache")}
+    (write_images(root, "a.png", "b.png") / "bad.png").write_text("no image")
+    before = load(root, LABELS, **options)
+    monkeypatch.setattr(cache.os, "access", lambda *_: False)
+    assert load(root, LABELS, **options).fingerprint == before.fingerprint
+    with pytest.raises(UserError, match="read-only, and lacks some of this data"):
+        load(write_images(root, "c.png"), LABELS, **options)
 
 
-ENCODINGS = {
-    "grey.PNG": lambda: (Image.fromarray(GREY), {}),
-    "deep.png": lambda: (Image.fromarray(GREY.astype(np.uint16) * 257), {}),
-    "deep.tiff": lambda: (Image.fromarray(GREY.astype(np.uint16) * 257), {}),
-    "palette.png": lambda: (Image.fromarray(GREY).convert("RGB").quantize(4), {}),
-    "alpha.png": lambda: (
-        Image.fromarray(np.dstack([GREY * (GREY < 255), ~(GREY // 255 * 255)])),
-        {},
-    ),
-    "cmyk.jpg": lambda: (Image.fromarray(GREY).convert("CMYK"), {"quality": 100}),
-    "lossless.webp": lambda: (Image.fromarray(GREY), {"lossless": True}),
-    "plain.bmp": lambda: (Image.fromarray(GREY), {}),
-    "turned.jpeg": rotated_with_exif,
-    "turned.tif": rotated_with_exif,
-}
-
-
-@pytest.mark.parametrize("name", ENCODINGS)
-def test_every_encoding_gives_the_same_picture(tmp_path, name):
-    image, options = ENCODINGS[name]()
-    image.save(tmp_path / name, **options)
-    expected = np.dstack([GREY] * 3).astype(int)
-    np.testing.assert_allclose(read_image(tmp_path / name, Frame(16, 32, 3)), expected, atol=2)
-
-
-@pytest.mark.parametrize(("fit", "corner"), [("stretch", 90), ("pad", 0), ("crop", 255)])
-def test_fitting_a_wide_image(tmp_path, fit, corner):
-    pixels = np.full((10, 40), 255, np.uint8)
-    pixels[:, :10] = 90
-    Image.fromarray(pixels).save(tmp_path / "wide.png")
-    assert read_image(tmp_path / "wide.png", Frame(10, 10, 1, fit))[0, 0, 0] == corner
-
-
-def test_an_image_past_the_pixel_limit_is_refused_by_its_header(root):
-    content = bytearray((write_images(root, "a.png") / "a.png").read_bytes())
-    content[16:24] = struct.pack(">II", 13_100, 13_100)
-    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
-    (root / "a.png").write_bytes(content)
-    with (
-        pytest.warns(Image.DecompressionBombWarning),
-        pytest.raises(UnreadableImage, match="limit"),
-    ):
-        read_image(root / "a.png", Frame(8, 8, 3))
+def test_nothing_vanishes_unmentioned(root, caplog):
+    write_images(root, "cat/1.png", "dog/2.png")
+    for folder in ("heron", "empty"):
+        (root / folder).mkdir()
+    (root / "heron/1.dcm").touch()
+    (root / "stork").symlink_to("nowhere")
+    (root / "cat/latest").symlink_to("latest")
+    pages = [Image.fromarray(pixels_of(name)) for name in "ab"]
+    pages[0].save(root / "dog/stack.tif", save_all=True, append_images=pages[1:])
+    for _ in ("decoded", "cached"):
+        caplog.clear()
+        skipped = load(root).skipped
+        assert set(skipped) == {"heron/*.dcm", "empty/", "stork", "cat/latest", "dog/stack.tif"}
+        assert all(path.rstrip("/") in caplog.text for path in skipped)

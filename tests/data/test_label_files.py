@@ -1,12 +1,19 @@
 import csv
+import io
+import tempfile
+from pathlib import Path
 
+import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from photos import labels_by_name, load, write_images
 
+from adsh_prg.data.labels.columns import Columns
+from adsh_prg.data.labels.label_file import read_label_file
+from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
-from adsh_prg.spreadsheet import csv_rows, guard, unguard
+from adsh_prg.spreadsheet import guard, table_rows, unguard
 
 EXPECTED = {"a.png": "007", "sub/b.PNG": "NA", "café.png": "Näher", "d.png": None}
 
@@ -28,6 +35,14 @@ SAME = {
     "elsewhere": "path,label\nC:\\me\\photos\\a.png,007\nphotos/sub/b.PNG,NA\nCAFÉ.PNG,Näher\n",
     "bare names": "image_id,label\na,007\nb.PNG,NA\ncafé,Näher\n",
     "joined": "path,label\na.png,007\npath,label\na.png,007\nsub/b.PNG,NA\ncafé.png,Näher\n",
+    "no header": "a.png,007\nsub/b.PNG,NA\ncafé.png,Näher\n",
+    "label first": "007;a\nNA;b\nNäher;café\n",
+    "a list": "a.png 007\nsub/b.PNG   NA\ncafé.png Näher\n",
+    "other names": "Datei,Art\na.png,007\nsub/b.PNG,NA\ncafé.png,Näher\n",
+    "data frame": ",id,breed\n0,a,007\n1,b,NA\n2,café,Näher\n",
+    "one-hot": "image,007,NA,Näher\na,1.0,0,0\nb,0,1,0\ncafé,0,,TRUE\nd,0,0,0\n",
+    "Label Studio": "choice,id,image\n007,1,/data/upload/3/0a1b2c3d-a.png\n"
+    "NA,2,/data/local-files/?d=x/sub/b.PNG\nNäher,3,s3://bucket/caf%C3%A9.png\n",
     "notes": 'path,label,note\na.png,007,"two\nlines"\nsub/b.PNG,NA,\ncafé.png,Näher,,\n',
 }
 
@@ -44,8 +59,17 @@ def test_ways_of_saving_the_same_labels_read_alike(root, kind):
         (SAME["clean"].encode("utf-16"), "the encoding is not UTF-8"),
         ("path,label\n".encode("utf-16-le"), "encoding is not UTF-8"),
         ("", "it is empty"),
-        ("a.png,cat\nd.png,dog\n", "no header row .* starts with 'a.png,cat'"),
-        ("path,animal\na.png,cat\n", "no label column"),
+        ("x,cat\ny,dog\n", "no header row .* starts with 'x, cat'"),
+        ("path,animal,site\na.png,cat,north\n", r"\['path', 'animal', 'site'\].*data.label_column"),
+        ("a.png,cat,north\nd.png,dog,south\n", r"\['1', '2', '3'\].*data.label_column"),
+        ("a.png 3 1\nd.png 4 1\n", r"\['1', '2', '3'\].*data.label_column"),
+        ("path,red,big\na.png,1,1\nd.png,1,1\n", "data.label_column"),
+        (
+            "left,right,label\na.png,d.png,x\nd.png,a.png,y\n",
+            "'left' and 'right'.*data.path_column",
+        ),
+        ("gone.png,cat\na.png,cat\nd.png,dog\n", "row 1: 'gone.png'"),
+        ("gone,cat\na,cat\nd,dog\n", "row 1: 'gone'"),
         ("path,class,category\na.png,cat,pet\n", "'class' and 'category'"),
         ("path,label\na.png,cat, black\n", "row 2 has 3 cells"),
         ('path,label,note\na.png,cat,"open\nd.png,dog,\n', "row 2: a quote"),
@@ -79,7 +103,7 @@ def test_labels_that_are_the_same_number_stay_apart_with_a_warning(root, caplog,
 def test_formulas_are_written_as_text_and_read_back(tmp_path):
     labels = {"=1+1.png": "=SUM(A1)", "-a.png": "+1", "@b.png": "'=x", "c.png": "'plain"}
     root = write_images(tmp_path / "photos", *labels)
-    with csv_rows(tmp_path / "out.csv") as write:
+    with table_rows(tmp_path / "out.csv") as write:
         for row in [("path", "label"), *labels.items()]:
             write(row)
     text = (tmp_path / "out.csv").read_text()
@@ -91,3 +115,68 @@ def test_formulas_are_written_as_text_and_read_back(tmp_path):
 def test_the_guard_can_be_undone(text):
     assert unguard(guard(text)) == text
     assert not guard(text).lstrip().startswith(tuple("=+-@"))
+
+
+WORDS = (
+    st.text("abé7 ,;\"'=-", min_size=1, max_size=6).map(str.strip).filter(lambda x: x.strip("'"))
+)
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(WORDS, min_size=1, max_size=6),
+    st.sampled_from([None, ("path", "label"), ("File Name", "CLASS"), ("Bild", "Art")]),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from([1, -1]),
+    st.sampled_from(["utf-8", "utf-8-sig"]),
+)
+def test_any_labels_in_any_plain_form_read_back(labels, header, delimiter, ending, order, encoding):
+    rows = [(f"my photo {number}.png", label) for number, label in enumerate(labels)]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator=ending)
+    writer.writerows(tuple(map(guard, row))[::order] for row in [header, *rows] if row)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "labels.csv")
+        file.write_bytes(text.getvalue().encode(encoding))
+        read = read_label_file(file, Columns(), lambda path: [0] * (path in dict(rows)))
+    assert [(row.path, row.label) for row in read] == rows
+
+
+def test_the_fields_choose_columns_by_name_or_number(root):
+    text = "a.png,d.png,cat,x\nd.png,a.png,dog,y\n"
+    for header, path, label in [("", "2", "3"), ("left,Right,dx,label\n", "right", "dx")]:
+        found = labels_by_name(load(root, header + text, path_column=path, label_column=label))
+        assert (found["a.png"], found["d.png"]) == ("dog", "cat")
+
+
+def test_a_list_may_have_spaces_in_names_and_labels(tmp_path):
+    labels = {"my cat.png": "tabby cat", "a dog.png": "7"}
+    text = "".join(f"{path} {label}\n" for path, label in labels.items())
+    assert labels_by_name(load(write_images(tmp_path / "photos", *labels), text)) == labels
+
+
+def test_ids_find_their_images_without_leading_zeros(tmp_path):
+    root = write_images(tmp_path / "photos", "0007.png", "0010.png")
+    found = labels_by_name(load(root, "id,label\n7,cat\n10.0,dog\n"))
+    assert found == {"0007.png": "cat", "0010.png": "dog"}
+
+
+@pytest.mark.parametrize("label", ["-1", "NA", "#N/A", "#DIV/0!", "?", "unknown", "['a']"])
+def test_a_placeholder_is_a_class_with_a_warning(root, caplog, label):
+    assert label in load(root, f"path,label\na.png,cat\nd.png,{label}\n").class_names
+    assert caplog.text.count("looks like a placeholder") == 1
+
+
+def test_a_workbook_keeps_accents_and_formulas_as_text_and_reads_back(tmp_path):
+    labels = {"a.png": "=SUM(A1)", "é.png": "Näher", "c.png": "'=x", "d.png": "007"}
+    with table_rows(tmp_path / "out.xlsx") as write:
+        for row in [("path", "label"), *labels.items()]:
+            write([*row, 0.5])
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [(cell.value, cell.data_type) for cell in sheet[2][1:]] == [
+        ("=SUM(A1)", "s"),
+        (0.5, "n"),
+    ]
+    root = write_images(tmp_path / "photos", *labels)
+    assert labels_by_name(load_dataset(str(root), [str(tmp_path / "out.xlsx")])) == labels

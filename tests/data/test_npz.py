@@ -60,3 +60,32 @@ def test_a_file_that_is_no_archive(tmp_path):
     (tmp_path / "set.npz").write_text("text")
     with pytest.raises(UserError, match=r"set\.npz is damaged"):
         load_dataset(str(tmp_path / "set.npz"))
+
+
+def test_unused_arrays_and_shared_rows_are_named_each_time(tmp_path, caplog):
+    for _ in range(2):
+        load(tmp_path, x_val=IMAGES, x_test=IMAGES[1:3], y_test=[3, 7])
+    assert caplog.text.count("x_val are not used") == caplog.text.count("2 row(s) of x_test") == 2
+
+
+def test_a_test_set_of_black_and_nearly_black_keeps_the_training_scale(tmp_path):
+    dark = np.float32(IMAGES > 128)
+    for scale, brightest in ((1, 1), (255, 255)):
+        dataset = load(tmp_path, x_train=IMAGES / scale, x_test=dark, y_test=[3] * 4)
+        assert (dataset.pixel_scale, dataset.test.inputs.max()) == (scale, brightest)
+
+
+def test_deep_arrays_take_a_window(tmp_path):
+    np.savez(tmp_path / "set.npz", **{**CLEAN, "x_train": IMAGES * np.int16(10) - 1000})
+    dataset = load_dataset(str(tmp_path / "set.npz"), window=(-1000, 1550))
+    np.testing.assert_array_equal(dataset.train.inputs[..., 0], IMAGES)
+
+
+@pytest.mark.parametrize("name", ["train_inputs.npy", "train_labels.npy"])
+def test_a_cache_that_has_turned_to_zeros_is_named(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("ADSH_PRG_CACHE", str(tmp_path / "cache"))
+    load(tmp_path)
+    (path,) = tmp_path.glob(f"cache/npz/*/{name}")
+    np.save(path, np.load(path) * 0)
+    with pytest.raises(UserError, match=r"cannot read the cache .* does not match its digest"):
+        load_dataset(str(tmp_path / "set.npz"))

@@ -13,7 +13,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    output = check_output(options.output, options.overwrite)
+    output = check_output(options.output, options.overwrite, [".jax", ".bin"])
     from adsh_prg.inference.export import write_export
 
     write_export(flags.open_run(options).predictor, output)

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from adsh_prg import spreadsheet
 from adsh_prg.cli import flags
 from adsh_prg.files import check_output
 from adsh_prg.progress import logger
@@ -14,7 +15,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    output = check_output(options.output, options.overwrite)
+    output = check_output(options.output, options.overwrite, spreadsheet.SUFFIXES)
     from adsh_prg.inference.predict import write_predictions
 
     count = write_predictions(flags.open_run(options).predictor, options.images, output)

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from adsh_prg import spreadsheet
 from adsh_prg.cli import flags
 from adsh_prg.errors import UserError
 from adsh_prg.files import check_output
@@ -15,7 +16,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    output = check_output(options.output, options.overwrite)
+    output = check_output(options.output, options.overwrite, spreadsheet.SUFFIXES)
     if options.count < 1:
         raise UserError(f"--count must be 1 or more, not {options.count}")
     from adsh_prg.inference.suggest import write_suggestions

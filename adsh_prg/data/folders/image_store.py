@@ -4,153 +4,131 @@ Pixels are only ever appended to one flat file, and an SQLite index commits them
 so a kill costs one chunk and a running reader never sees a row change.
 """
 
-import contextlib
 import dataclasses
 import hashlib
-import itertools
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from adsh_prg.data import cache
-from adsh_prg.data.images import Frame, UnreadableImage, quiet_decoders, read_image
-from adsh_prg.errors import UserError
+from adsh_prg.data.images.files import Picture, UnreadableImage, decode_chunks
+from adsh_prg.data.images.frame import Frame
 from adsh_prg.progress import logger, progress_bar
 
-_CHUNK = 256
+_TABLES = "CREATE TABLE IF NOT EXISTS images (row INTEGER PRIMARY KEY, key UNIQUE, digest, note)"
+_WORTH_SAYING = 256
 _DIGEST = np.dtype("S16")
 
 
 class Decoded(NamedTuple):
-    pixels: np.ndarray  # [rows, H, W, C], memory-mapped
+    inputs: np.ndarray  # [rows, ...]
     rows: np.ndarray  # [N] each file's row, or −1 if it is unreadable
     digests: np.ndarray  # [N] of each file's pixels
     failures: dict[int, str]  # why a file is unreadable, by position
+    notes: dict[int, str]  # on those that were read
+
+    @classmethod
+    def none_of(cls, count: int) -> Self:
+        return cls(np.zeros(0), np.full(count, -1), np.zeros(count, _DIGEST), {}, {})
 
 
-def decode_chunks(
-    paths: Iterable[Path], frame: Frame
-) -> Iterator[list[np.ndarray | UnreadableImage]]:
-    """Decodes on all cores, in order, a chunk at a time."""
+class Store(Protocol):
+    """Keeps a network's input for each file."""
 
-    def attempt(path: Path) -> np.ndarray | UnreadableImage:
-        try:
-            return read_image(path, frame)
-        except UnreadableImage as error:
-            return UnreadableImage(str(error))  # without the frames, which hold the image
+    def load(self, root: Path, names: Sequence[str], frame: Frame) -> Decoded: ...
 
-    remaining = iter(paths)
-    workers = ThreadPoolExecutor(min(16, os.cpu_count() or 1))
+
+def pixel_digest(pixels: np.ndarray) -> bytes:
+    return hashlib.sha256(pixels.tobytes()).digest()[: _DIGEST.itemsize]
+
+
+def file_stamp(path: str) -> bytes:
+    """Changes whenever the file does."""
     try:
-        while chunk := list(itertools.islice(remaining, _CHUNK)):
-            with quiet_decoders():
-                decoded = list(workers.map(attempt, chunk))
-            yield decoded
-    finally:
-        workers.shutdown(cancel_futures=True)
+        status = os.stat(path)
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} "
+    except OSError:
+        stamp = "missing "
+    return hashlib.blake2b(os.fsencode(stamp + path), digest_size=16).digest()
 
 
 @dataclasses.dataclass(frozen=True)
 class ImageStore:
     cache_root: Path
-    root: Path
-    frame: Frame
 
-    @property
-    def _folder(self) -> Path:
-        name = hashlib.sha256(os.fsencode(self.root.resolve())).hexdigest()[:16]
-        return self.cache_root / "folders" / f"v{cache.FORMAT_VERSION}-{name}{self.frame.suffix}"
+    def load(self, root: Path, names: Sequence[str], frame: Frame) -> Decoded:
+        real = root.resolve()
+        name = hashlib.sha256(os.fsencode(real)).hexdigest()[:16]
+        folder = self.cache_root / "folders" / f"v2-{name}{frame.suffix}"
+        keys = [file_stamp(os.path.join(real, name)) for name in names]
+        decoded = Decoded.none_of(len(names))
+        with cache.writer_lock(folder), cache.database(folder / "index.sqlite", _TABLES) as index:
+            (stored,) = index.execute("SELECT coalesce(max(row) + 1, 0) FROM images").fetchone()
+            _look_up(index, keys, _mapped(folder, frame, stored), decoded)
+            missing = np.flatnonzero(decoded.rows < 0).tolist()
+            if len(missing) >= _WORTH_SAYING:
+                logger.info(f"Decoding {len(missing):,} images of {root}; this happens once.")
+            if missing and cache.is_writable(folder):
+                cache.require_space(folder, len(missing) * int(np.prod(frame.shape)))
+            positions = iter(missing)
+            with progress_bar(len(missing), "image", description="decoding") as bar:
+                for chunk in decode_chunks((root / names[at] for at in missing), frame):
+                    pictures = {}
+                    for picture, at in zip(chunk, positions, strict=False):
+                        if isinstance(picture, UnreadableImage):
+                            decoded.failures[at] = str(picture)
+                        else:
+                            pictures[at] = picture
+                    _append(folder, index, stored, pictures, keys, decoded)
+                    stored += len(pictures)
+                    bar.update(len(chunk))
+        return decoded._replace(inputs=_mapped(folder, frame, stored))
 
-    @property
-    def _shape(self) -> tuple[int, int, int]:
-        return self.frame.height, self.frame.width, self.frame.channels
 
-    def load(self, names: Sequence[str]) -> Decoded:
-        """`names` are relative to the root."""
-        rows, digests = np.full(len(names), -1), np.zeros(len(names), _DIGEST)
-        failures: dict[int, str] = {}
-        keys = [self._key(name) for name in names]
-        try:
-            with cache.writer_lock(self._folder), self._index() as index:
-                for position, key in enumerate(keys):
-                    query = index.execute("SELECT row, digest FROM images WHERE key = ?", [key])
-                    rows[position], digests[position] = query.fetchone() or (-1, b"")
-                (stored,) = index.execute("SELECT coalesce(max(row) + 1, 0) FROM images").fetchone()
-                missing = np.flatnonzero(rows < 0).tolist()
-                for position, outcome in self._append(index, stored, names, keys, missing):
-                    if isinstance(outcome, UnreadableImage):
-                        failures[position] = str(outcome)
-                    else:
-                        rows[position], digests[position] = outcome
-        except sqlite3.Error as error:
-            raise UserError(
-                f"cannot use the cache {self._folder} ({error}); free some space, or delete it"
-            ) from error
-        shape = (rows.max(initial=-1) + 1, *self._shape)
-        if not shape[0]:
-            return Decoded(np.zeros(shape, np.uint8), rows, digests, failures)
-        pixels = np.memmap(self._folder / "pixels", np.uint8, "r", shape=shape)
-        return Decoded(np.asarray(pixels), rows, digests, failures)
+def _mapped(folder: Path, frame: Frame, most: int) -> np.ndarray:
+    path = folder / "pixels"
+    count = min(most, path.stat().st_size // int(np.prod(frame.shape)) if path.exists() else 0)
+    shape = (count, *frame.shape)
+    return np.asarray(
+        np.memmap(path, np.uint8, "r", shape=shape) if count else np.zeros(shape, np.uint8)
+    )
 
-    def _key(self, name: str) -> bytes:
-        """Changes whenever the file does."""
-        try:
-            status = os.stat(os.path.join(self.root, name))
-            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} "
-        except OSError:
-            stamp = "missing "
-        return hashlib.blake2b(os.fsencode(stamp + name), digest_size=16).digest()
 
-    @contextlib.contextmanager
-    def _index(self) -> Iterator[sqlite3.Connection]:
-        self._folder.mkdir(exist_ok=True)
-        with contextlib.closing(sqlite3.connect(self._folder / "index.sqlite")) as index:
-            index.execute(
-                "CREATE TABLE IF NOT EXISTS images (row INTEGER PRIMARY KEY, key UNIQUE, digest)"
-            )
-            yield index
+def _look_up(
+    index: sqlite3.Connection, keys: Sequence[bytes], pixels: np.ndarray, decoded: Decoded
+) -> None:
+    """Pixels that no longer match their digest count as missing."""
+    for at, key in enumerate(keys):
+        query = index.execute("SELECT row, digest, note FROM images WHERE key = ?", [key])
+        row, digest, note = query.fetchone() or (len(pixels), b"", "")
+        if row < len(pixels) and pixel_digest(pixels[row]) == digest:
+            decoded.rows[at], decoded.digests[at] = row, digest
+            decoded.notes.update({at: note} if note else {})
 
-    def _append(
-        self,
-        index: sqlite3.Connection,
-        stored: int,
-        names: Sequence[str],
-        keys: Sequence[bytes],
-        missing: list[int],
-    ) -> Iterator[tuple[int, tuple[int, bytes] | UnreadableImage]]:
-        row_bytes = int(np.prod(self._shape))
-        cache.require_space(self._folder, len(missing) * row_bytes)
-        if len(missing) >= _CHUNK:
-            logger.info(f"Decoding {len(missing):,} images of {self.root}; this happens once.")
-        positions = iter(missing)
-        paths = (self.root / names[position] for position in missing)
-        with (
-            open(self._folder / "pixels", "ab") as file,
-            progress_bar(len(missing), "image", description="decoding") as bar,
-        ):
-            if file.tell() < stored * row_bytes:
-                raise UserError(f"the cache {self._folder} is incomplete; delete it to rebuild")
-            if file.tell() > stored * row_bytes:
-                file.truncate(stored * row_bytes)  # what a killed writer left uncommitted
-            for chunk in decode_chunks(paths, self.frame):
-                for image, position in zip(chunk, positions, strict=False):
-                    if isinstance(image, UnreadableImage):
-                        yield position, image
-                        continue
-                    content = image.tobytes()
-                    digest = hashlib.sha256(content).digest()[: _DIGEST.itemsize]
-                    file.write(content)
-                    index.execute(
-                        "INSERT INTO images VALUES (?, ?, ?)", [stored, keys[position], digest]
-                    )
-                    yield position, (stored, digest)
-                    stored += 1
-                file.flush()
-                os.fsync(file.fileno())
-                index.commit()
-                bar.update(len(chunk))
+
+def _append(
+    folder: Path,
+    index: sqlite3.Connection,
+    stored: int,
+    pictures: dict[int, Picture],
+    keys: Sequence[bytes],
+    decoded: Decoded,
+) -> None:
+    if not pictures:
+        return
+    cache.require_writable(folder)
+    with open(folder / "pixels", "ab") as file:
+        # Drops what a killed writer left uncommitted, and fills what damage has cut off.
+        file.truncate(stored * next(iter(pictures.values())).pixels.nbytes)
+        for row, (at, (pixels, note)) in enumerate(pictures.items(), stored):
+            file.write(pixels.tobytes())
+            decoded.rows[at], decoded.digests[at] = row, (digest := pixel_digest(pixels))
+            decoded.notes.update({at: note} if note else {})
+            index.execute("REPLACE INTO images VALUES (?, ?, ?, ?)", [row, keys[at], digest, note])
+        file.flush()
+        os.fsync(file.fileno())
+    index.commit()

@@ -1,25 +1,25 @@
-"""What folder names and label files say about each image. docs/data.md gives the rules."""
+"""What folder names and label files say about each image. docs/your-images.md gives the rules."""
 
 import dataclasses
-import re
+import posixpath
 from collections.abc import Sequence
-from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
 
-from adsh_prg.data.folders.class_folders import read_class_folders
+from adsh_prg.data.folders import class_folders, first_rules
+from adsh_prg.data.folders.listing import Listing
 from adsh_prg.data.folders.problems import Problems
+from adsh_prg.data.labels.classes import Label
+from adsh_prg.data.labels.columns import Columns, NoLabelColumn
 from adsh_prg.data.labels.file_index import FileIndex
-from adsh_prg.data.labels.label_file import NoLabelColumn, read_label_file
+from adsh_prg.data.labels.label_file import read_label_file
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
 
-_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]*)?")
+_PUBLISHED = ("metadata.csv", "_classes.csv")  # Hugging Face's and Roboflow's, beside their images
 
 
-class Label(NamedTuple):
-    text: str
-    place: str  # where it was read, for messages
+class NoLabels(UserError):
+    pass
 
 
 @dataclasses.dataclass
@@ -29,65 +29,120 @@ class Layout:
     train: dict[int, Label] = dataclasses.field(default_factory=dict)
     test: dict[int, Label] = dataclasses.field(default_factory=dict)
     groups: dict[int, str] = dataclasses.field(default_factory=dict)
-    unused: set[int] = dataclasses.field(default_factory=set)
+    unused: dict[int, str] = dataclasses.field(default_factory=dict)  # with the reason
+    conflicts: dict[int, str] = dataclasses.field(default_factory=dict)  # These lost their labels.
+
+    def unlabel(self, position: int, conflict: str) -> None:
+        self.conflicts[position] = f"conflicting labels: {conflict}"
+        self.train.pop(position, None)
+        if self.test.pop(position, None):
+            self.unused[position] = "test images without a label"
 
 
 def read_layout(
-    root: Path, names: Sequence[str], files: Sequence[Path], group_column: str, problems: Problems
+    listing: Listing, files: Sequence[Path], columns: Columns, rules: int, problems: Problems
 ) -> Layout:
-    reader = _Reader(root, names, group_column, problems)
-    has_train_csv = (root / "train.csv").is_file()
-    files = files or [root / "train.csv"] * has_train_csv
-    if has_train_csv and (root / "train.csv").resolve() not in map(Path.resolve, files):
-        logger.warning(f"{root / 'train.csv'} is not read; add it to data.labels if it should be")
-    for file in files:
-        reader.read_file(file, reader.layout.train)
-    if has_train_csv and (root / "test.csv").is_file():
-        try:
-            reader.read_file(root / "test.csv", reader.layout.test)
-        except NoLabelColumn as error:
-            logger.warning(f"{error}, or its images stay in the pool")
-    reader.read_folders(has_files=bool(files))
-    if group_column and not reader.layout.groups:
-        raise UserError(f"data.group_column: no label file has values in a column {group_column!r}")
-    if not files and not reader.layout.train:
-        raise UserError(f"{root} has no class subfolders; give --config.data.labels=FILE.csv")
-    _check_classes(reader.layout, problems)
-    return reader.layout
+    root, reader = listing.root, _Reader(listing, columns, rules, problems)
+    own = [root / "train.csv"] * (root / "train.csv").is_file()
+    has_train_csv = bool(own)
+    published = [name for name in listing.documents if posixpath.basename(name) in _PUBLISHED]
+    published = published if rules > 1 else []
+    for_test = [name for name in published if reader.is_scored(posixpath.dirname(name))]
+    own += [root / name for name in published if name not in for_test]
+
+    for file in {*map(Path.resolve, own)} - {*map(Path.resolve, files)} if files else ():
+        logger.warning(f"{file} is not read; add it to data.labels if it should be")
+    has_files = False
+    for file in files or own:
+        has_files |= reader.read_file(file, is_optional=not files and file.name in _PUBLISHED)
+    test_files = [root / "test.csv"] * (has_train_csv and (root / "test.csv").is_file())
+    for file in [*test_files, *(root / name for name in for_test)]:
+        reader.read_file(file, is_test=True, is_optional=True)
+    layout = reader.finish(has_files)
+    if columns.group and not layout.groups:
+        raise UserError(
+            f"data.group_column: no label file has values in a column {columns.group!r}"
+        )
+    if not layout.train and not layout.conflicts:
+        problems.raise_any(root)
+        if has_files:
+            raise NoLabels(f"{', '.join(map(str, files or own))}: no row has a label")
+        raise NoLabels(f"{root} has no class subfolders; give --config.data.labels=FILE.csv")
+    return layout
 
 
 class _Reader:
-    def __init__(
-        self, root: Path, names: Sequence[str], group_column: str, problems: Problems
-    ) -> None:
-        self._root, self._names, self._group_column = root, names, group_column
-        self._index, self._problems = FileIndex(root, names), problems
-        self.layout = Layout()
+    def __init__(self, listing: Listing, columns: Columns, rules: int, problems: Problems) -> None:
+        self._root, self._names, self._columns = listing.root, listing.names, columns
+        self._index, self._problems = FileIndex(self._root, self._names), problems
+        self._rules = rules
+        rule_book = class_folders if rules > 1 else first_rules
+        self._folders = rule_book.read_class_folders(self._root, self._names)
+        self._layout, self._conflicts = Layout(), dict[int, str]()
 
-    def read_file(self, file: Path, labels: dict[int, Label]) -> None:
-        for row in read_label_file(file, self._group_column):
+    def is_scored(self, folder: str) -> bool:
+        top = folder.partition("/")[0]
+        return any(self._names[at].startswith(f"{top}/") for at in self._folders.scored)
+
+    def read_file(self, file: Path, is_test: bool = False, is_optional: bool = False) -> bool:
+        """Whether it has a label column."""
+        layout, folders = self._layout, self._folders
+        # A file that nobody named may hold captions or sizes, so its columns must be named.
+        guesses = not is_optional or (self._rules > 1 and file.name != "metadata.csv")
+        try:
+            rows = read_label_file(
+                file, self._columns, lambda path: self._index.find(path, file), guesses
+            )
+        except NoLabelColumn as error:
+            if not is_optional:
+                raise
+            logger.warning(f"{error}; until then it is not read")
+            return False
+        for row in rows:
             found = self._index.find(row.path, file)
+            # Parts often repeat each other's file names.
+            found = [at for at in found if (at in folders.unused) == is_test] or found
             if len(found) > 1:
                 fitting = " and ".join(self._names[position] for position in found[:2])
                 self._problems.add("ambiguous names", f"{row.place}: {row.path!r} fits {fitting}")
             elif found:
+                (at,) = found
                 if row.label:
-                    self._assign(labels, found[0], Label(row.label, row.place))
+                    part = layout.test if is_test or at in folders.scored else layout.train
+                    self._assign(part, at, Label(row.label, row.place))
                 group = " ".join(row.group.casefold().split())
-                if group and self.layout.groups.setdefault(found[0], group) != group:
+                if group and layout.groups.setdefault(at, group) != group:
                     self._problems.add("images in two groups", f"{row.place}: {row.path!r}")
             elif row.label or (row.group and row.path):
                 self._problems.add(f"missing from {self._root}", f"{row.place}: {row.path!r}")
+        return True
 
-    def read_folders(self, has_files: bool) -> None:
-        folders = read_class_folders(self._root, self._names)
-        self.layout.unused = folders.unused
-        labeled = self.layout.train
-        from_files = {label.text for label in labeled.values()}
+    def finish(self, has_files: bool) -> Layout:
+        """Adds what the subfolders say."""
+        layout, folders = self._layout, self._folders
+        from_files = {label.text for label in layout.train.values()}
+        if self._are_classes(has_files, from_files):
+            for position, label in folders.train.items():
+                self._assign(layout.train, position, Label(*label))
+        known = {label.text for label in layout.train.values()}
+        # In test/images/, the inner folder is no class.
+        if not has_files or not known.isdisjoint(text for text, _ in folders.test.values()):
+            for position, label in folders.test.items():
+                self._assign(layout.test, position, Label(*label))
+        for position in folders.barred:
+            layout.train.pop(position, None)
+        labeled = layout.train.keys() | layout.test.keys()
+        layout.unused = {at: why for at, why in folders.unused.items() if at not in labeled}
+        for position, conflict in self._conflicts.items():
+            layout.unlabel(position, conflict)
+        return layout
+
+    def _are_classes(self, has_files: bool, from_files: set[str]) -> bool:
+        folders = self._folders
         from_folders = {text for text, _ in folders.train.values()}
         unrelated = from_files.isdisjoint(from_folders)
         # Folders are no classes if the files give their images wholly different names.
-        overruled = unrelated and not labeled.keys().isdisjoint(folders.train)
+        overruled = unrelated and not self._layout.train.keys().isdisjoint(folders.train)
         are_classes = not has_files or (folders.has_pool and not overruled)
         if are_classes and folders.doubt:
             raise UserError(folders.doubt)
@@ -98,40 +153,9 @@ class _Reader:
             logger.warning(
                 f"only the label files give labels; the subfolders {names} do not count as classes"
             )
-        for position, label in folders.train.items() if are_classes else ():
-            self._assign(labeled, position, Label(*label))
-        for position, label in folders.test.items():
-            self._assign(self.layout.test, position, Label(*label))
+        return are_classes
 
     def _assign(self, labels: dict[int, Label], position: int, label: Label) -> None:
         first = labels.setdefault(position, label)
         if first.text != label.text:
-            self._problems.add(
-                "conflicting labels",
-                f"{self._names[position]} is {first.text!r} in {first.place} "
-                f"and {label.text!r} in {label.place}",
-            )
-
-
-def _check_classes(layout: Layout, problems: Problems) -> None:
-    train, test = (
-        {label.text: label for label in reversed(part.values())}
-        for part in (layout.train, layout.test)
-    )
-    if len(train) < 2:
-        found = "".join(f"only {label.text!r} ({label.place})" for label in train.values())
-        problems.add("too few classes", f"training needs 2 classes, and has {found or 'no label'}")
-    spellings: dict[str, Label] = {}
-    numbers: dict[Decimal, Label] = {}
-    for text, label in sorted((test | train).items()):
-        first = spellings.setdefault(" ".join(text.casefold().split()), label)
-        both = f"{first.text!r} ({first.place}) and {text!r} ({label.place})"
-        if first != label:
-            problems.add("labels that differ only in case or spacing", both)
-        elif text not in train:
-            problems.add("test classes without a training label", f"{text!r} ({label.place})")
-        elif _NUMBER.fullmatch(text) and numbers.setdefault(Decimal(text), label) != label:
-            logger.warning(
-                f"{numbers[Decimal(text)].text!r} and {text!r} ({label.place}) count as two "
-                "classes; a spreadsheet may have rewritten one of them"
-            )
+            self._conflicts[position] = f"{first} and {label}"

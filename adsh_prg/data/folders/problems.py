@@ -12,6 +12,9 @@ class Problems:
     def __init__(self) -> None:
         self._by_kind: dict[str, list[str]] = collections.defaultdict(list)
 
+    def __bool__(self) -> bool:
+        return bool(self._by_kind)
+
     def add(self, kind: str, detail: str) -> None:
         self._by_kind[kind].append(detail)
 

@@ -4,10 +4,15 @@ import collections
 import functools
 import os
 import posixpath
+import re
+import urllib.parse
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from adsh_prg.data.labels.label_file import clean
+from adsh_prg.data.labels.tables import clean
+
+_ABSOLUTE = re.compile(r"/|[a-z]:/|[a-z0-9]+:/", re.IGNORECASE)
+_UPLOADED = re.compile(r".*/data/upload/\d+/[0-9a-f]{8}-")  # Label Studio's prefix
 
 
 class FileIndex:
@@ -32,7 +37,20 @@ class FileIndex:
                 if found := self._table(key).get(reading if key is _as_is else reading.casefold()):
                     return found
         name = path.casefold()
-        return self._table(_file_name).get(name) or self._table(_file_stem).get(name, [])
+        found = self._table(_file_name).get(name) or self._table(_file_stem).get(name)
+        # A spreadsheet strips an id's leading zeros.
+        return found or self._table(_number).get(name.removesuffix(".0")) or self._elsewhere(name)
+
+    def _elsewhere(self, path: str) -> list[int]:
+        """An absolute path or a URL means the image whose own path is the longest end of it."""
+        if not _ABSOLUTE.match(path):
+            return []
+        path = clean(urllib.parse.unquote(path)).casefold()
+        if uploaded := _UPLOADED.match(path):
+            return self._table(_file_name).get(path[uploaded.end() :], [])
+        parts = re.split(r"/|\?d=", path)
+        ends = ("/".join(parts[start:]) for start in range(len(parts)))
+        return next(filter(None, map(self._table(_folded).get, ends)), [])
 
     def _build_table(self, key: Callable[[str], str]) -> dict[str, list[int]]:
         table = collections.defaultdict(list)
@@ -59,3 +77,8 @@ def _file_name(name: str) -> str:
 
 def _file_stem(name: str) -> str:
     return posixpath.basename(_stem(name))
+
+
+def _number(name: str) -> str:
+    stem = _file_stem(name)
+    return (stem.lstrip("0") or "0") if stem.isdecimal() else stem

@@ -1,36 +1,24 @@
-"""Reads a CSV of file names and labels, as spreadsheets save it."""
+"""Reads a table of file names and labels. Where two readings are possible, it asks."""
 
-import csv
-import io
+import contextlib
 import itertools
-import re
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from adsh_prg.data.images.files import SUFFIXES
+from adsh_prg.data.labels import columns
+from adsh_prg.data.labels.columns import LABEL_NAMES, PATH_NAMES, Columns, named, only
+from adsh_prg.data.labels.tables import Reading, clean, readings
 from adsh_prg.errors import UserError
+from adsh_prg.progress import logger
 from adsh_prg.spreadsheet import unguard
 
-MAX_BYTES = 2**30
-_DELIMITERS = ",;\t|"
-_HEADER_SEARCH_ROWS = 20
-_INVISIBLE = dict.fromkeys([0x200B, 0x200E, 0x200F, 0xFEFF])
-# Names without case, spaces or punctuation. The first tier that occurs in a header decides.
-_PATH_NAMES = (
-    re.compile("path"),
-    re.compile("(file|image|img|photo|picture|relative)?(paths?|files?|filenames?|url)|fname"),
-    re.compile("(image|img|photo|picture)(name)?s?"),
-    re.compile("(image|img|photo|file)?id|name"),
-)
-_LABEL_NAMES = (
-    re.compile("label"),
-    re.compile("labels|(label|class|category)(name)?|classlabel|species|target"),
-)
+_HEAD_ROWS, _HEADER_ROWS = 200, 20
+_FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
 
-
-class NoLabelColumn(UserError):
-    pass
+Find = Callable[[str], Sequence[int]]  # the images that a path may mean
+Rows = list[tuple[str, list[str]]]  # each with its place
 
 
 class LabelRow(NamedTuple):
@@ -40,95 +28,140 @@ class LabelRow(NamedTuple):
     group: str
 
 
-def clean(text: str) -> str:
-    """Text as a person sees it: macOS and Windows store accents differently."""
-    return unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip()
+class _Table(NamedTuple):
+    reading: Reading
+    start: int  # the first row of data, from 0
+    header: list[str]  # "1", "2", ... where the file has none
+    paths: list[int]  # the columns that may hold them
 
 
-def read_label_file(path: Path, group_column: str = "") -> list[LabelRow]:
-    text = _text(path)
-    delimiter, header_row, header = _find_header(path, text)
-    keys = [_key(name) for name in header]
-    group_name = re.compile(re.escape(_key(group_column or "group")))
-    columns = [_column(path, header, tiers) for tiers in (_PATH_NAMES, _LABEL_NAMES, [group_name])]
+def read_label_file(file: Path, given: Columns, find: Find, guesses: bool = True) -> list[LabelRow]:
+    """With `guesses`, labels are also taken from columns whose names do not say so."""
+    table = _find_table(file, given, find)
+    header, rows = table.header, list(_data(file, table))
+    path = only(file, header, table.paths, "path")
+    groups = named(header, given.group or "group")
+    group = only(file, header, groups, "group") if groups else None
 
-    rows = []
-    for number, cells in itertools.islice(_rows(path, text, delimiter), header_row, None):
-        place = f"{path} row {number}"
-        if not any(cells) or cells == header:
-            continue
-        if any(cells[len(keys) :]):
-            raise UserError(
-                f"{place} has {len(cells)} cells and the header has {len(keys)}; "
-                f"put quotes round text that holds {delimiter!r}"
-            )
-        cells += [""] * len(keys)
-        name, label, group = ("" if at is None else clean(unguard(cells[at])) for at in columns)
-        if "\n" in name + label or "\r" in name + label:
-            raise UserError(f"{place} has a line break in a cell; look for a stray quote")
-        rows.append(LabelRow(place, name, label, group))
-    return rows
+    if found := named(header, given.label, LABEL_NAMES):
+        at = only(file, header, found, "label")
+        labels = [[cells[at]] for _, cells in rows]
+    elif guesses and not given.label:
+        labels = _unnamed_labels(file, header, columns.candidates(header, [path, group]), rows)
+    else:
+        raise columns.missing(file, header, "label", given.label)
 
-
-def _text(path: Path) -> str:
-    if not path.is_file():
-        raise UserError(f"the label file {path} does not exist")
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
-    advice = "in the spreadsheet, save it as 'CSV UTF-8'"
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{path} line {line}: the encoding is not UTF-8; {advice}") from None
-    if "\0" in text:
-        raise UserError(f"{path} holds zero bytes, so its encoding is not UTF-8; {advice}")
-    return text
+    read = []
+    for (place, cells), own in zip(rows, labels, strict=True):
+        for label in own or [""]:
+            texts = cells[path], label, "" if group is None else cells[group]
+            row = LabelRow(place, *(clean(unguard(text)) for text in texts))
+            if {"\n", "\r"} & set(row.path + row.label):
+                raise UserError(f"{place} has a line break in a cell; look for a stray quote")
+            read.append(row)
+    return read
 
 
-def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = 0
-    try:
-        for number, cells in enumerate(reader, 1):
-            yield number, [clean(cell) for cell in cells]
-    except csv.Error as error:
-        raise UserError(f"{path} row {number + 1}: a quote is out of place ({error})") from None
-
-
-def _find_header(path: Path, text: str) -> tuple[str, int, list[str]]:
-    """The first row that names both columns decides the delimiter. Titles above it are skipped."""
-
-    def names_one(cells: list[str], tiers: Sequence[re.Pattern[str]]) -> bool:
-        return any(tier.fullmatch(_key(cell)) for tier in tiers for cell in cells)
-
+def _find_table(file: Path, given: Columns, find: Find) -> _Table:
+    """A header that names both columns decides. Otherwise the cells that name images do."""
+    heads = [(reading, _head(reading)) for reading in readings(file)]
     without_label = None
-    for delimiter in _DELIMITERS:
-        rows = csv.reader(io.StringIO(text[: 2**17]), delimiter=delimiter, skipinitialspace=True)
-        for number, cells in enumerate(itertools.islice(rows, _HEADER_SEARCH_ROWS), 1):
-            if names_one(cells, _PATH_NAMES):
-                if names_one(cells, _LABEL_NAMES):
-                    return delimiter, number, [clean(cell) for cell in cells]
-                without_label = without_label or cells
+    for reading, head in heads:
+        for number, cells in enumerate(head[:_HEADER_ROWS]):
+            is_data = given.path.isdecimal() or any(map(_has_suffix, cells))
+            if not is_data and (paths := named(cells, given.path, PATH_NAMES)):
+                if named(cells, given.label, LABEL_NAMES):
+                    return _Table(reading, number + 1, cells, paths)
+                without_label = without_label or _Table(reading, number + 1, cells, paths)
+    for reading, head in heads:
+        if table := _table_by_content(file, reading, head, given, find):
+            return table
     if without_label:
-        raise NoLabelColumn(f"{path} has no label column among {without_label}; name one 'label'")
-    first_line = text.strip().partition("\n")[0][:80]
+        return without_label
+    first = next((", ".join(cells) for _, head in heads for cells in head if any(cells)), "")
+    if not first:
+        list(heads[0][0].rows())  # A stray quote may be why.
+        raise UserError(f"{file} has no labels; it is empty")
     raise UserError(
-        f"{path} has no header row that names a 'path' and a 'label' column; "
-        + (f"it starts with {first_line!r}" if first_line else "it is empty")
+        f"{file} has no header row that names a 'path' and a 'label' column, and no column names "
+        f"the images; it starts with {first[:80]!r}. See data.path_column and data.label_column"
     )
 
 
-def _column(path: Path, header: list[str], tiers: Sequence[re.Pattern[str]]) -> int | None:
-    for tier in tiers:
-        found = [at for at, name in enumerate(header) if tier.fullmatch(_key(name))]
-        if len(found) > 1:
-            names = " and ".join(repr(header[at]) for at in found)
-            raise UserError(f"{path}: it is unclear which column to use of {names}; rename one")
-        if found:
-            return found[0]
-    return None
+def _head(reading: Reading) -> list[list[str]]:
+    head: list[list[str]] = []
+    with contextlib.suppress(UserError):  # Under a wrong separator, quotes are out of place.
+        head.extend(itertools.islice(reading.rows(), _HEAD_ROWS))
+    return head
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", clean(name).casefold())
+def _table_by_content(
+    file: Path, reading: Reading, head: list[list[str]], given: Columns, find: Find
+) -> _Table | None:
+    wide = {number: cells for number, cells in enumerate(head) if len(cells) > 1 and any(cells)}
+
+    def rows_naming_images(column: int, test: Callable[[str], object]) -> list[int]:
+        return [n for n, cells in wide.items() if any(map(test, filter(None, cells[column:][:1])))]
+
+    def columns_of(test: Callable[[str], object]) -> dict[int, list[int]]:
+        found = {at: rows_naming_images(at, test) for at in range(max(map(len, wide.values())))}
+        return {at: rows for at, rows in found.items() if 2 * len(rows) >= len(wide)}
+
+    # A class number may pass for an image's bare name, so extensions count first.
+    naming = wide and (columns_of(_has_suffix) or columns_of(lambda cell: find(unguard(cell))))
+    if not naming:
+        return None
+    start = min(rows[0] for rows in naming.values())
+    width = max(len(cells) for number, cells in wide.items() if number >= start)
+    above = [n for n in wide if n < start and len(wide[n]) >= len(wide[start])]
+    below = {cell for number, cells in wide.items() if number >= start for cell in cells}
+    # A row whose image is missing shares its label with others, which a header does not.
+    while above and not below.isdisjoint(filter(None, wide[above[-1]])) and width == 2:
+        start = above.pop()
+    header = wide[above[-1]] if above else [str(at + 1) for at in range(width)]
+    paths = named(header, given.path) if given.path else [at for at in naming if at < len(header)]
+    if not paths:
+        raise columns.missing(file, header, "path", given.path)
+    if by_name := [at for at in named(header, "", PATH_NAMES) if at in paths]:
+        paths = by_name
+    return _Table(reading, above[-1] + 1 if above else start, header, paths)
+
+
+def _has_suffix(cell: str) -> bool:
+    return cell.lower().endswith(tuple(SUFFIXES))
+
+
+def _data(file: Path, table: _Table) -> Iterator[tuple[str, list[str]]]:
+    width = len(table.header)
+    for number, cells in itertools.islice(enumerate(table.reading.rows(), 1), table.start, None):
+        place = f"{file} row {number}"
+        if not any(cells) or (cells == table.header and not cells[0].isdecimal()):
+            continue
+        if any(cells[width:]) and table.reading.separator:
+            raise UserError(
+                f"{place} has {len(cells)} cells and the header has {width}; "
+                f"put quotes round text that holds {table.reading.separator!r}"
+            )
+        yield place, cells + [""] * width
+
+
+def _unnamed_labels(
+    file: Path, header: list[str], others: list[int], rows: Rows
+) -> list[list[str]]:
+    """Label Studio's column, the only other one, or a column of 0 and 1 for each class."""
+    others = named(header, "choice") or others
+    if len(others) == 1:
+        values = [cells[others[0]] for _, cells in rows]
+        # Captions, sizes and ids would each be a class.
+        if len(rows) < 10 or len(set(values)) <= len(rows) / 2 or header[0] == "1":
+            logger.info(f"{file}: the labels are taken from column {header[others[0]]!r}.")
+            return [[value] for value in values]
+    elif others and all(cells[at].lower() in _FLAGS for _, cells in rows for at in others):
+        classes = [
+            at for at in others if columns.key(header[at]) not in ("unlabeled", "unlabelled")
+        ]
+        labels = [[header[at] for at in classes if _FLAGS[cells[at].lower()]] for _, cells in rows]
+        # Where many rows have several, the columns are attributes, and one of them is wanted.
+        if header[0] != "1" and sum(len(own) > 1 for own in labels) <= len(rows) / 4:
+            return labels
+    raise columns.missing(file, header, "label")

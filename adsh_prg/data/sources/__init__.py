@@ -5,48 +5,66 @@ from pathlib import Path
 
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.dataset import Dataset
-from adsh_prg.data.images import Frame
+from adsh_prg.data.folders.image_store import ImageStore, Store
+from adsh_prg.data.images.frame import DEFAULT_SIDE, Frame
+from adsh_prg.data.labels.columns import Columns
 from adsh_prg.data.sources.digits import load_digits
 from adsh_prg.data.sources.folder import load_folder
 from adsh_prg.data.sources.npz import load_npz
 from adsh_prg.data.sources.tfds import load_tfds
 from adsh_prg.errors import UserError
 
+RULES = 2  # how folders and options are read; each run keeps those of its time
 _TFDS = "tfds:"
 
 
 def load_dataset(
     source: str,
     labels: Sequence[str] = (),
+    *,
+    path_column: str = "",
+    label_column: str = "",
     group_column: str = "",
     height: int = 0,
     width: int = 0,
     channels: int = 0,
     fit: str = "stretch",
+    window: Sequence[float] = (),
     cache_dir: str = "",
     archive: str = "",
-    default_side: int | None = None,
+    default_side: int = DEFAULT_SIDE,
+    rules: int = RULES,
+    store: Store | None = None,
 ) -> Dataset:
-    """Takes the fields of `config.data`, and fills the cache on first use."""
-    cache = cache_root(cache_dir)
-    frame = Frame(height or width, width or height, channels, fit)
-    path = Path(source).expanduser()
+    """Takes the fields of `config.data`, and fills the cache on first use.
+
+    A `store` gives a folder's inputs in place of its pixels.
+    """
+    cache, path = cache_root(cache_dir), Path(source).expanduser()
+    frame = Frame(height or width, width or height, channels, fit, tuple(window))
+    columns = Columns(path_column, label_column, group_column)
     if not source:
         raise UserError("data.source is not set: give --config.data.source=FOLDER")
-    if (labels or group_column) and (_is_name(source) or path.is_file()):
-        raise UserError(f"data.labels and data.group_column are for a folder, not for {source}")
+    if (labels or any(columns)) and (is_name(source) or path.is_file()):
+        raise UserError(f"data.labels and its columns are for a folder, not for {source}")
     if source == "digits":
         return load_digits(cache, frame)
     if source.startswith(_TFDS):
         return load_tfds(source.removeprefix(_TFDS), cache, frame, archive)
     if path.is_dir():
-        label_files = [Path(file).expanduser() for file in labels]
-        return load_folder(path, cache, frame, label_files, group_column, default_side)
+        files = [Path(file).expanduser() for file in labels]
+        return load_folder(
+            path, store or ImageStore(cache), frame, default_side, files, columns, rules
+        )
     if path.is_file() and path.suffix.lower() == ".npz":
         return load_npz(path, cache, frame)
     problem = "is no folder and no .npz file" if path.exists() else "does not exist"
     raise UserError(f"data.source {source} {problem}; give a folder, an .npz, tfds:NAME or digits")
 
 
-def _is_name(source: str) -> bool:
+def is_name(source: str) -> bool:
     return source == "digits" or source.startswith(_TFDS)
+
+
+def is_folder(source: str) -> bool:
+    return bool(source) and not is_name(source) and Path(source).expanduser().is_dir()

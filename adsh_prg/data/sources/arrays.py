@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from adsh_prg.data.dataset import UNLABELED, chunks
-from adsh_prg.data.images import Frame
+from adsh_prg.data.images.depth import windowed
+from adsh_prg.data.images.frame import Frame
 from adsh_prg.errors import UserError
 
 MAX_FEATURE = 1e18  # its square fits in float32
@@ -28,15 +29,14 @@ def check_shape(name: str, inputs: np.ndarray) -> tuple[int, ...]:
     return shape
 
 
-def converted(name: str, inputs: np.ndarray, frame: Frame) -> Iterator[np.ndarray]:
-    """Chunks of float32 vectors, or of uint8 images in the `frame`."""
+def converted(name: str, inputs: np.ndarray, frame: Frame, scale: int) -> Iterator[np.ndarray]:
+    """Chunks of float32 vectors, or of uint8 images in the `frame`, by their `pixel_scale`."""
     if inputs.ndim == 2:
         yield from _vectors(name, inputs)
         return
-    scale = _pixel_scale(name, inputs)
     for chunk in chunks(inputs):
         if chunk.dtype != np.uint8:
-            chunk = np.rint(chunk * np.float32(scale)).astype(np.uint8)
+            chunk = windowed(chunk, frame.window or (0, 255 / (scale or 1)))
         yield frame.apply_to_arrays(chunk[..., None] if chunk.ndim == 3 else chunk)
 
 
@@ -54,27 +54,31 @@ def _vectors(name: str, inputs: np.ndarray) -> Iterator[np.ndarray]:
         yield chunk.astype(np.float32)
 
 
-def _pixel_scale(name: str, inputs: np.ndarray) -> float:
-    """The factor to 0..255: integers and floats up to 255 are as they are, floats up to 1 grow."""
-    if inputs.dtype == np.uint8:
-        return 1
-    low, high = np.inf, -np.inf
+def pixel_scale(name: str, inputs: np.ndarray, frame: Frame, trained: int | None = None) -> int:
+    """The factor that brings pixels to 0..255, or 0 where their type or a window settles that.
+
+    Floats that are all 0 or 1 fit both scales, so they get the one that a model was `trained` on.
+    """
+    if inputs.ndim == 2 or inputs.dtype == np.uint8 or frame.window:
+        return 0
+    low, high, is_whole = np.inf, -np.inf, True
     for chunk in chunks(inputs):
         if not np.isfinite(chunk).all():
             raise UserError(f"{name} holds NaN or infinite values")
         low, high = min(low, float(chunk.min())), max(high, float(chunk.max()))
-    if low >= 0 and high <= 1 and inputs.dtype.kind in "bf":
-        return 255
-    if (
-        low >= 0
-        and high <= 255
-        and all((chunk == np.rint(chunk)).all() for chunk in chunks(inputs))
-    ):
-        return 1
-    raise UserError(
-        f"{name} runs from {low:g} to {high:g}; pixels must be whole numbers from 0 to 255, "
-        "or fractions from 0 to 1"
-    )
+        is_whole &= bool((chunk == np.rint(chunk)).all())
+    if low < 0 or high > (255 if is_whole else 1):
+        raise UserError(
+            f"{name} runs from {low:g} to {high:g}; pixels must be whole numbers from 0 to 255, "
+            "or fractions from 0 to 1, unless data.window=LOW,HIGH says what black and white are"
+        )
+    if inputs.dtype.kind in "iu":
+        return 0
+    if inputs.dtype.kind == "b" or not is_whole or high != 1 or trained is None:
+        return 255 if high <= 1 else 1
+    if not trained:
+        raise UserError(f"{name} holds only 0 and 1, out of 1 or out of 255; convert it to uint8")
+    return trained
 
 
 def check_unsigned(name: str, labels: np.ndarray) -> None:

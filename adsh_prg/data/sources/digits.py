@@ -6,7 +6,7 @@ import numpy as np
 
 from adsh_prg.data import cache
 from adsh_prg.data.dataset import Dataset
-from adsh_prg.data.images import Frame
+from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.splits.holdout import hold_out
 
 _TEST_SHARE = 0.3

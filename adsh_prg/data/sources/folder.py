@@ -1,45 +1,66 @@
-"""A folder of images, labelled by its subfolders or by CSV files."""
+"""A folder of images, labelled by its subfolders or by label files."""
 
+import collections
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, Rows, digest
-from adsh_prg.data.folders.image_store import ImageStore
-from adsh_prg.data.folders.layout import Label, Layout, read_layout
-from adsh_prg.data.folders.listing import list_images
+from adsh_prg.data.folders.image_store import Store
+from adsh_prg.data.folders.layout import Layout, read_layout
+from adsh_prg.data.folders.listing import Listing, list_images
 from adsh_prg.data.folders.problems import Problems, listed
-from adsh_prg.data.images import DEFAULT_SIDE, Frame, frame_for_files
+from adsh_prg.data.images.files import FIRST_SUFFIXES, SUFFIXES, frame_for_files
+from adsh_prg.data.images.frame import Frame
+from adsh_prg.data.labels.classes import Label, class_problems
+from adsh_prg.data.labels.columns import Columns
 from adsh_prg.progress import logger
+
+_MOST_CLASSES_LISTED = 30
+_QUICKLY_DECODED = 200  # With more, known problems are reported without waiting for the others.
 
 
 def load_folder(
     root: Path,
-    cache_root: Path,
+    store: Store,
     frame: Frame,
-    label_files: Sequence[Path] = (),
-    group_column: str = "",
-    default_side: int | None = None,
+    default_side: int,
+    label_files: Sequence[Path],
+    columns: Columns,
+    rules: int,
 ) -> Dataset:
-    names, problems = list_images(root), Problems()
-    layout = read_layout(root, names, label_files, group_column, problems)
+    listing, problems = list_images(root, SUFFIXES if rules > 1 else FIRST_SUFFIXES), Problems()
+    listing.warn()
+    names, layout = listing.names, read_layout(listing, label_files, columns, rules, problems)
     sample = [root / name for name in names[:: max(1, len(names) // 64)]]
-    store = ImageStore(
-        cache_root, root, frame_for_files(frame, sample, default_side or DEFAULT_SIDE)
-    )
-    _check_labeled_images(store, names, layout, problems)
+    frame = frame_for_files(frame, sample, default_side)
+    left_out = _left_out(listing, layout)
+    logger.info(_understood(listing, layout, frame))
+    _check_classes(layout, problems)
+    # The labelled images come first, so that a mistake shows before the pool is decoded.
+    if not problems or len(layout.train) + len(layout.test) <= _QUICKLY_DECODED:
+        _check_labeled_images(store, listing, frame, layout, problems)
     problems.raise_any(root)
 
-    decoded = store.load(names)
-    skipped = {at: reason for at, reason in decoded.failures.items() if at not in layout.unused}
-    test_by_digest = {decoded.digests[at]: at for at in layout.test}
-    for at, content in enumerate(decoded.digests):
-        if content in test_by_digest and at not in layout.test and at not in layout.unused:
-            skipped[at] = f"identical to the test image {names[test_by_digest[content]]}"
-    if skipped:
-        details = [f"{root / names[at]}: {reason}" for at, reason in skipped.items()]
-        logger.warning(listed(f"{len(skipped):,} pool image(s) are skipped", details))
+    used = np.setdiff1d(np.arange(len(names)), list(layout.unused))
+    decoded = store.load(root, [names[at] for at in used], frame)
+    skipped = {int(used[number]): reason for number, reason in decoded.failures.items()}
+    digests, rows = np.zeros(len(names), decoded.digests.dtype), np.full(len(names), -1)
+    digests[used], rows[used] = decoded.digests, decoded.rows
+    test_by_digest = {digests[at]: at for at in layout.test}
+    for at in used.tolist():
+        if digests[at] in test_by_digest and at not in layout.test:
+            skipped[at] = f"identical to the test image {names[test_by_digest[digests[at]]]}"
+    notes = {int(used[number]): note for number, note in decoded.notes.items()}
+    for found, outcome in [
+        (skipped, "pool image(s) are skipped"),
+        (layout.conflicts, "image(s) lose their labels"),
+        (notes, "image(s) may not be read as you mean"),
+    ]:
+        if found:
+            details = [f"{root / names[at]}: {reason}" for at, reason in found.items()]
+            logger.warning(listed(f"{len(found):,} {outcome}", details))
 
     class_names = sorted({label.text for label in layout.train.values()})
     numbers = {name: number for number, name in enumerate(class_names)}
@@ -47,48 +68,83 @@ def load_folder(
     def examples(positions: np.ndarray, labels: Mapping[int, Label]) -> Examples:
         encoded = [numbers[labels[at].text] if at in labels else UNLABELED for at in positions]
         return Examples(
-            Rows(decoded.pixels, decoded.rows[positions]),
+            Rows(decoded.inputs, rows[positions]),
             np.array(encoded, np.int32),
             names=[names[at] for at in positions],
-            groups=_groups(decoded.digests[positions], [layout.groups.get(at) for at in positions]),
+            groups=_groups(digests[positions], [layout.groups.get(at) for at in positions]),
         )
 
     test = np.array(sorted(layout.test), int)
-    train = np.setdiff1d(np.arange(len(names)), [*test, *skipped, *layout.unused])
+    train = np.setdiff1d(used, [*test, *skipped])
+    by_name = {names[at]: reason for at, reason in (notes | layout.conflicts | skipped).items()}
     return Dataset(
         examples(train, layout.train),
         examples(test, layout.test) if len(test) else None,
         tuple(class_names),
-        digest(decoded.digests[part].view(np.uint8) for part in (train, test)),
-        skipped={names[at]: reason for at, reason in skipped.items()},
+        digest(digests[part].view(np.uint8) for part in (train, test)),
+        skipped=listing.skipped | left_out | by_name,
     )
 
 
-def _check_labeled_images(
-    store: ImageStore, names: Sequence[str], layout: Layout, problems: Problems
-) -> None:
-    """Decodes only these, so that a mistake shows before the pool is decoded."""
-    labeled = sorted({*layout.train, *layout.test})
-    decoded = store.load([names[at] for at in labeled])
-    for number, reason in decoded.failures.items():
-        at = labeled[number]
-        label = layout.train.get(at) or layout.test[at]
-        problems.add("unreadable labelled images", f"{names[at]} ({label.place}): {reason}")
-    readable = {at: decoded.digests[n] for n, at in enumerate(labeled) if n not in decoded.failures}
+def _left_out(listing: Listing, layout: Layout) -> dict[str, str]:
+    """Warns of the parts that are neither trained on nor scored."""
+    counts = collections.Counter(
+        (listing.names[at].partition("/")[0], reason) for at, reason in layout.unused.items()
+    )
+    found = {f"{top}/": f"{count:,} image(s): {reason}" for (top, reason), count in counts.items()}
+    if found:
+        details = [f"{listing.root / top}: {reason}" for top, reason in found.items()]
+        logger.warning(listed("these are left out; move them into unlabeled/ to use them", details))
+    return found
 
-    first_with: dict[bytes, int] = {}
-    for at in sorted(layout.train.keys() & readable):
-        first = first_with.setdefault(readable[at], at)
-        labels = layout.train[first], layout.train[at]
-        if labels[0].text != labels[1].text:
-            both = (
-                f"{names[position]} is {label.text!r} in {label.place}"
-                for position, label in zip((first, at), labels, strict=True)
-            )
-            problems.add("identical images with conflicting labels", " and ".join(both))
-    for at in sorted(layout.test.keys() & readable):
-        if (twin := first_with.get(readable[at])) is not None:
-            problems.add("identical images in training and test", f"{names[twin]} and {names[at]}")
+
+def _understood(listing: Listing, layout: Layout, frame: Frame) -> str:
+    counts = collections.Counter(label.text for label in layout.train.values())
+    shown = [f"{name}: {count:,}" for name, count in counts.most_common(_MOST_CLASSES_LISTED)]
+    unlabeled = len(listing.names) - len({*layout.train, *layout.test, *layout.unused})
+    lines = [
+        f"{listing.root} has {len(listing.names):,} images: {len(layout.train):,} labelled, "
+        f"{unlabeled:,} unlabelled, {len(layout.test):,} for testing, "
+        f"{len(layout.unused):,} left out.",
+        f"{len(counts):,} classes: {', '.join(shown)}{', ...' * (len(counts) > len(shown))}",
+    ]
+    if frame.window:
+        low, high = frame.window
+        lines.append(f"Deep images run from black at {low:g} to white at {high:g} (data.window).")
+    return "\n".join(lines)
+
+
+def _check_labeled_images(
+    store: Store, listing: Listing, frame: Frame, layout: Layout, problems: Problems
+) -> None:
+    names, labeled = listing.names, sorted({*layout.train, *layout.test})
+    decoded = store.load(listing.root, [names[at] for at in labeled], frame)
+    copies = collections.defaultdict(list)
+    for number, at in enumerate(labeled):
+        if reason := decoded.failures.get(number):
+            label = layout.train.get(at) or layout.test[at]
+            problems.add("unreadable labelled images", f"{names[at]} ({label.place}): {reason}")
+        else:
+            copies[decoded.digests[number]].append(at)
+
+    classes = {label.text for label in layout.train.values()}
+    for same in copies.values():
+        train = {at: layout.train[at] for at in same if at in layout.train}
+        if len({label.text for label in train.values()}) > 1:
+            said = " and ".join(f"{names[at]} is {train[at]}" for at in list(train)[:4])
+            for at in train:
+                layout.unlabel(at, f"of identical images, {said}")
+        elif train and (test := [at for at in same if at in layout.test]):
+            twins = f"{names[min(train)]} and {names[test[0]]}"
+            problems.add("identical images in training and test", twins)
+    if lost := sorted(classes - {label.text for label in layout.train.values()}):
+        logger.warning(f"the classes {lost} are lost: each of their images is in another too")
+        _check_classes(layout, problems)
+
+
+def _check_classes(layout: Layout, problems: Problems) -> None:
+    for kind, detail in class_problems(layout.train.values(), layout.test.values()):
+        problems.add(kind, detail)
 
 
 def _groups(digests: np.ndarray, named: Sequence[str | None]) -> np.ndarray:

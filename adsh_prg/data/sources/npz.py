@@ -1,25 +1,35 @@
 """An `.npz` with `x_train`, `y_train` and optionally `x_test`, `y_test` and `class_names`."""
 
+import collections
 import hashlib
 import shutil
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from adsh_prg.data import cache
-from adsh_prg.data.dataset import Dataset
-from adsh_prg.data.images import Frame
-from adsh_prg.data.sources.arrays import check_shape, converted, encode_labels, whole_labels
+from adsh_prg.data.dataset import Dataset, chunks
+from adsh_prg.data.images.frame import Frame
+from adsh_prg.data.sources.arrays import (
+    check_shape,
+    converted,
+    encode_labels,
+    pixel_scale,
+    whole_labels,
+)
 from adsh_prg.errors import UserError
+
+_ARRAYS = ("x_train", "y_train", "x_test", "y_test", "class_names")
 
 
 def load_npz(path: Path, cache_root: Path, frame: Frame) -> Dataset:
     with open(path, "rb") as file:
         name = hashlib.file_digest(file, "sha256").hexdigest()[:24]
     try:
-        entry = cache_root / "npz" / f"{name}{frame.suffix}"
+        entry = cache_root / "npz" / f"v2-{name}{frame.suffix}"
         return cache.cached(entry, lambda draft: _build(draft, path, frame))
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise UserError(f"{path} is damaged, or is no .npz file ({error})") from error
@@ -46,11 +56,33 @@ def _build(draft: Path, path: Path, frame: Frame) -> None:
         },
         arrays.get("class_names"),
     )
+    scale = pixel_scale("x_train", inputs["x_train"], frame)
     for part in parts:
-        batches = converted(f"x_{part}", inputs[f"x_{part}"], frame)
-        cache.write_part(draft, part, batches, labels[part])
+        name = f"x_{part}"
+        own = scale if part == "train" else pixel_scale(name, inputs[name], frame, scale)
+        cache.write_part(draft, part, converted(name, inputs[name], frame, own), labels[part])
     shutil.rmtree(unpacked)
-    cache.finish(draft, class_names)
+
+    warnings = []
+    if unused := [name for name in arrays if name not in _ARRAYS]:
+        warnings.append(
+            f"the .npz's {', '.join(unused)} are not used: add unlabelled rows to x_train with "
+            "-1 in y_train, and name what is to be scored x_test and y_test"
+        )
+    if shared := _shared_rows(draft) if "test" in parts else 0:
+        warnings.append(
+            f"{shared:,} row(s) of x_test are also in x_train, which flatters the score"
+        )
+    cache.finish(draft, class_names, warnings, scale)
+
+
+def _shared_rows(draft: Path) -> int:
+    def hashes(part: str) -> Iterator[bytes]:
+        inputs = np.load(draft / f"{part}_inputs.npy", mmap_mode="r")
+        return (hashlib.sha256(row).digest() for chunk in chunks(inputs) for row in chunk)
+
+    test = collections.Counter(hashes("test"))
+    return sum(test.pop(content, 0) for content in hashes("train"))
 
 
 def _unpack(path: Path, folder: Path) -> dict[str, np.ndarray]:
@@ -60,7 +92,7 @@ def _unpack(path: Path, folder: Path) -> dict[str, np.ndarray]:
         cache.require_space(folder.parent, 2 * sum(item.file_size for item in archive.infolist()))
         for member in archive.namelist():
             name = member.removesuffix(".npy")
-            if name not in ("x_train", "y_train", "x_test", "y_test", "class_names"):
+            if name not in _ARRAYS:
                 arrays[name] = np.zeros(0)
                 continue
             try:

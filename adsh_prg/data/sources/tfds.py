@@ -11,7 +11,7 @@ from pathlib import Path
 
 from adsh_prg.data import cache
 from adsh_prg.data.dataset import Dataset
-from adsh_prg.data.images import Frame
+from adsh_prg.data.images.frame import Frame
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
 

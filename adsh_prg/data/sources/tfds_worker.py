@@ -15,7 +15,7 @@ import requests
 import tensorflow_datasets as tfds
 
 from adsh_prg.data import cache
-from adsh_prg.data.images import DEFAULT_SIDE, Frame
+from adsh_prg.data.images.frame import DEFAULT_SIDE, Frame
 from adsh_prg.data.sources.tfds import ERROR_FILE, WARNING_FILE
 from adsh_prg.errors import UserError
 

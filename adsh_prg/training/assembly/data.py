@@ -23,7 +23,8 @@ class Fields(Protocol):
 
 def load_data(fields: Fields) -> Dataset:
     own = (name for name in FIELDS if name.startswith("data."))
-    return load_dataset(**{name.removeprefix("data."): fields[name] for name in own})
+    arguments = {name.removeprefix("data."): fields[name] for name in own}
+    return load_dataset(**arguments, rules=fields["rules"])
 
 
 def choose_split(config: ConfigDict, dataset: Dataset, inherited: Lineage) -> Split:

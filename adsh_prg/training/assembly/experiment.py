@@ -100,6 +100,7 @@ class Experiment:
             "automatic": automatic,
             "class_names": list(dataset.class_names),
             "input_shape": list(dataset.train.inputs.shape[1:]),
+            "pixel_scale": dataset.pixel_scale,
             "data": dataset.fingerprint,
             "split": self.split.fingerprint,
             # Prediction builds the method again only if it has a say.

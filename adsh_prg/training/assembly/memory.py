@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 from adsh_prg.core import network
 from adsh_prg.core.state import Variables
@@ -16,7 +17,7 @@ def require_memory(experiment: Experiment) -> None:
     """It counts less than a step needs, so that it never refuses a run that would fit."""
     info, learner, config = experiment.info, experiment.learner, experiment.config
     batch = info.batch_size + info.pool_batch_size * learner.method.uses_pool
-    state, example = start.shapes(experiment), experiment.dataset.train.inputs[:1]
+    state, example = start.shapes(experiment), jnp.asarray(experiment.dataset.train.inputs[:1])
 
     def outputs(variables: Variables) -> Any:
         inputs, rngs = network.scaled(variables, example), jax.random.key(0)

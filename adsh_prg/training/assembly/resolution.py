@@ -2,6 +2,7 @@
 
 import functools
 import types
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -10,6 +11,9 @@ from ml_collections import ConfigDict
 from adsh_prg.config.choices import Choices, Weights
 from adsh_prg.config.loading import to_fields
 from adsh_prg.data.dataset import Dataset
+from adsh_prg.data.folders.listing import list_images
+from adsh_prg.data.images.files import window_for_files
+from adsh_prg.data.sources import is_folder
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.errors import UserError
 from adsh_prg.methods.registry import Factory
@@ -84,6 +88,12 @@ class Resolution(Choices):
     @property
     def needs_holdout(self) -> bool:
         return bool(self._inherited.held_out) or not self.dataset.test
+
+    def survey_window(self) -> tuple[float, ...]:
+        if self._dataset or not is_folder(self["data.source"]):
+            return ()
+        root = Path(self["data.source"])
+        return window_for_files(root, list_images(root).names)
 
     def measure_steps(self) -> int:
         dataset = self.dataset

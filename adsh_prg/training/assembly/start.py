@@ -84,7 +84,10 @@ def _fitted_scaling(experiment: Experiment) -> scaling.Scaling:
     if experiment.config.model.pretrained:  # The weights' own also spreads grey over RGB.
         return scaling.Standard(*np.ones((2, 3), np.float32))
     rows = np.sort(experiment.seen_rows(_SCALING_SAMPLE, "normalization"))
-    return scaling.Standard.fit(lambda: chunks(Rows(experiment.dataset.train.inputs, rows)))
+    sample = Rows(experiment.dataset.train.inputs, rows)
+    if experiment.dataset.holds_vectors and experiment.config.rules > 1:
+        return scaling.Robust.fit(sample[:])
+    return scaling.Standard.fit(lambda: chunks(sample))
 
 
 def _with_weights(progress: Progress, origin: str, read: Callable[[Arrays], Arrays]) -> Progress:

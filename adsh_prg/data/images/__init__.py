@@ -1,0 +1,1 @@
+"""From an image file to a network's pixels. Training and prediction share it."""

@@ -1,0 +1,132 @@
+"""The cells of a label file: a CSV as spreadsheets save it, a plain list, or a workbook."""
+
+import csv
+import functools
+import io
+import re
+import unicodedata
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from adsh_prg.data.images.files import SUFFIXES
+from adsh_prg.errors import UserError
+from adsh_prg.progress import logger
+
+MAX_BYTES = 2**30
+_INVISIBLE = dict.fromkeys([0x200B, 0x200E, 0x200F, 0xFEFF])
+_OTHER_FORMATS = {
+    ".xls",
+    ".xlsb",
+    ".ods",
+    ".numbers",
+    ".json",
+    ".jsonl",
+    ".parquet",
+    ".xml",
+    ".zip",
+}
+# In a list, the extension tells where a name with spaces ends.
+_NAME_THEN_WORDS = re.compile(
+    rf"(?i)(.+?(?:{'|'.join(map(re.escape, SUFFIXES))}))\s+(.*[^\d\s.-].*)"
+)
+
+
+class Reading(NamedTuple):
+    """One way to cut a file into cells."""
+
+    separator: str
+    rows: Callable[[], Iterator[list[str]]]
+
+
+def clean(text: str) -> str:
+    """Text as a person sees it: macOS and Windows store accents differently."""
+    return unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip()
+
+
+def readings(path: Path) -> list[Reading]:
+    if not path.is_file():
+        raise UserError(f"the label file {path} does not exist")
+    _check_size(path, path.stat().st_size)
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise UserError(f"{path} is in a format that is not read; save it as 'CSV UTF-8' or .xlsx")
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        cells = _workbook(path)
+        return [Reading("", lambda: iter(cells))]
+    text = _text(path)
+    delimited = [Reading(mark, functools.partial(_delimited, path, text, mark)) for mark in ",;\t|"]
+    return [*delimited, Reading(" ", lambda: map(_spaced, io.StringIO(text)))]
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise UserError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
+
+
+def _text(path: Path) -> str:
+    advice = "in the spreadsheet, save it as 'CSV UTF-8' or .xlsx"
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{path} line {line}: the encoding is not UTF-8; {advice}") from None
+    if "\0" in text:
+        raise UserError(f"{path} holds zero bytes, so its encoding is not UTF-8; {advice}")
+    return text
+
+
+def _delimited(path: Path, text: str, delimiter: str) -> Iterator[list[str]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 0
+    try:
+        for number, cells in enumerate(reader, 1):  # noqa: B007
+            yield [clean(cell) for cell in cells]
+    except csv.Error as error:
+        raise UserError(f"{path} row {number + 1}: a quote is out of place ({error})") from None
+
+
+def _spaced(line: str) -> list[str]:
+    found = _NAME_THEN_WORDS.fullmatch(clean(line))
+    return list(found.groups()) if found else clean(line).rsplit(maxsplit=_breaks(line))
+
+
+def _breaks(line: str) -> int:
+    """How many of the line's spaces come after its first extension. Without one, all count."""
+    words = line.lower().split()
+    ends = [at for at, word in enumerate(words) if word.endswith(tuple(SUFFIXES))]
+    return len(words) - 1 - min(ends, default=0)
+
+
+def _workbook(path: Path) -> list[list[str]]:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
+        with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
+            book, sheets = openpyxl.load_workbook(file, read_only=True, data_only=True), {}
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs record a wrong extent.
+                rows = [list(map(_shown, row)) for row in sheet.iter_rows()]
+                sheets.update({sheet.title: rows} if any(map(any, rows)) else {})
+    except UserError:
+        raise
+    except Exception as error:  # A damaged workbook can make its parsers raise nearly anything.
+        raise UserError(f"{path} is damaged, or no workbook ({error}); save it as CSV") from error
+    first, *others = [*sheets] or [""]
+    if others:
+        logger.warning(f"{path}: only the sheet {first!r} is read, and not {', '.join(others)}")
+    return sheets.get(first, [])
+
+
+def _shown(cell: Any) -> str:
+    """As the spreadsheet would write it to a CSV."""
+    value = cell.value
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float) and value % 1 == 0:
+        is_padded = re.fullmatch("0+", cell.number_format)
+        return str(int(value)).zfill(len(cell.number_format) if is_padded else 0)
+    return "" if value is None else clean(str(value))
