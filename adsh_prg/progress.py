@@ -1,11 +1,15 @@
 """Progress bars, shown only on a terminal and only while the library's logger is talking."""
 
+import contextlib
 import logging
 import sys
+import time
+from collections.abc import Callable, Iterator
 
 from tqdm import tqdm
 
 logger = logging.getLogger("adsh_prg")
+_SECONDS_PER_LINE = 15
 
 
 def progress_bar(total: int, unit: str, initial: int = 0, description: str = "") -> tqdm:
@@ -20,6 +24,24 @@ def progress_bar(total: int, unit: str, initial: int = 0, description: str = "")
         leave=False,
         smoothing=0.05,
     )
+
+
+@contextlib.contextmanager
+def reported(total: int, unit: str, description: str) -> Iterator[Callable[[int], None]]:
+    """Gives a function that counts work as done. Where no bar shows, a line now and then does."""
+    start = said = time.monotonic()
+    done = 0
+
+    def advance(count: int) -> None:
+        nonlocal said, done
+        done, now = done + count, time.monotonic()
+        bar.update(count)
+        if bar.disable and now - said >= _SECONDS_PER_LINE and done < total:
+            left, said = duration((now - start) * (total - done) / done), now
+            logger.info(f"{description}: {done:,} of {total:,} {unit}s, {left} left")
+
+    with progress_bar(total, unit, description=description) as bar:
+        yield advance
 
 
 def duration(seconds: float) -> str:

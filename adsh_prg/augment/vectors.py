@@ -24,6 +24,8 @@ class VectorViews:
 def _perturb(keys: jax.Array, vectors: jax.Array, noise: float, dropout: float) -> jax.Array:
     chex.assert_shape(vectors, (len(keys), None))
     chex.assert_type(vectors, float)
+    if not (noise or dropout):
+        return vectors
 
     def perturb(key: jax.Array, vector: jax.Array) -> jax.Array:
         noise_key, dropout_key = jax.random.split(key)

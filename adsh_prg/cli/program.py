@@ -13,7 +13,18 @@ from typing import Any, NoReturn
 
 from adsh_prg import __version__, process
 from adsh_prg.cli import flags, hosts
-from adsh_prg.cli.commands import evaluate, export, predict, prepare, report, suggest, sweep, train
+from adsh_prg.cli.commands import (
+    embed,
+    evaluate,
+    export,
+    fit,
+    predict,
+    prepare,
+    report,
+    suggest,
+    sweep,
+    train,
+)
 from adsh_prg.errors import Stopped, UserError
 
 EXIT_FAILED = 1
@@ -21,7 +32,7 @@ EXIT_STOPPED = 75  # EX_TEMPFAIL: run the same command again
 _LOST_PEER = re.compile("Gloo|NCCL|coordination service|DEADLINE_EXCEEDED|UNAVAILABLE")
 _COMMANDS = {
     command.__name__.rpartition(".")[2]: command
-    for command in (train, prepare, evaluate, predict, suggest, export, sweep, report)
+    for command in (fit, train, prepare, embed, evaluate, predict, suggest, export, sweep, report)
 }
 
 

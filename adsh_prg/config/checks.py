@@ -18,6 +18,8 @@ def check_config(config: ConfigDict, finds_method: bool = True) -> None:
     check_depth(fields["model.name"], fields["model.depth"])
     if fields["split.protocol"] == "given" and fields["split.pool_shape"] not in (None, "all"):
         raise UserError("split.pool_shape needs a split.protocol other than 'given'")
+    if fields["augment.views"] == "neighbors" and not fields["graph.neighbors"]:
+        raise UserError("augment.views=neighbors needs graph.neighbors above 0")
 
     # These import JAX, so the quick checks come first.
     from adsh_prg.augment.randaugment import OPERATIONS

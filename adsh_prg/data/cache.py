@@ -45,13 +45,12 @@ def writer_lock(entry: Path) -> contextlib.AbstractContextManager[object]:
 
 @contextlib.contextmanager
 def database(path: Path, tables: str) -> Iterator[sqlite3.Connection]:
-    """In a read-only cache, it can only be read."""
-    if is_writable(path.parent):
+    """In a read-only cache it can only be read, and is empty if it is missing."""
+    if can_write := is_writable(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
-    elif not path.exists():
-        require_writable(path.parent)
+    location = path if can_write or path.exists() else ":memory:"
     try:
-        with contextlib.closing(sqlite3.connect(path, timeout=600)) as connection:
+        with contextlib.closing(sqlite3.connect(location, timeout=600)) as connection:
             connection.executescript(tables)
             yield connection
     except sqlite3.Error as error:

@@ -50,6 +50,11 @@ class Examples:
     labels: np.ndarray  # [N] int32 positions in the class names, or UNLABELED
     names: Sequence[str] | None = None  # [N] paths below the source folder
     groups: np.ndarray | None = None  # [N] examples with one number are held out together
+    group_names: Sequence[str | None] | None = None  # [N] as the label files give them
+
+    def subset(self, rows: np.ndarray) -> "Examples":
+        groups = None if self.groups is None else self.groups[rows]
+        return Examples(Rows(self.inputs, rows), self.labels[rows], groups=groups)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,8 +65,9 @@ class Dataset:
     content_digest: str  # of the inputs, wherever they are stored
     skipped: Mapping[str, str] = dataclasses.field(default_factory=dict)  # path -> reason
     pixel_scale: int = 0  # what brought an array of floats to 0..255; 0 for any other source
+    encoder: str = ""  # the identity of the encoder whose features the inputs are
 
-    def __post_init__(self) -> None:
+    def require_classes(self) -> None:
         if not 2 <= len(self.class_names) <= MAX_CLASSES:
             raise UserError(
                 f"the data has labels for {len(self.class_names):,} class(es); "
@@ -76,13 +82,13 @@ class Dataset:
     def fingerprint(self) -> str:
         """Identifies the inputs, the labels and the class names."""
         labels = [part.labels.astype("<i4") for part in (self.train, self.test) if part]
-        header = json.dumps([self.content_digest, self.class_names]).encode()
+        header = json.dumps([self.content_digest + self.encoder, self.class_names]).encode()
         return digest([np.frombuffer(header, np.uint8), *labels])
 
 
-def chunks(array: Inputs) -> Iterator[np.ndarray]:
-    """Consecutive slices that are small enough to hold in memory."""
-    length = max(1, _CHUNK_BYTES // max(1, array[:1].nbytes))
+def chunks(array: Inputs, row_bytes: int = 1) -> Iterator[np.ndarray]:
+    """Consecutive slices that fit in memory, even if each row grows to `row_bytes`."""
+    length = max(1, _CHUNK_BYTES // max(1, row_bytes, array[:1].nbytes))
     for start in range(0, len(array), length):
         yield array[start : start + length]
 

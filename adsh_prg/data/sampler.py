@@ -32,3 +32,15 @@ class Sampler:
                 for later, offset in enumerate(range(0, stop, self._size))
             ]
         )
+
+
+class WeightedSampler:
+    """Draws batches with replacement, in proportion to the `weights`."""
+
+    def __init__(self, weights: np.ndarray, batch_size: int, seed: int, purpose: str) -> None:
+        self._bounds, self._batch_size = np.cumsum(weights) / np.sum(weights), batch_size
+        self._stream = functools.partial(stream, seed, purpose)
+
+    def __call__(self, step: int) -> np.ndarray:
+        draws = self._stream(step).random_sample(self._batch_size)
+        return np.searchsorted(self._bounds[:-1], draws, "right")

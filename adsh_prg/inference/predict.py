@@ -7,10 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from adsh_prg.data.folders.listing import list_sources
-from adsh_prg.data.images.files import Picture, decode_chunks
 from adsh_prg.errors import UserError
 from adsh_prg.inference.predictor import Predictor
-from adsh_prg.progress import logger, progress_bar
 from adsh_prg.spreadsheet import Share, table_rows
 
 _COLUMNS = ("path", "label", "confidence")
@@ -50,15 +48,4 @@ def _of_array(predictor: Predictor, path: str) -> Iterator[Prediction]:
 
 def _of_files(predictor: Predictor, sources: Sequence[str]) -> Iterator[Prediction]:
     root, names = list_sources(sources)
-    remaining = iter(names)
-    with progress_bar(len(names), "image") as bar:
-        for chunk in decode_chunks((root / name for name in names), predictor.frame):
-            images = np.array([found.pixels for found in chunk if isinstance(found, Picture)])
-            rows = itertools.chain.from_iterable(predictor.probabilities(images))
-            for found, name in zip(chunk, remaining, strict=False):
-                if not isinstance(found, Picture):
-                    logger.warning(f"{root / name} gets no class: {found}")
-                elif found.note:
-                    logger.warning(f"{root / name}: {found.note}")
-                yield name, next(rows) if isinstance(found, Picture) else None
-            bar.update(len(chunk))
+    return zip(names, predictor.probabilities_of_files(root, names), strict=True)

@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import jax
@@ -11,17 +13,22 @@ from ml_collections import ConfigDict
 
 from adsh_prg.config.loading import updated
 from adsh_prg.core import network
-from adsh_prg.data.dataset import Inputs
+from adsh_prg.data.dataset import Inputs, Rows
+from adsh_prg.data.folders.image_store import Decoded
+from adsh_prg.data.images.files import decode_chunks
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.sources.arrays import check_shape, converted, pixel_scale
 from adsh_prg.errors import UserError
+from adsh_prg.features.store import FeatureStore
 from adsh_prg.methods import Info, Method
 from adsh_prg.methods.registry import Factory, find_factory
 from adsh_prg.parallel.devices import replicate
 from adsh_prg.parallel.passes import Pass
+from adsh_prg.progress import logger, progress_bar
 from adsh_prg.runs.checkpoints import Arrays, from_arrays, within
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.saved import SavedRun
+from adsh_prg.training.assembly.data import feature_store
 from adsh_prg.training.assembly.method import corrected, make_method
 from adsh_prg.training.assembly.network import make_network
 from adsh_prg.training.assembly.start import variables_of
@@ -53,16 +60,31 @@ class Predictor:
     def input_shape(self) -> tuple[int, ...]:
         return tuple(self.facts["input_shape"])
 
+    @functools.cached_property
+    def store(self) -> FeatureStore | None:
+        """Of the encoder, for a model that reads its features."""
+        if not self.facts.get("encoder"):
+            return None
+        store = feature_store(self.config)
+        if store.encoder.identity != self.facts["encoder"]:
+            raise UserError(
+                f"encoder.name {self.config.encoder.name} is not the encoder that this model was "
+                "trained on; give that one with --config.encoder.name"
+            )
+        return store
+
     @property
     def frame(self) -> Frame:
         """Resizes as training did."""
+        if self.store:
+            return self.store.encoder.frame
         if len(self.input_shape) == 1:
             raise UserError(f"this model reads rows of {self.input_shape[0]} features, not images")
         height, width, channels = self.input_shape
         return Frame(height, width, channels, self.config.data.fit, self.config.data.window)
 
     def program(self, dtype: str | None = None) -> tuple[Callable[[Any, Any], jax.Array], Any]:
-        """`(constants, inputs) -> probabilities`, and its constants."""
+        """`(constants, inputs) -> probabilities`, and its constants. It leaves out an encoder."""
         config = updated(self.config, {"dtype": dtype or self.config.dtype})
         module, method = make_network(config, len(self.class_names)), self._method()
         own = {name: array for name, array in self.arrays.items() if not name.startswith("method")}
@@ -70,7 +92,8 @@ class Predictor:
 
         def probabilities(constants: Any, inputs: jax.Array) -> jax.Array:
             variables, state = constants
-            return jax.nn.softmax(network.predict(module, method, variables, state, inputs))
+            logits = network.predict(module, method, variables, state, inputs)
+            return jax.nn.softmax(logits / self.facts.get("temperature", 1))
 
         return probabilities, (variables_of(own), state and state["method"])
 
@@ -90,7 +113,34 @@ class Predictor:
         frame = self.frame if len(shape) > 1 else Frame()
         scale = pixel_scale(name, inputs, frame, self.facts.get("pixel_scale"))
         for chunk in converted(name, inputs, frame, scale):
-            yield from self.probabilities(chunk)
+            store = len(shape) > 1 and self.store
+            yield from self.probabilities(store.of_arrays(chunk) if store else chunk)
+
+    def probabilities_of_files(
+        self, root: Path, names: Sequence[str]
+    ) -> Iterator[np.ndarray | None]:
+        """[K] for each file in turn, or None and a warning if it is unreadable."""
+        for chunk, read in self._read(root, names):
+            rows = itertools.chain.from_iterable(
+                self.probabilities(Rows(read.inputs, read.rows[read.rows >= 0]))
+            )
+            for at, name in enumerate(chunk):
+                if at in read.failures:
+                    logger.warning(f"{root / name} gets no class: {read.failures[at]}")
+                elif at in read.notes:
+                    logger.warning(f"{root / name}: {read.notes[at]}")
+                yield None if at in read.failures else next(rows)
+
+    def _read(self, root: Path, names: Sequence[str]) -> Iterator[tuple[Sequence[str], Decoded]]:
+        if self.store:
+            yield names, self.store.load(root, names, self.frame)
+            return
+        done = 0
+        with progress_bar(len(names), "image") as bar:
+            for chunk in decode_chunks((root / name for name in names), self.frame):
+                yield names[done : done + len(chunk)], Decoded.of(chunk)
+                done += len(chunk)
+                bar.update(len(chunk))
 
     @functools.cached_property
     def _scorer(self) -> Callable[[Inputs], Iterator[np.ndarray]]:

@@ -12,6 +12,7 @@ from adsh_prg.runs.folder import Json
 from adsh_prg.runs.saved import SavedRun
 from adsh_prg.training.assembly.data import load_data, scored_examples
 from adsh_prg.training.evaluation import confusion_of, score_sheet
+from adsh_prg.training.folds import Folds
 
 
 class TrainedRun(SavedRun):
@@ -22,10 +23,11 @@ class TrainedRun(SavedRun):
     def data(self) -> tuple[Dataset, Split]:
         dataset = load_data(self.config)
         if dataset.fingerprint != self.facts["data"]:
+            remedy = "train a new run that starts from it, with init_from"
+            remedy = "run fit again" if self.config.encoder.name else remedy
             raise UserError(
                 f"the images or labels of {self.config.data.source} are not those that "
-                f"{self.folder.path} was trained on; train a new run that starts from it, "
-                "with init_from"
+                f"{self.folder.path} was trained on; {remedy}"
             )
         saved = self.folder.require("split")
         try:
@@ -39,8 +41,11 @@ class TrainedRun(SavedRun):
     def evaluate(self) -> Json:
         dataset, split = self.data()
         _, examples = scored_examples(dataset, split)
-        confusion = None
+        confusion, folds = None, None
+        if not examples and (arrays := self.folder.read_arrays("folds")):
+            folds = Folds(**arrays)
+            confusion = folds.confusion
         if examples:
             confusion = confusion_of(self.predictor.probabilities(examples.inputs), examples.labels)
         identity = {"step": self.checkpoint.step, "method": self.config.method}
-        return {**identity, **score_sheet(dataset, split, confusion)}
+        return {**identity, **score_sheet(dataset, split, confusion, folds)}

@@ -1,7 +1,7 @@
 """How raw inputs are scaled for a network. Each is fitted once, and kept with the weights."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, Self, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +9,8 @@ import numpy as np
 
 _NORMAL_QUARTILES = 1.349
 _KNEE, _REACH = 2, 8  # in spreads
+_SHORT = 16  # Vectors of about this many features, or fewer, keep most of their length.
+_RIDGE = 3  # times the mean variance; directions below that are left almost alone
 
 View = Callable[[jax.Array, jax.Array], jax.Array]
 
@@ -63,7 +65,54 @@ class Robust(NamedTuple):
         return view(keys, self(inputs))
 
 
-Scaling = Standard | Robust
+class Whitened(NamedTuple):
+    """`Robust`, then centred and of one length, with less of whatever sets neighbours apart.
+
+    Neighbours mostly share their class, so the directions in which they differ are those of pose,
+    light and background. That takes no labels. The result has a mean square of 1.
+    """
+
+    median: np.ndarray  # [features]
+    spread: np.ndarray  # [features]
+    centre: np.ndarray  # [features]
+    matrix: np.ndarray  # [features, features]
+    gain: np.ndarray  # []
+
+    @classmethod
+    def fit(
+        cls, vectors: np.ndarray, power: float, neighbors: Callable[[np.ndarray], np.ndarray]
+    ) -> Self:
+        """`neighbors` gives [N, k] positions. A `power` of 1 whitens, and 0 does not."""
+        robust = Robust.fit(vectors)
+        scaled = np.asarray(jax.jit(robust.__call__)(vectors))
+        centre = scaled.mean(0)
+        rounded = _rounded(scaled - centre)
+        differences = (rounded - rounded[column] for column in neighbors(rounded).T)
+        variances, axes = np.linalg.eigh(sum(part.T @ part for part in differences))
+        shrinkage = (1 + variances / (_RIDGE * variances.mean() or 1)) ** (-power / 2)
+        matrix = (axes * shrinkage) @ axes.T
+        matrix /= _root_mean_square(rounded @ matrix)
+        gain = 1 / _root_mean_square(_rounded(rounded @ matrix))
+        return cls(*robust, centre, matrix, np.asarray(gain, np.float32))
+
+    def __call__(self, inputs: jax.Array) -> jax.Array:
+        rounded = _rounded(Robust(self.median, self.spread)(inputs) - self.centre)
+        return self.gain * _rounded(jnp.matmul(rounded, self.matrix, precision="highest"))
+
+    def view(self, view: View, keys: jax.Array, inputs: jax.Array) -> jax.Array:
+        return view(keys, self(inputs))
+
+
+def _rounded(vectors: Any) -> Any:
+    """Onto the unit sphere, or nearly."""
+    return vectors / ((vectors**2).sum(-1, keepdims=True) + _SHORT) ** 0.5
+
+
+def _root_mean_square(values: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(values**2))) or 1.0
+
+
+Scaling = Standard | Robust | Whitened
 
 
 def restored(arrays: dict[str, np.ndarray]) -> Scaling:

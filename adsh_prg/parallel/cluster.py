@@ -1,7 +1,8 @@
 """Several processes as one run. Only the first touches the run folder and the checkpoints."""
 
+import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import flax.serialization
@@ -10,6 +11,9 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from adsh_prg.errors import UserError
+
+_LONGEST_WAIT_MS = 7 * 24 * 3600 * 1000
+_exchanges = itertools.count()
 
 
 def join(
@@ -42,13 +46,25 @@ def is_primary() -> bool:
     return jax.process_index() == 0
 
 
-def broadcast(payload: bytes) -> bytes:
-    """The first process's `payload`, on every process."""
+def broadcast(payload: bytes, source: int = 0) -> bytes:
+    """One process's `payload`, on every process."""
     if jax.process_count() == 1:
         return payload
-    length = int(multihost_utils.broadcast_one_to_all(np.int32(len(payload))))
-    content = np.frombuffer(payload, np.uint8) if is_primary() else np.zeros(length, np.uint8)
-    return np.asarray(multihost_utils.broadcast_one_to_all(content), np.uint8).tobytes()
+    sends = jax.process_index() == source
+    length = int(multihost_utils.broadcast_one_to_all(np.int32(len(payload)), sends))
+    content = np.frombuffer(payload, np.uint8) if sends else np.zeros(length, np.uint8)
+    return np.asarray(multihost_utils.broadcast_one_to_all(content, sends), np.uint8).tobytes()
+
+
+def exchange(own: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Every process's arrays and text, in turn. It waits for the slowest, however long."""
+    if jax.process_count() > 1:
+        # A collective gives up on a late peer within minutes, and this barrier does not.
+        client = jax._src.distributed.global_state.client
+        client.wait_at_barrier(f"adsh_prg_exchange_{next(_exchanges)}", _LONGEST_WAIT_MS)
+    payload = flax.serialization.msgpack_serialize(own)
+    for source in range(jax.process_count()):
+        yield flax.serialization.msgpack_restore(broadcast(payload, source))
 
 
 def share_arrays(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -7,12 +7,13 @@ from pathlib import Path
 from adsh_prg.errors import Occupied
 from adsh_prg.runs.folder import KEYS
 
+READY = ".adsh_prg_ready"  # a whole new run that is being moved into place
 _REPORT = ("report.html", "figures")
 _RUN_STEMS = ("config", "split", "lineage", "summary", "failure")
 _RUN_NAMES = (
     *(f"{stem}.json" for stem in _RUN_STEMS),
     *("metrics.jsonl", "events.out.tfevents.*", "arrays.npz", "views.npz", "skipped.csv"),
-    *("checkpoints", "profile", *_REPORT),
+    *("folds.npz", "checkpoints", "profile", *_REPORT),
 )
 _SWEEP_NAMES = ("sweep.json", "table.md", "table.csv", "table.tex", *_REPORT)
 
@@ -20,7 +21,8 @@ _SWEEP_NAMES = ("sweep.json", "table.md", "table.csv", "table.tex", *_REPORT)
 def require_free_for_run(folder: Path) -> None:
     if _wrote(folder, ["sweep"]):
         raise Occupied(f"{folder} holds a sweep; use another --workdir")
-    if not (_wrote(folder, _RUN_STEMS) or any(folder.glob("checkpoints/*/notes/metadata"))):
+    marks = ("checkpoints/*/notes/metadata", f"{READY}/config.json")
+    if not (_wrote(folder, _RUN_STEMS) or any(any(folder.glob(mark)) for mark in marks)):
         _require_untaken(folder, _RUN_NAMES, "run")
 
 
@@ -29,6 +31,12 @@ def require_free_for_sweep(folder: Path) -> None:
         raise Occupied(f"{folder} holds a single run; use another --workdir")
     if not _wrote(folder, ["sweep"]):
         _require_untaken(folder, _SWEEP_NAMES, "sweep")
+
+
+def run_files(folder: Path) -> list[Path]:
+    """Those that a later run in the same folder replaces. Figures are drawn again."""
+    names = set(_RUN_NAMES) - {"figures"}
+    return [path for path in folder.iterdir() if any(map(path.match, names))]
 
 
 def holds_sweep(folder: Path) -> bool:

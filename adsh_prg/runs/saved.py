@@ -11,6 +11,7 @@ from adsh_prg.config.fields import FIELDS
 from adsh_prg.config.loading import updated
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
+from adsh_prg.runs import renewal
 from adsh_prg.runs.checkpoints import Checkpoint, Checkpoints
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.record import Record
@@ -26,7 +27,14 @@ class SavedRun:
     @classmethod
     def open(cls, path: str | Path, overrides: Mapping[str, Any] | None = None) -> Self:
         """`overrides` say where the data or the checkpoints have moved."""
-        folder, overrides = RunFolder(path), overrides or {}
+        place = Path(path).expanduser()
+        try:
+            return cls._read(RunFolder(renewal.current(place)), overrides or {})
+        except (UserError, OSError):  # `fit` may have replaced it just then.
+            return cls._read(RunFolder(renewal.current(place)), overrides or {})
+
+    @classmethod
+    def _read(cls, folder: RunFolder, overrides: Mapping[str, Any]) -> Self:
         content, origin = folder.require("config"), folder.path / "config.json"
         for name in overrides:
             if name not in FIELDS or not FIELDS[name].after_training:
@@ -34,6 +42,8 @@ class SavedRun:
         config = updated(Record.parse(content, origin).config, overrides)
         checkpoints = Checkpoints(folder.path, config.checkpoint_dir)
         checkpoint = checkpoints.newest()
+        if checkpoint is None and not content["run"]["split"]:
+            raise UserError(f"{folder.path} has no model yet: run fit with labels of two classes")
         if checkpoint is None:
             raise UserError(f"{checkpoints.location} holds no checkpoint yet")
 

@@ -8,7 +8,10 @@ from adsh_prg.data.dataset import Dataset, Examples
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.runs.folder import Json
 from adsh_prg.training.assembly.data import scored_examples
+from adsh_prg.training.folds import Folds
 from adsh_prg.training.scores import confusion_matrix, interval, scores
+
+CROSS_VALIDATED = "cross-validated"
 
 
 def confusion_of(batches: Iterable[np.ndarray], labels: np.ndarray) -> np.ndarray:
@@ -24,10 +27,14 @@ def _independent_counts(examples: Examples) -> np.ndarray:
     return np.bincount(np.unique([examples.labels, examples.groups], axis=1)[0])
 
 
-def score_sheet(dataset: Dataset, split: Split, confusion: np.ndarray | None) -> Json:
+def score_sheet(
+    dataset: Dataset, split: Split, confusion: np.ndarray | None, folds: Folds | None = None
+) -> Json:
     """The part of `summary.json` that `evaluate` computes too."""
     labels = dataset.train.labels[split.labeled]
     scored_split, scored = scored_examples(dataset, split)
+    if folds and not scored:
+        scored_split, scored = CROSS_VALIDATED, dataset.train.subset(folds.rows)
     results = scores(confusion)
     return {
         "scored_split": scored_split,

@@ -15,7 +15,6 @@ import jax
 import numpy as np
 
 from adsh_prg.core import TrainState
-from adsh_prg.data.randomness import stream
 from adsh_prg.errors import Stopped, UserError
 from adsh_prg.methods import PoolScores
 from adsh_prg.parallel.devices import replicate
@@ -24,6 +23,7 @@ from adsh_prg.training.assembly.data import scored_examples
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.calibration import calibrator
 from adsh_prg.training.evaluation import confusion_of
+from adsh_prg.training.folds import Folds
 from adsh_prg.training.monitoring.profiler import Profiler
 from adsh_prg.training.monitoring.recorder import Recorder
 from adsh_prg.training.tally import Progress, Tally
@@ -51,10 +51,11 @@ class Loop:
         timing: Timing,
         check_stop: Callable[[], None],
         profiler: Profiler,
+        folds: Folds | None = None,
     ) -> None:
         self._experiment, self._recorder, self._timing = experiment, recorder, timing
         self._config, self._learner = experiment.config, experiment.learner
-        self._check_stop, self._profiler = check_stop, profiler
+        self._check_stop, self._profiler, self._folds = check_stop, profiler, folds
         self._advance = experiment.feed()
         self._refresh = jax.jit(self._learner.method.refresh or (lambda state, scores: state))
         self._diagnose = jax.jit(self._learner.method.diagnostics or (lambda state: {}))
@@ -88,7 +89,7 @@ class Loop:
                     self._profiler.after_step()
 
     def _between_steps(self, progress: Progress, step: int) -> tuple[Progress, np.ndarray | None]:
-        config, method, confusion = self._config, self._learner.method, None
+        config, confusion = self._config, None
         state, tally = progress
 
         def due(period: int) -> bool:
@@ -103,11 +104,9 @@ class Loop:
                 counted, diagnostics = jax.device_get((tally, self._diagnose(state.method)))
                 self._recorder.log(step, counted, diagnostics, confusion)
                 tally = replicate(Tally.empty(len(counted.proposed)))
-        since_start = step - config.refresh.start
-        refresh_due = since_start >= 0 and since_start % config.refresh.every == 0
-        if method.refresh and refresh_due and step < min(method.refresh_until, config.steps):
+        if (indices := self._experiment.draws.to_refresh(step)) is not None:
             with self._untimed_once("refresh", progress):
-                state = self._refreshed(state, step)
+                state = self._refreshed(state, indices)
         return Progress(state, tally), confusion
 
     def _train_step(self, progress: Progress, step: int) -> Progress:
@@ -119,12 +118,9 @@ class Loop:
                 self._in_flight.popleft().block_until_ready()
         return progress
 
-    def _refreshed(self, state: TrainState, step: int) -> TrainState:
+    def _refreshed(self, state: TrainState, indices: np.ndarray) -> TrainState:
         """`Learner.refresh` on a sample of the pool, a batch at a time and on all devices."""
-        experiment, config = self._experiment, self._config
-        order = stream(config.seed, "refresh", step).permutation(experiment.info.pool_size)
-        indices = np.sort(order[: config.refresh.sample_size]).astype(np.int32)
-        inputs, rows = experiment.dataset.train.inputs, experiment.split.pool[indices]
+        inputs, rows = self._experiment.dataset.train.inputs, self._experiment.split.pool[indices]
         parts = self._score_pool(state, inputs, rows, self._check_stop)
         confidence, prediction = map(np.concatenate, zip(*parts, strict=True))
         scores = PoolScores(*replicate((confidence, prediction, indices)))
@@ -138,7 +134,7 @@ class Loop:
     def _evaluate(self, state: TrainState, step: int) -> np.ndarray | None:
         _, examples = scored_examples(self._experiment.dataset, self._experiment.split)
         if examples is None:
-            return None
+            return self._folds.confusion if self._folds and step == self._config.steps else None
         batches = self._logits(
             self._calibrated(state, step), examples.inputs, None, self._check_stop
         )

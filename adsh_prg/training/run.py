@@ -1,9 +1,10 @@
 """A whole run: plans it, claims its folder, starts or resumes, trains, and writes the summary."""
 
 import contextlib
+import dataclasses
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 from ml_collections import ConfigDict
@@ -24,6 +25,7 @@ from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.memory import require_memory
 from adsh_prg.training.assembly.resolution import Resolution
+from adsh_prg.training.folds import cross_validate
 from adsh_prg.training.loop import Loop, Timing
 from adsh_prg.training.monitoring import console
 from adsh_prg.training.monitoring.profiler import Profiler
@@ -64,14 +66,14 @@ def train(
     with contextlib.ExitStack() as held:
         cluster.on_primary(lambda: held.enter_context(folder.locked()))
         # Another run may have come and gone while this one was planned.
-        if earlier := _shared_record(lambda: Record.read(folder)) or planned.earlier:
+        if earlier := shared_record(lambda: Record.read(folder)) or planned.earlier:
             earlier.require_same_run(planned.record, folder.path)
         summary = cluster.on_primary(lambda: _finished_summary(planned))
         if summary:
             logger.info(f"{folder.path} is finished; raise steps to train further.")
         else:
             logger.info(console.opening(planned.experiment, folder.path))
-            summary = _train_to_end(planned._replace(earlier=earlier), profile)
+            summary = train_to_end(planned._replace(earlier=earlier), profile)
     logger.info(console.closing(summary))
     return summary
 
@@ -83,34 +85,50 @@ def plan(
     factory: Factory | None = None,
 ) -> Plan:
     """Resolves the config, and refuses what cannot run in `workdir`. It writes nothing there."""
+    check_runnable(config, factory)
+    folder = RunFolder(workdir)
+    checkpoints = Checkpoints(folder.path, config.checkpoint_dir)
+    cluster.on_primary(lambda: require_free_for_run(folder.path))
+    earlier = shared_record(lambda: _earlier_record(folder, checkpoints))
+    resolution = resolve(config, folder, earlier, dataset, factory)
+    planned = plan_resolved(resolution, folder)
+    if earlier:
+        earlier.require_same_run(planned.record, folder.path)
+    return planned._replace(earlier=earlier)
+
+
+def check_runnable(config: ConfigDict, factory: Factory | None = None) -> None:
     check_config(config, finds_method=factory is None)
     if config.batch_size % jax.device_count():
         raise UserError(
             f"batch_size {config.batch_size} does not divide among {jax.device_count()} devices; "
             f"use a multiple of {jax.device_count()}"
         )
-    folder = RunFolder(workdir)
-    checkpoints = Checkpoints(folder.path, config.checkpoint_dir)
-    cluster.on_primary(lambda: require_free_for_run(folder.path))
-    earlier = _shared_record(lambda: _earlier_record(folder, checkpoints))
+
+
+def resolve(
+    config: ConfigDict, folder: RunFolder, earlier: Record | None, *given: Any, **options: Any
+) -> Resolution:
+    """With what the run takes over from itself, or from the one in `config.init_from`."""
     parent, inherited = None, Lineage()
     if config.init_from:
         origin = RunFolder(config.init_from)
-        parent = earlier or _shared_record(lambda: Record.require(origin))
+        parent = earlier or shared_record(lambda: Record.require(origin))
         inherited = Lineage(**cluster.on_primary(lambda: _inherited(folder, origin)))
+    return Resolution(config, earlier, parent, inherited, *given, **options)
 
-    resolution = Resolution(config, earlier, parent, inherited, dataset, factory)
+
+def plan_resolved(resolution: Resolution, folder: RunFolder) -> Plan:
     experiment = resolution.experiment()
     require_memory(experiment)
     record = experiment.record(resolution.open_fields)
-    if jax.process_count() > 1 and (first := _shared_record(lambda: record)):
+    if jax.process_count() > 1 and (first := shared_record(lambda: record)):
         first.require_same_run(record, "the first process")
-    if earlier:
-        earlier.require_same_run(record, folder.path)
-    return Plan(experiment, record, earlier, folder, checkpoints)
+    checkpoints = Checkpoints(folder.path, experiment.config.checkpoint_dir)
+    return Plan(experiment, record, None, folder, checkpoints)
 
 
-def _shared_record(read: Callable[[], Record | None]) -> Record | None:
+def shared_record(read: Callable[[], Record | None]) -> Record | None:
     content = cluster.on_primary(lambda: (record := read()) and record.content)
     return content and Record.parse(content, "the first process's record")
 
@@ -139,7 +157,7 @@ def _finished_summary(planned: Plan) -> Json | None:
     return summary if newest is None or newest.step == steps else None
 
 
-def _train_to_end(planned: Plan, profile: bool) -> Json:
+def train_to_end(planned: Plan, profile: bool = False) -> Json:
     experiment, record, earlier, folder, _ = planned
     with deferred_signals() as check_stop:
         if checkpoint := earlier and _resume_point(planned, earlier):
@@ -150,16 +168,21 @@ def _train_to_end(planned: Plan, profile: bool) -> Json:
             progress, step, timing = start.first(experiment), 0, Timing()
         if earlier and earlier.config.steps < record.config.steps:
             logger.info(console.extension(experiment, earlier.config.steps, step))
+        if folds := cross_validate(experiment, check_stop):
+            record = dataclasses.replace(
+                record, facts=record.facts | {"temperature": folds.temperature}
+            )
         cluster.on_primary(lambda: describe_run(experiment, folder, record))
 
         with (
             contextlib.closing(Recorder(experiment, folder, record.content, step)) as recorder,
             contextlib.closing(Profiler(folder.path / "profile", profile)) as profiler,
         ):
-            confusion = Loop(experiment, recorder, timing, check_stop, profiler).run(progress, step)
+            loop = Loop(experiment, recorder, timing, check_stop, profiler, folds)
+            confusion = loop.run(progress, step)
         rate = timing.steps_per_second
         return cluster.on_primary(
-            lambda: summarize(experiment, folder, recorder.records, rate, confusion)
+            lambda: summarize(experiment, folder, recorder.records, rate, confusion, folds)
         )
 
 

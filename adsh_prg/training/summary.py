@@ -4,12 +4,14 @@ import statistics
 
 import numpy as np
 
+from adsh_prg.data.dataset import Dataset
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.migrations import FORMAT_VERSION
 from adsh_prg.runs.record import Record
 from adsh_prg.spreadsheet import table_rows
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.evaluation import score_sheet
+from adsh_prg.training.folds import Folds
 from adsh_prg.training.scores import HEADLINE
 
 _RECENT_EVALUATIONS = 20
@@ -27,9 +29,13 @@ def describe_run(experiment: Experiment, folder: RunFolder, record: Record) -> N
     # A run keeps a copy of what it inherited, so that it resumes without the earlier one.
     inherited, own = experiment.inherited, experiment.inherited.after(train, split)
     folder.write("lineage", {"inherited": inherited._asdict(), "own": own._asdict()}, indent=None)
-    if experiment.dataset.skipped:
+    describe_data(experiment.dataset, folder, record)
+
+
+def describe_data(dataset: Dataset, folder: RunFolder, record: Record) -> None:
+    if dataset.skipped:
         with table_rows(folder.path / "skipped.csv") as write:
-            for row in [("path", "reason"), *experiment.dataset.skipped.items()]:
+            for row in [("path", "reason"), *dataset.skipped.items()]:
                 write(row)
     folder.write("config", record.content)
 
@@ -40,6 +46,7 @@ def summarize(
     records: list[Json],
     steps_per_second: float | None,
     confusion: np.ndarray | None,
+    folds: Folds | None,
 ) -> Json:
     recent = [record for record in records if "accuracy" in record][-_RECENT_EVALUATIONS:]
     summary = {
@@ -52,7 +59,9 @@ def summarize(
             name: statistics.median(record[name] for record in recent) if recent else None
             for name in HEADLINE
         },
-        **score_sheet(experiment.dataset, experiment.split, confusion),
+        **score_sheet(experiment.dataset, experiment.split, confusion, folds),
     }
+    if folds:
+        folder.write_arrays("folds", folds._asdict())
     folder.write("summary", summary)
     return summary

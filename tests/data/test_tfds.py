@@ -18,7 +18,7 @@ from tiny import command
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
 
-NAMES = "airplane automobile bird cat deer dog frog horse ship truck".split()  # noqa: SIM905
+NAMES = "airplane automobile bird cat deer dog frog horse ship truck".split()
 IMAGES = np.random.default_rng(0).integers(0, 256, (120, 32, 32, 3), np.uint8)
 LABELS = np.arange(120, dtype=np.uint8) % 10
 

@@ -2,9 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from adsh_prg.cli import flags, hosts
 from adsh_prg.progress import logger
+
+if TYPE_CHECKING:
+    from ml_collections import ConfigDict
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -18,25 +22,32 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from adsh_prg.config import load_config
-    from adsh_prg.config.checks import check_config
 
     config = load_config(options.config, options.overrides)
-    hosts.join(options)
-    check_config(config)
-    flags.cache_compilations(config)
-    from adsh_prg.config.method_options import warn_of_unused
+    start(options, config)
     from adsh_prg.parallel import cluster
     from adsh_prg.training.run import train
 
-    warn_of_unused([config])
     name = f"{Path(options.config).stem}-{config.method.replace(':', '.')}-{config.seed}"
     workdir = Path(options.workdir or Path("runs", name)).expanduser()
     train(config, workdir, profile=options.profile)
     if config.report and cluster.is_primary():
-        _report(workdir)
+        write_report(workdir)
 
 
-def _report(workdir: Path) -> None:
+def start(options: Namespace, config: "ConfigDict") -> None:
+    """Joins the other hosts before anything touches a device."""
+    from adsh_prg.config.checks import check_config
+
+    hosts.join(options)
+    check_config(config)
+    flags.cache_compilations(config)
+    from adsh_prg.config.method_options import warn_of_unused
+
+    warn_of_unused([config])
+
+
+def write_report(workdir: Path) -> None:
     page, summary = workdir / "report.html", workdir / "summary.json"
     if not page.exists() or page.stat().st_mtime < summary.stat().st_mtime:
         from adsh_prg.reporting import run_report

@@ -35,6 +35,18 @@ class Decoded(NamedTuple):
     def none_of(cls, count: int) -> Self:
         return cls(np.zeros(0), np.full(count, -1), np.zeros(count, _DIGEST), {}, {})
 
+    @classmethod
+    def of(cls, chunk: Sequence[Picture | UnreadableImage]) -> Self:
+        """Without digests."""
+        read = {at: found for at, found in enumerate(chunk) if isinstance(found, Picture)}
+        whole = cls.none_of(len(chunk))._replace(
+            inputs=np.array([picture.pixels for picture in read.values()]),
+            failures={at: str(found) for at, found in enumerate(chunk) if at not in read},
+            notes={at: picture.note for at, picture in read.items() if picture.note},
+        )
+        whole.rows[list(read)] = range(len(read))
+        return whole
+
 
 class Store(Protocol):
     """Keeps a network's input for each file."""

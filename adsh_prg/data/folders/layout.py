@@ -4,12 +4,14 @@ import dataclasses
 import posixpath
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from adsh_prg.data.folders import class_folders, first_rules
 from adsh_prg.data.folders.listing import Listing
-from adsh_prg.data.folders.problems import Problems
+from adsh_prg.data.folders.problems import Problems, listed
 from adsh_prg.data.labels.classes import Label
 from adsh_prg.data.labels.columns import Columns, NoLabelColumn
+from adsh_prg.data.labels.corrections import read_corrections
 from adsh_prg.data.labels.file_index import FileIndex
 from adsh_prg.data.labels.label_file import read_label_file
 from adsh_prg.errors import UserError
@@ -22,6 +24,16 @@ class NoLabels(UserError):
     pass
 
 
+class Labelling(NamedTuple):
+    """Where a folder's labels come from, besides its subfolders."""
+
+    files: Sequence[Path]
+    columns: Columns
+    corrections: Path | None
+    rules: int
+    is_optional: bool  # whether fewer than two classes will do
+
+
 @dataclasses.dataclass
 class Layout:
     """Keyed by position in the list of images. An image in none of these is unlabelled."""
@@ -31,6 +43,7 @@ class Layout:
     groups: dict[int, str] = dataclasses.field(default_factory=dict)
     unused: dict[int, str] = dataclasses.field(default_factory=dict)  # with the reason
     conflicts: dict[int, str] = dataclasses.field(default_factory=dict)  # These lost their labels.
+    set_aside: set[int] = dataclasses.field(default_factory=set)  # by a correction
 
     def unlabel(self, position: int, conflict: str) -> None:
         self.conflicts[position] = f"conflicting labels: {conflict}"
@@ -39,9 +52,8 @@ class Layout:
             self.unused[position] = "test images without a label"
 
 
-def read_layout(
-    listing: Listing, files: Sequence[Path], columns: Columns, rules: int, problems: Problems
-) -> Layout:
+def read_layout(listing: Listing, labelling: Labelling, problems: Problems) -> Layout:
+    files, columns, corrections, rules, is_optional = labelling
     root, reader = listing.root, _Reader(listing, columns, rules, problems)
     own = [root / "train.csv"] * (root / "train.csv").is_file()
     has_train_csv = bool(own)
@@ -59,11 +71,13 @@ def read_layout(
     for file in [*test_files, *(root / name for name in for_test)]:
         reader.read_file(file, is_test=True, is_optional=True)
     layout = reader.finish(has_files)
+    if corrections:
+        reader.correct(corrections)
     if columns.group and not layout.groups:
         raise UserError(
             f"data.group_column: no label file has values in a column {columns.group!r}"
         )
-    if not layout.train and not layout.conflicts:
+    if not (layout.train or layout.conflicts or is_optional):
         problems.raise_any(root)
         if has_files:
             raise NoLabels(f"{', '.join(map(str, files or own))}: no row has a label")
@@ -79,6 +93,7 @@ class _Reader:
         rule_book = class_folders if rules > 1 else first_rules
         self._folders = rule_book.read_class_folders(self._root, self._names)
         self._layout, self._conflicts = Layout(), dict[int, str]()
+        self._group_names: dict[str, str] = {}
 
     def is_scored(self, folder: str) -> bool:
         top = folder.partition("/")[0]
@@ -110,7 +125,9 @@ class _Reader:
                 if row.label:
                     part = layout.test if is_test or at in folders.scored else layout.train
                     self._assign(part, at, Label(row.label, row.place))
-                group = " ".join(row.group.casefold().split())
+                # The first spelling stands for all that differ only in case or spacing.
+                spelling = " ".join(row.group.casefold().split())
+                group = self._group_names.setdefault(spelling, row.group)
                 if group and layout.groups.setdefault(at, group) != group:
                     self._problems.add("images in two groups", f"{row.place}: {row.path!r}")
             elif row.label or (row.group and row.path):
@@ -136,6 +153,21 @@ class _Reader:
         for position, conflict in self._conflicts.items():
             layout.unlabel(position, conflict)
         return layout
+
+    def correct(self, file: Path) -> None:
+        layout, gone = self._layout, []
+        for path, (label, set_aside) in read_corrections(file).items():
+            found = self._index.find_exactly(path)
+            gone += [path] * (not found)
+            for at in set(found) - layout.test.keys() - layout.unused.keys():
+                layout.conflicts.pop(at, None)
+                layout.train.pop(at, None)
+                if label:
+                    layout.train[at] = Label(label, str(file))
+                elif set_aside:
+                    layout.set_aside.add(at)
+        if gone:
+            logger.warning(listed(f"{file} names images that are gone, and these are unused", gone))
 
     def _are_classes(self, has_files: bool, from_files: set[str]) -> bool:
         folders = self._folders

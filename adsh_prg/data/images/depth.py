@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import IO, Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 
 Window = tuple[float, ...]  # the values that become 0 and 255, or nothing
 
@@ -14,17 +14,31 @@ _SAMPLED_PIXELS = 2**16
 _PIXEL_TAILS, _IMAGE_TAILS = (0.001, 0.999), 0.02  # hot pixels and odd images decide nothing
 
 
+class WideTiff(ImageFile.ImageFile):
+    """The header of a TIFF that Pillow has no mode for, such as one of doubles."""
+
+    format = "WIDE_TIFF"
+
+    def _open(self) -> None:
+        import tifffile
+
+        assert self.fp
+        with tifffile.TiffFile(self.fp) as tiff:
+            page, self.is_animated = tiff.pages.first, len(tiff.pages) > 1
+        if page.bitspersample <= 8 or page.samplesperpixel not in (1, 3):
+            raise SyntaxError("not deep grey or RGB")  # which is how Pillow's plug-ins decline
+        self._size, self._mode = (page.imagewidth, page.imagelength), "F"
+
+
 def is_deep(image: Any) -> bool:
     """Of a file that is open and not yet decoded. Pillow keeps only 8 bits of deep colour."""
+    if isinstance(image, WideTiff):
+        return True
     if image.format == "PNG":
         return any(";16" in str(tile.args) for tile in image.tile)
-    if image.format != "TIFF" or image.tag_v2.get(_PHOTOMETRIC) not in (
-        _WHITE_IS_ZERO,
-        _GREY,
-        _RGB,
-    ):
+    tags = image.tag_v2 if image.format == "TIFF" else {}
+    if tags.get(_PHOTOMETRIC) not in (_WHITE_IS_ZERO, _GREY, _RGB):
         return False
-    tags = image.tag_v2
     return np.max(tags.get(_BITS, 1)) > 8 or np.max(tags.get(_SAMPLE_FORMAT, 1)) > 1
 
 
@@ -81,6 +95,8 @@ def full_scale(image: Image.Image) -> Image.Image:
     """Without a window. Pillow's own conversion clips deep images to white."""
     if not image.mode.startswith(("I", "F")):
         return image
+    if isinstance(image, WideTiff):
+        raise ValueError("its values have no full scale; set data.window=LOW,HIGH")
     values, largest = np.asarray(image), 1 if image.mode == "F" else 65_535
     if not 0 <= values.min() <= values.max() <= largest:
         raise ValueError(f"its values are outside 0 to {largest}; set data.window=LOW,HIGH")

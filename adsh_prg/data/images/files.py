@@ -19,18 +19,7 @@ from adsh_prg.data.images.frame import DEFAULT_SIDE, Frame
 MAX_PIXELS = 170_000_000
 LARGEST_KEPT_SIDE = 96
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF")
-FIRST_SUFFIXES = {
-    ".jpg",
-    ".jpeg",
-    ".jpe",
-    ".jfif",
-    ".png",
-    ".webp",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".gif",
-}
+FIRST_SUFFIXES = {*".jpg .jpeg .jpe .jfif .png .webp .bmp .tif .tiff .gif".split()}
 SUFFIXES = FIRST_SUFFIXES | {".avif", ".heic", ".heif"}
 _MAY_BE_DEEP = (".png", ".tif", ".tiff")
 _WINDOW_SAMPLE = 256
@@ -132,7 +121,9 @@ def _formats() -> tuple[str, ...]:
     import pillow_heif
 
     pillow_heif.register_heif_opener()
-    return FORMATS
+    wide = depth.WideTiff
+    Image.register_open(wide.format, wide, lambda start: start[:2] in (b"II", b"MM"))
+    return (*FORMATS, wide.format)
 
 
 @contextlib.contextmanager

@@ -41,6 +41,10 @@ class FileIndex:
         # A spreadsheet strips an id's leading zeros.
         return found or self._table(_number).get(name.removesuffix(".0")) or self._elsewhere(name)
 
+    def find_exactly(self, path: str) -> list[int]:
+        """A deleted image's row must not pass to another of a similar name."""
+        return self._table(_as_is).get(path, [])
+
     def _elsewhere(self, path: str) -> list[int]:
         """An absolute path or a URL means the image whose own path is the longest end of it."""
         if not _ABSOLUTE.match(path):

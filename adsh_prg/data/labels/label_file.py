@@ -73,7 +73,8 @@ def _find_table(file: Path, given: Columns, find: Find) -> _Table:
                 if named(cells, given.label, LABEL_NAMES):
                     return _Table(reading, number + 1, cells, paths)
                 without_label = without_label or _Table(reading, number + 1, cells, paths)
-    for reading, head in heads:
+    # A label may start with a comma, but never with a tab.
+    for reading, head in sorted(heads, key=lambda pair: pair[0].separator != "\t"):
         if table := _table_by_content(file, reading, head, given, find):
             return table
     if without_label:

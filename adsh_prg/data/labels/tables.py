@@ -17,17 +17,7 @@ from adsh_prg.progress import logger
 
 MAX_BYTES = 2**30
 _INVISIBLE = dict.fromkeys([0x200B, 0x200E, 0x200F, 0xFEFF])
-_OTHER_FORMATS = {
-    ".xls",
-    ".xlsb",
-    ".ods",
-    ".numbers",
-    ".json",
-    ".jsonl",
-    ".parquet",
-    ".xml",
-    ".zip",
-}
+_OTHER_FORMATS = {*".xls .xlsb .ods .numbers .json .jsonl .parquet .xml .zip".split()}
 # In a list, the extension tells where a name with spaces ends.
 _NAME_THEN_WORDS = re.compile(
     rf"(?i)(.+?(?:{'|'.join(map(re.escape, SUFFIXES))}))\s+(.*[^\d\s.-].*)"

@@ -6,6 +6,7 @@ from pathlib import Path
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.folders.image_store import ImageStore, Store
+from adsh_prg.data.folders.layout import Labelling
 from adsh_prg.data.images.frame import DEFAULT_SIDE, Frame
 from adsh_prg.data.labels.columns import Columns
 from adsh_prg.data.sources.digits import load_digits
@@ -25,6 +26,7 @@ def load_dataset(
     path_column: str = "",
     label_column: str = "",
     group_column: str = "",
+    corrections: str = "",
     height: int = 0,
     width: int = 0,
     channels: int = 0,
@@ -35,6 +37,7 @@ def load_dataset(
     default_side: int = DEFAULT_SIDE,
     rules: int = RULES,
     store: Store | None = None,
+    needs_labels: bool = True,
 ) -> Dataset:
     """Takes the fields of `config.data`, and fills the cache on first use.
 
@@ -45,7 +48,7 @@ def load_dataset(
     columns = Columns(path_column, label_column, group_column)
     if not source:
         raise UserError("data.source is not set: give --config.data.source=FOLDER")
-    if (labels or any(columns)) and (is_name(source) or path.is_file()):
+    if (labels or corrections or any(columns)) and (is_name(source) or path.is_file()):
         raise UserError(f"data.labels and its columns are for a folder, not for {source}")
     if source == "digits":
         return load_digits(cache, frame)
@@ -53,9 +56,9 @@ def load_dataset(
         return load_tfds(source.removeprefix(_TFDS), cache, frame, archive)
     if path.is_dir():
         files = [Path(file).expanduser() for file in labels]
-        return load_folder(
-            path, store or ImageStore(cache), frame, default_side, files, columns, rules
-        )
+        corrected = Path(corrections).expanduser() if corrections else None
+        labelling = Labelling(files, columns, corrected, rules, is_optional=not needs_labels)
+        return load_folder(path, store or ImageStore(cache), frame, default_side, labelling)
     if path.is_file() and path.suffix.lower() == ".npz":
         return load_npz(path, cache, frame)
     problem = "is no folder and no .npz file" if path.exists() else "does not exist"

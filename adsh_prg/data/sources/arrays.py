@@ -34,7 +34,7 @@ def converted(name: str, inputs: np.ndarray, frame: Frame, scale: int) -> Iterat
     if inputs.ndim == 2:
         yield from _vectors(name, inputs)
         return
-    for chunk in chunks(inputs):
+    for chunk in chunks(inputs, 3 * frame.height * frame.width):
         if chunk.dtype != np.uint8:
             chunk = windowed(chunk, frame.window or (0, 255 / (scale or 1)))
         yield frame.apply_to_arrays(chunk[..., None] if chunk.ndim == 3 else chunk)

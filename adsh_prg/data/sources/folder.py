@@ -8,13 +8,12 @@ import numpy as np
 
 from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, Rows, digest
 from adsh_prg.data.folders.image_store import Store
-from adsh_prg.data.folders.layout import Layout, read_layout
+from adsh_prg.data.folders.layout import Labelling, Layout, read_layout
 from adsh_prg.data.folders.listing import Listing, list_images
 from adsh_prg.data.folders.problems import Problems, listed
 from adsh_prg.data.images.files import FIRST_SUFFIXES, SUFFIXES, frame_for_files
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.labels.classes import Label, class_problems
-from adsh_prg.data.labels.columns import Columns
 from adsh_prg.progress import logger
 
 _MOST_CLASSES_LISTED = 30
@@ -22,28 +21,27 @@ _QUICKLY_DECODED = 200  # With more, known problems are reported without waiting
 
 
 def load_folder(
-    root: Path,
-    store: Store,
-    frame: Frame,
-    default_side: int,
-    label_files: Sequence[Path],
-    columns: Columns,
-    rules: int,
+    root: Path, store: Store, frame: Frame, default_side: int, labelling: Labelling
 ) -> Dataset:
-    listing, problems = list_images(root, SUFFIXES if rules > 1 else FIRST_SUFFIXES), Problems()
+    listing = list_images(root, SUFFIXES if labelling.rules > 1 else FIRST_SUFFIXES)
     listing.warn()
-    names, layout = listing.names, read_layout(listing, label_files, columns, rules, problems)
+    problems = Problems()
+    names, layout = listing.names, read_layout(listing, labelling, problems)
     sample = [root / name for name in names[:: max(1, len(names) // 64)]]
     frame = frame_for_files(frame, sample, default_side)
     left_out = _left_out(listing, layout)
     logger.info(_understood(listing, layout, frame))
-    _check_classes(layout, problems)
+    if labelling.is_optional and len({label.text for label in layout.train.values()}) < 2:
+        layout.unused |= dict.fromkeys(layout.test, "there is no model to test yet")
+        layout.test.clear()
+    else:
+        _check_classes(layout, problems)
     # The labelled images come first, so that a mistake shows before the pool is decoded.
     if not problems or len(layout.train) + len(layout.test) <= _QUICKLY_DECODED:
         _check_labeled_images(store, listing, frame, layout, problems)
     problems.raise_any(root)
 
-    used = np.setdiff1d(np.arange(len(names)), list(layout.unused))
+    used = np.setdiff1d(np.arange(len(names)), [*layout.unused, *layout.set_aside])
     decoded = store.load(root, [names[at] for at in used], frame)
     skipped = {int(used[number]): reason for number, reason in decoded.failures.items()}
     digests, rows = np.zeros(len(names), decoded.digests.dtype), np.full(len(names), -1)
@@ -67,16 +65,19 @@ def load_folder(
 
     def examples(positions: np.ndarray, labels: Mapping[int, Label]) -> Examples:
         encoded = [numbers[labels[at].text] if at in labels else UNLABELED for at in positions]
+        named = [layout.groups.get(at) for at in positions]
         return Examples(
             Rows(decoded.inputs, rows[positions]),
             np.array(encoded, np.int32),
             names=[names[at] for at in positions],
-            groups=_groups(digests[positions], [layout.groups.get(at) for at in positions]),
+            groups=_groups(digests[positions], named),
+            group_names=named if layout.groups else None,
         )
 
     test = np.array(sorted(layout.test), int)
     train = np.setdiff1d(used, [*test, *skipped])
     by_name = {names[at]: reason for at, reason in (notes | layout.conflicts | skipped).items()}
+    by_name |= {names[at]: "set aside" for at in sorted(layout.set_aside)}
     return Dataset(
         examples(train, layout.train),
         examples(test, layout.test) if len(test) else None,
@@ -101,13 +102,16 @@ def _left_out(listing: Listing, layout: Layout) -> dict[str, str]:
 def _understood(listing: Listing, layout: Layout, frame: Frame) -> str:
     counts = collections.Counter(label.text for label in layout.train.values())
     shown = [f"{name}: {count:,}" for name, count in counts.most_common(_MOST_CLASSES_LISTED)]
-    unlabeled = len(listing.names) - len({*layout.train, *layout.test, *layout.unused})
+    left_out = {*layout.unused, *layout.set_aside}
+    unlabeled = len(listing.names) - len({*layout.train, *layout.test, *left_out})
     lines = [
         f"{listing.root} has {len(listing.names):,} images: {len(layout.train):,} labelled, "
         f"{unlabeled:,} unlabelled, {len(layout.test):,} for testing, "
-        f"{len(layout.unused):,} left out.",
-        f"{len(counts):,} classes: {', '.join(shown)}{', ...' * (len(counts) > len(shown))}",
+        f"{len(left_out):,} left out.",
     ]
+    if counts:
+        more = ", ..." * (len(counts) > len(shown))
+        lines.append(f"{len(counts):,} classes: {', '.join(shown)}{more}")
     if frame.window:
         low, high = frame.window
         lines.append(f"Deep images run from black at {low:g} to white at {high:g} (data.window).")
@@ -155,5 +159,6 @@ def _groups(digests: np.ndarray, named: Sequence[str | None]) -> np.ndarray:
     first_with: dict[bytes | str, int] = {}
     for at, keys in enumerate(zip(digests, named, strict=True)):
         links += [(first_with.setdefault(key, at), at) for key in keys if key is not None]
-    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), (len(digests),) * 2)
+    ends = np.array(links, int).reshape(-1, 2).T
+    graph = coo_array((np.ones(len(links)), tuple(ends)), (len(digests),) * 2)
     return csgraph.connected_components(graph, directed=False)[1]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from adsh_prg.models.backbones.convnet import ConvNet
+from adsh_prg.models.backbones.linear import Linear
 from adsh_prg.models.backbones.mlp import Mlp
 from adsh_prg.models.backbones.resnet import ResNet
 from adsh_prg.models.backbones.vit import Dinov2, ViT
@@ -13,6 +14,8 @@ NETWORKS: dict[str, Any] = {
     "resnet": ResNet,
     "convnet": ConvNet,
     "mlp": Mlp,
+    "linear": Linear,
     "vit": ViT,
     "dinov2": Dinov2,
 }
+VECTOR_NETWORKS = ("mlp", "linear")

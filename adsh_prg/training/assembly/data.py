@@ -1,17 +1,23 @@
 """The data that a config names, and its split."""
 
+import dataclasses
 from typing import Any, Protocol
 
 import numpy as np
 from ml_collections import ConfigDict
 
 from adsh_prg.config.fields import FIELDS
-from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, Rows, first_copies
-from adsh_prg.data.sources import load_dataset
+from adsh_prg.data.cache import cache_root
+from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, first_copies
+from adsh_prg.data.images.frame import Frame
+from adsh_prg.data.sources import is_folder, load_dataset
 from adsh_prg.data.splits import protocols
 from adsh_prg.data.splits.holdout import hold_out
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.data.splits.protocols import Split, make_split
+from adsh_prg.features.encoder import Encoder
+from adsh_prg.features.graph import Graph
+from adsh_prg.features.store import FeatureStore
 from adsh_prg.progress import logger
 
 
@@ -21,10 +27,55 @@ class Fields(Protocol):
     def __getitem__(self, name: str, /) -> Any: ...
 
 
-def load_data(fields: Fields) -> Dataset:
+def load_data(fields: Fields, needs_labels: bool = True) -> Dataset:
+    """With `encoder.name`, images give way to their features."""
     own = (name for name in FIELDS if name.startswith("data."))
     arguments = {name.removeprefix("data."): fields[name] for name in own}
-    return load_dataset(**arguments, rules=fields["rules"])
+    arguments |= {"rules": fields["rules"], "needs_labels": needs_labels}
+    if not (fields["encoder.name"] and is_folder(fields["data.source"])):
+        return embedded(fields, load_dataset(**arguments))
+    store = feature_store(fields)
+    shape = dict(zip(("height", "width", "channels"), store.encoder.frame.shape, strict=True))
+    dataset = load_dataset(**arguments | shape, store=store)
+    return dataclasses.replace(dataset, encoder=store.encoder.identity)
+
+
+def embedded(fields: Fields, dataset: Dataset) -> Dataset:
+    if dataset.holds_vectors or not fields["encoder.name"]:
+        return dataset
+    store = feature_store(fields)
+
+    def features(part: Examples) -> Examples:
+        return dataclasses.replace(part, inputs=store.of_arrays(part.inputs))
+
+    parts = {"train": features(dataset.train), "test": dataset.test and features(dataset.test)}
+    return dataclasses.replace(dataset, **parts, encoder=store.encoder.identity)  # type: ignore[arg-type]
+
+
+def feature_store(fields: Fields) -> FeatureStore:
+    height, width, channels, fit, window = (
+        fields[f"data.{name}"] for name in ("height", "width", "channels", "fit", "window")
+    )
+    frame = Frame(height or width, width or height, channels, fit, tuple(window))
+    encoder = Encoder.find(fields["encoder.name"], frame, fields["dtype"])
+    return FeatureStore(cache_root(fields["data.cache_dir"]), encoder)
+
+
+def facts_of(dataset: Dataset) -> dict[str, Any]:
+    return {
+        "class_names": list(dataset.class_names),
+        "input_shape": list(dataset.train.inputs.shape[1:]),
+        "pixel_scale": dataset.pixel_scale,
+        "encoder": dataset.encoder,
+        "data": dataset.fingerprint,
+    }
+
+
+def make_graph(
+    config: ConfigDict, dataset: Dataset, rows: np.ndarray, labeled: np.ndarray
+) -> Graph:
+    options = {name: config.graph[name] for name in ("neighbors", "sample_size", "whitening")}
+    return Graph.build(dataset.train.inputs, rows, labeled, config.seed, **options)
 
 
 def choose_split(config: ConfigDict, dataset: Dataset, inherited: Lineage) -> Split:
@@ -36,18 +87,20 @@ def choose_split(config: ConfigDict, dataset: Dataset, inherited: Lineage) -> Sp
             f"init_from: {lost:,} examples that had a label in the earlier run have none now; "
             "unless you mean that, pass its label files in data.labels too"
         )
-    groups = train.groups
-    if groups is None and fraction:
-        groups = first_copies(train.inputs, np.flatnonzero(train.labels != UNLABELED))
+    groups = groups_of(train) if fraction else None
     validation = hold_out(train.labels, fraction, config.split.seed, groups, held_out, trained)
     return make_split(train.labels, dataset.class_names, protocols.Protocol(**fields), validation)
+
+
+def groups_of(examples: Examples) -> np.ndarray:
+    """Where the source has no groups, the copies of a labelled example form one."""
+    if examples.groups is not None:
+        return examples.groups
+    return first_copies(examples.inputs, np.flatnonzero(examples.labels != UNLABELED))
 
 
 def scored_examples(dataset: Dataset, split: Split) -> tuple[str | None, Examples | None]:
     """The held-out labels if there are any, else the test set, else nothing."""
     if len(split.validation):
-        rows = split.validation
-        train = dataset.train
-        groups = None if train.groups is None else train.groups[rows]
-        return "validation", Examples(Rows(train.inputs, rows), train.labels[rows], groups=groups)
+        return "validation", dataset.train.subset(split.validation)
     return ("test", dataset.test) if dataset.test else (None, None)

@@ -1,7 +1,8 @@
 """A resolved config and its data, as the objects that train."""
 
 import dataclasses
-from typing import Any, NamedTuple, Self
+import functools
+from typing import Any, Self
 
 import numpy as np
 from ml_collections import ConfigDict
@@ -10,38 +11,22 @@ from adsh_prg import plugins
 from adsh_prg.core import Batch, Learner
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.randomness import stream
-from adsh_prg.data.sampler import Sampler
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.errors import UserError
+from adsh_prg.features.graph import Graph
 from adsh_prg.methods import BUNDLED, Info
 from adsh_prg.methods.registry import Factory, find_factory
 from adsh_prg.models.network import Network
 from adsh_prg.parallel.devices import batch_axis
 from adsh_prg.parallel.feed import Advance, Feed
 from adsh_prg.runs.record import Record
-from adsh_prg.training.assembly.data import choose_split
+from adsh_prg.training.assembly.data import choose_split, facts_of, make_graph
+from adsh_prg.training.assembly.draws import Draw, Draws
 from adsh_prg.training.assembly.method import check_method, corrected, make_method
 from adsh_prg.training.assembly.network import check_network, make_network, make_views
 from adsh_prg.training.assembly.optimizer import Optimizer
 from adsh_prg.training.tally import Progress
-
-
-class Draw(NamedTuple):
-    """The examples of one step."""
-
-    labeled_rows: Any  # positions in the training set
-    pool_rows: Any  # positions in the training set
-    pool_indices: Any  # positions in the pool
-    pool_has_label: Any
-
-    def take(self, inputs: Any, labels: Any) -> tuple[Batch, Any]:
-        """The batch, and the pool's true labels, which only the tally sees."""
-        labeled, pool = self.labeled_rows, self.pool_rows
-        batch = Batch(
-            inputs[labeled], labels[labeled], inputs[pool], self.pool_indices, self.pool_has_label
-        )
-        return batch, labels[pool]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,9 +44,12 @@ class Experiment:
     def build(
         cls, config: ConfigDict, dataset: Dataset, inherited: Lineage, factory: Factory | None
     ) -> Self:
+        dataset.require_classes()
         inputs, num_classes = dataset.train.inputs, len(dataset.class_names)
         module = make_network(config, num_classes, batch_axis())
         check_network(config, module, inputs, num_classes)
+        if (config.graph.neighbors or config.folds) and not dataset.holds_vectors:
+            raise UserError("graph.neighbors and folds need vectors; for images, set encoder.name")
         split = choose_split(config, dataset, inherited)
         label_counts = np.bincount(dataset.train.labels[split.labeled], minlength=num_classes)
         info = Info(
@@ -95,13 +83,10 @@ class Experiment:
         return cls(config, dataset, split, info, factory, optimizer, learner, inherited)
 
     def record(self, automatic: list[str]) -> Record:
-        config, dataset = self.config, self.dataset
+        config = self.config
         facts = {
             "automatic": automatic,
-            "class_names": list(dataset.class_names),
-            "input_shape": list(dataset.train.inputs.shape[1:]),
-            "pixel_scale": dataset.pixel_scale,
-            "data": dataset.fingerprint,
+            **facts_of(self.dataset),
             "split": self.split.fingerprint,
             # Prediction builds the method again only if it has a say.
             "method_info": self.learner.method.predict and self.info._asdict(),
@@ -112,6 +97,17 @@ class Experiment:
             factories["method"] = self.factory
         sources = {name: plugins.source_files(config[name], factories[name]) for name in factories}
         return Record.new(config, facts, sources)
+
+    @functools.cached_property
+    def graph(self) -> Graph | None:
+        if not self.config.graph.neighbors:
+            return None
+        labeled, pool, _ = self.split
+        return make_graph(self.config, self.dataset, np.union1d(labeled, pool), labeled)
+
+    @functools.cached_property
+    def draws(self) -> Draws:
+        return Draws(self)
 
     def seen_rows(self, count: int, purpose: str) -> np.ndarray:
         """A fixed random sample, with repeats if need be, of the examples that training sees."""
@@ -126,22 +122,10 @@ class Experiment:
 
     def feed(self) -> Advance:
         """`(progress, step) -> (progress, something to wait on)`, under pmap."""
-        config, info, split, train = self.config, self.info, self.split, self.dataset.train
-        pool_batch_size = info.pool_batch_size if self.learner.method.uses_pool else 0
-        replacement = config.pool_sampling == "replacement"
-        labeled = Sampler(len(split.labeled), info.batch_size, config.seed, "labeled")
-        pool = Sampler(info.pool_size, pool_batch_size, config.seed, "pool", replacement)
-        labeled_rows, pool_rows = (rows.astype(np.int32) for rows in (split.labeled, split.pool))
-        has_label = np.isin(pool_rows, labeled_rows)
-
-        def draw(step: int) -> Draw:
-            indices = pool(step)
-            return Draw(
-                labeled_rows[labeled(step)], pool_rows[indices], indices, has_label[indices]
-            )
 
         def step(progress: Progress, taken: tuple[Batch, Any]) -> Progress:
             return progress.advanced(self.learner, *taken)
 
+        train, draw = self.dataset.train, self.draws.using(self.split.labeled)
         feed = Feed(step, (train.inputs, train.labels), draw, Draw.take)
-        return feed.resident(config.log_every) if self.is_resident else feed.streamed()
+        return feed.resident(self.config.log_every) if self.is_resident else feed.streamed()

@@ -16,7 +16,7 @@ from adsh_prg.core import Views
 from adsh_prg.data.dataset import Inputs
 from adsh_prg.errors import UserError
 from adsh_prg.methods.registry import taken_by
-from adsh_prg.models.backbones import NETWORKS
+from adsh_prg.models.backbones import NETWORKS, VECTOR_NETWORKS
 
 
 def make_network(config: ConfigDict, num_classes: int, axis_name: str | None = None) -> nn.Module:
@@ -54,7 +54,7 @@ def check_network(config: ConfigDict, module: nn.Module, inputs: Inputs, num_cla
                 f"model.name {name!r} gives logits of shape {shape} for 2 examples of "
                 f"{num_classes} classes"
             )
-    elif holds_vectors != (name == "mlp"):
+    elif holds_vectors != (name in VECTOR_NETWORKS):
         kind, fitting = ("vectors", "mlp") if holds_vectors else ("images", "convnet")
         raise UserError(
             f"model.name {name!r} cannot read {kind}; use --config.model.name={fitting}"

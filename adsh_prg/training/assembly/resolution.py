@@ -20,7 +20,7 @@ from adsh_prg.methods.registry import Factory
 from adsh_prg.models.weights.pretrained import Pretrained
 from adsh_prg.runs.record import Record
 from adsh_prg.training.assembly import pace
-from adsh_prg.training.assembly.data import load_data
+from adsh_prg.training.assembly.data import embedded, load_data
 from adsh_prg.training.assembly.experiment import Experiment
 
 _ARCHITECTURE = {"network": "model.name", "depth": "model.depth", "width": "model.width"}
@@ -44,19 +44,22 @@ class Resolution(Choices):
         inherited: Lineage | None = None,
         dataset: Dataset | None = None,
         factory: Factory | None = None,
+        needs_labels: bool = True,
     ) -> None:
         continued = earlier or parent
         kept = earlier.choices if earlier else {}
         super().__init__(config, kept, to_fields(continued.config) if continued else {})
-        self._inherited, self._dataset, self._factory = inherited or Lineage(), dataset, factory
+        self._inherited, self._factory = inherited or Lineage(), factory
+        self._given_data, self._needs_labels = dataset, needs_labels
 
     def experiment(self) -> Experiment:
         return Experiment.build(self.resolved(), self.dataset, self._inherited, self._factory)
 
-    @property
+    @functools.cached_property
     def dataset(self) -> Dataset:
-        self._dataset = self._dataset or load_data(self)
-        return self._dataset
+        if self._given_data:
+            return embedded(self, self._given_data)
+        return load_data(self, self._needs_labels)
 
     @property
     def on_cpu(self) -> bool:
@@ -90,7 +93,7 @@ class Resolution(Choices):
         return bool(self._inherited.held_out) or not self.dataset.test
 
     def survey_window(self) -> tuple[float, ...]:
-        if self._dataset or not is_folder(self["data.source"]):
+        if self._given_data or not is_folder(self["data.source"]):
             return ()
         root = Path(self["data.source"])
         return window_for_files(root, list_images(root).names)

@@ -81,6 +81,8 @@ def _placed(progress: Progress) -> Progress:
 
 
 def _fitted_scaling(experiment: Experiment) -> scaling.Scaling:
+    if experiment.graph:
+        return experiment.graph.scaling
     if experiment.config.model.pretrained:  # The weights' own also spreads grey over RGB.
         return scaling.Standard(*np.ones((2, 3), np.float32))
     rows = np.sort(experiment.seen_rows(_SCALING_SAMPLE, "normalization"))
@@ -120,6 +122,7 @@ def _inherited(experiment: Experiment, own: Arrays) -> Arrays:
     pairs: dict[str, Any] = {name: (earlier.config[name], config[name]) for name in _SAME_FOR_INIT}
     input_shape = experiment.dataset.train.inputs.shape[1:]
     pairs["the input shape"] = tuple(earlier.facts["input_shape"]), input_shape
+    pairs["the encoder"] = earlier.facts.get("encoder", ""), experiment.dataset.encoder
     if changed := [f"{name} was {a} and is now {b}" for name, (a, b) in pairs.items() if a != b]:
         raise UserError(f"init_from {config.init_from} has another network: {'; '.join(changed)}")
 

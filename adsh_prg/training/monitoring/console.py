@@ -27,6 +27,9 @@ def opening(experiment: Experiment, workdir: object) -> str:
     network = config.model.pretrained or config.model.name
     if config.model.pretrained and config.finetune.input_size:
         network += f" at {config.finetune.input_size} pixels"
+    if dataset.encoder:
+        network += f" on {config.encoder.name}"
+    unscored = f"cross-validation in {config.folds} folds" if config.folds else "nothing"
     rows = {
         "run": f"{method}, {config.steps:,} steps of {config.batch_size}{pool_batch}, "
         f"{network}, seed {config.seed}",
@@ -35,7 +38,7 @@ def opening(experiment: Experiment, workdir: object) -> str:
         "labels": f"{sum(info.label_counts):,} in {info.num_classes} classes ({', '.join(counts)})",
         "pool": f"{info.pool_size:,} of {' × '.join(map(str, dataset.train.inputs.shape[1:]))}, "
         + ("on the device" if experiment.is_resident else "streamed from the cache"),
-        "scoring": f"{len(scored.labels):,} {scored_split} examples" if scored else "nothing",
+        "scoring": f"{len(scored.labels):,} {scored_split} examples" if scored else unscored,
         "folder": workdir,
     }
     return "\n".join(f"{name:<8} {text}" for name, text in rows.items())

@@ -1,0 +1,59 @@
+"""train a classifier on the frozen features of your photos"""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from adsh_prg.cli import flags, hosts
+from adsh_prg.cli.commands import train
+from adsh_prg.errors import Occupied
+from adsh_prg.progress import logger
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    parser.epilog = flags.OVERRIDE_HELP
+    parser.add_argument("source", metavar="SOURCE", help="a folder of images, or an .npz")
+    parser.add_argument(
+        "--labels", action="extend", nargs="+", default=[], metavar="FILE", help="label files"
+    )
+    parser.add_argument("--workdir", help="the run folder (default: runs/SOURCE)")
+    hosts.add_flags(parser)
+
+
+def run(options: Namespace) -> None:
+    from adsh_prg.config.loading import load_config, updated
+
+    given: dict[str, Any] = {**options.overrides, "data.source": options.source}
+    config = load_config("frozen", given)
+    config = updated(config, {"data.labels": (*config.data.labels, *options.labels)})
+    workdir = (
+        Path(options.workdir).expanduser() if options.workdir else _named_after(options.source)
+    )
+    train.start(options, config)
+    from adsh_prg.parallel import cluster
+    from adsh_prg.training.fit import fit
+
+    if not fit(config, workdir):
+        logger.info(
+            "\nThe images are embedded, and a model needs labels of two classes. Run\n"
+            f"  adsh-prg suggest {shlex.quote(str(workdir))} --count=60 --output=labels.csv\n"
+            "fill in its label column, and repeat this command with --labels=labels.csv."
+        )
+    elif config.report and cluster.is_primary():
+        train.write_report(workdir)
+
+
+def _named_after(source: str) -> Path:
+    """Two sources may share a name, and one must not replace the other's model."""
+    from adsh_prg.runs.folder import RunFolder
+    from adsh_prg.runs.ownership import require_free_for_run
+
+    place = Path(source).expanduser().resolve()
+    workdir = Path("runs", place.name.removesuffix(".npz").replace(":", "."))
+    require_free_for_run(workdir)
+    if record := RunFolder(workdir).read("config"):
+        earlier = Path(record["data"]["source"])
+        if earlier.exists() and earlier.resolve() != place:
+            raise Occupied(f"{workdir} holds the run of {earlier}; give a --workdir")
+    return workdir

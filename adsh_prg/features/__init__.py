@@ -1,0 +1,1 @@
+"""Frozen features: the encoder, its cache, the neighbour graph, and spreading."""

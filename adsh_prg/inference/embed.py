@@ -1,0 +1,40 @@
+"""Features for use elsewhere."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from adsh_prg.config.loading import updated
+from adsh_prg.data.folders.listing import list_sources
+from adsh_prg.data.folders.problems import listed
+from adsh_prg.data.images.files import window_for_files
+from adsh_prg.errors import UserError
+from adsh_prg.files import replacing
+from adsh_prg.parallel import cluster
+from adsh_prg.progress import logger
+from adsh_prg.training.assembly.data import feature_store
+from adsh_prg.training.assembly.resolution import Resolution
+
+
+def write_features(config: ConfigDict, sources: Sequence[str], output: Path) -> tuple[int, ...]:
+    """An unreadable image gets no row. Returns the features' shape."""
+    root, names = list_sources(sources)
+    if config.data.window is None:
+        config = updated(config, {"data.window": window_for_files(root, names)})
+    if config.data.window:
+        logger.info("Deep images run from {:g} to {:g} (data.window).".format(*config.data.window))
+    store = feature_store(Resolution(config))
+    found = store.load(root, names, store.encoder.frame)
+    for reasons, outcome in [(found.failures, "get no row"), (found.notes, "may be misread")]:
+        if details := [f"{root / names[at]}: {reason}" for at, reason in reasons.items()]:
+            logger.warning(listed(f"{len(details):,} image(s) {outcome}", details))
+    if len(found.failures) == len(names):
+        raise UserError("none of the images could be read")
+    is_read = found.rows >= 0
+    features = found.inputs if is_read.all() else found.inputs[is_read]
+    if cluster.is_primary():
+        with replacing(output) as file:
+            np.savez(file, paths=np.array(names)[is_read], features=features)
+    return features.shape

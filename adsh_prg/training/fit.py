@@ -1,0 +1,61 @@
+"""Trains anew on frozen features, in a folder whose earlier model stays usable meanwhile."""
+
+import contextlib
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from adsh_prg.config.loading import updated
+from adsh_prg.errors import Occupied, UserError
+from adsh_prg.parallel import cluster
+from adsh_prg.progress import logger
+from adsh_prg.runs import renewal
+from adsh_prg.runs.folder import Json, RunFolder
+from adsh_prg.runs.ownership import require_free_for_run
+from adsh_prg.runs.record import Record
+from adsh_prg.training import run
+from adsh_prg.training.assembly.data import facts_of
+from adsh_prg.training.monitoring import console
+from adsh_prg.training.summary import describe_data
+
+
+def fit(config: ConfigDict, workdir: Path) -> Json | None:
+    """Returns the summary, or None if the labels do not name two classes yet."""
+    run.check_runnable(config)
+    if config.checkpoint_dir or not config.encoder.name:
+        raise UserError("fit needs encoder.name and no checkpoint_dir; use train --config=frozen")
+    earlier = run.shared_record(lambda: _earlier_record(workdir))
+    if earlier and earlier.config.data.window and config.data.window is None:
+        # Another window would embed every image again.
+        config = updated(config, {"data.window": earlier.config.data.window})
+    draft = RunFolder(cluster.on_primary(lambda: str(renewal.draft_in(workdir))))
+    resolution = run.resolve(config, draft, None, needs_labels=False)
+    dataset, planned = resolution.dataset, None
+    if len(dataset.class_names) > 1:
+        planned = run.plan_resolved(resolution, draft)
+    elif earlier and len(earlier.facts["class_names"]) > 1:
+        raise UserError(
+            f"there are labels for {len(dataset.class_names)} class(es), and {workdir} holds a "
+            "model; pass its --labels again, or use another --workdir"
+        )
+    if earlier and (gone := set(earlier.config.data.labels) - set(resolution["data.labels"])):
+        logger.warning(f"the earlier model also learnt from {', '.join(sorted(gone))}")
+
+    with contextlib.ExitStack() as held:
+        cluster.on_primary(lambda: held.enter_context(renewal.renewing(workdir, draft.path)))
+        if not planned:
+            facts = {"automatic": resolution.open_fields, **facts_of(dataset), "split": ""}
+            record = Record(resolution.resolved(), facts)
+            return cluster.on_primary(lambda: describe_data(dataset, draft, record))
+        logger.info(console.opening(planned.experiment, workdir))
+        summary = run.train_to_end(planned)
+    logger.info(console.closing(summary))
+    return summary
+
+
+def _earlier_record(workdir: Path) -> Record | None:
+    require_free_for_run(workdir)
+    record = Record.read(RunFolder(renewal.current(workdir)))
+    if record and (not record.config.encoder.name or record.config.checkpoint_dir):
+        raise Occupied(f"{workdir} holds a run that fit cannot replace; use another --workdir")
+    return record

@@ -1,0 +1,71 @@
+"""Cross-validation, which gives each label a prediction from a model that never saw it."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from adsh_prg.data.dataset import Rows, chunks
+from adsh_prg.data.splits.holdout import assign_folds
+from adsh_prg.training.assembly import start
+from adsh_prg.training.assembly.data import groups_of
+from adsh_prg.training.assembly.experiment import Experiment
+from adsh_prg.training.assembly.network import make_network
+from adsh_prg.training.scores import confusion_matrix
+
+_TEMPERATURES = np.geomspace(1 / 8, 8, 97)
+_DOUBT = 0.3  # the standard deviation of the log temperature, before any label is seen
+
+
+class Folds(NamedTuple):
+    rows: np.ndarray  # [L] positions in the training set
+    labels: np.ndarray  # [L]
+    logits: np.ndarray  # [L, K]
+
+    @property
+    def confusion(self) -> np.ndarray:
+        return confusion_matrix(self.labels, self.logits.argmax(1), self.logits.shape[1])
+
+    @property
+    def temperature(self) -> float:
+        """Logits divided by this give confidences that are the chance of being right."""
+        is_right = self.logits.argmax(1) == self.labels
+        below_best = self.logits - self.logits.max(1, keepdims=True)
+
+        def cost(temperature: float) -> float:
+            confidence = 1 / np.exp(below_best / temperature).sum(1)
+            # The floor keeps one wrong label from deciding.
+            chances = np.where(is_right, confidence, 1 - confidence) + 0.01
+            return np.log(temperature) ** 2 / (2 * _DOUBT**2) - np.log(chances).sum()
+
+        return round(float(min(_TEMPERATURES, key=cost)), 4)
+
+
+def cross_validate(experiment: Experiment, check_stop: Callable[[], None]) -> Folds | None:
+    """Each fold loses its labels and stays in the pool. None if no class can spare a label."""
+    config, train, labeled = experiment.config, experiment.dataset.train, experiment.split.labeled
+    if not config.folds:
+        return None
+    groups = groups_of(train)[labeled]
+    folds = assign_folds(train.labels[labeled], groups, config.folds, config.split.seed)
+    # A head is small, so each host trains it on one device.
+    module = make_network(config, experiment.info.num_classes)
+    learner = dataclasses.replace(experiment.learner, module=module, axis_name=None)
+    step, refresh, logits = map(jax.jit, (learner.step, learner.refresh, learner.logits))
+    initial = jax.device_get(start.fresh(experiment).state)
+    found = np.zeros((len(labeled), experiment.info.num_classes), np.float32)
+    for fold in np.unique(folds[folds >= 0]):
+        state, draw = initial, experiment.draws.using(labeled[folds != fold])
+        for number in range(config.steps):
+            check_stop()
+            if (indices := experiment.draws.to_refresh(number)) is not None:
+                state = refresh(state, train.inputs[experiment.split.pool[indices]], indices)
+            state, _ = step(state, draw(number).take(train.inputs, train.labels)[0])
+        # Filled with repeats, so that one shape compiles.
+        rows = np.resize(labeled[folds == fold], np.bincount(folds[folds >= 0]).max())
+        parts = [logits(state, chunk) for chunk in chunks(Rows(train.inputs, rows))]
+        found[folds == fold] = np.concatenate(parts)[: np.sum(folds == fold)]
+    rows = labeled[folds >= 0]
+    return Folds(rows, train.labels[rows], found[folds >= 0]) if len(rows) else None
