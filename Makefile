@@ -6,7 +6,7 @@ ACCELERATOR ?=
 PINS ?=
 PIP := $(BIN)/python -m pip install --quiet $(if $(PINS),--constraint $(PINS))
 
-.PHONY: install demo test test-slow test-hub lint bench accuracy pins
+.PHONY: install demo test test-slow test-hub test-browser lint bench accuracy pins
 
 install: .venv/has-tfds $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 
@@ -20,7 +20,12 @@ test-slow: .venv/has-tfds .venv/has-dev
 	$(BIN)/pytest -n 2 --dist worksteal -m slow
 
 test-hub: .venv/has-dev
-	$(BIN)/pytest -m hub tests/models
+	$(BIN)/pytest -m hub tests/models tests/features
+
+# It needs `chromium` on the PATH, or $CHROMIUM. As root on Debian it installs it.
+test-browser: .venv/has-dev .venv/has-browser
+	@command -v "$${CHROMIUM:-chromium}" || (apt-get update -qq && apt-get install -y -qq chromium)
+	$(BIN)/pytest -m browser tests/review
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -44,7 +49,7 @@ accuracy: .venv/has-tfds
 
 # Needs uv.
 pins:
-	uv pip compile setup.cfg --extra tfds --extra dev --universal --python-version 3.11 \
+	uv pip compile setup.cfg --extra tfds --extra dev --extra browser --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 $(BIN)/python:

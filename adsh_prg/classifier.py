@@ -30,6 +30,7 @@ from adsh_prg.runs.saved import SavedRun
 from adsh_prg.training import run
 
 _NESTED = "overrides__"
+_DEFAULTS: dict[str, Any] = {"method": "adsh_prg", "steps": 2000}
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -39,27 +40,31 @@ class Classifier(ClassifierMixin, BaseEstimator):
     vectors ([N, features]). Labels are numbers or text, with −1, NaN or None for unlabelled.
 
     Args:
-        method: As `config.method`, or a factory itself. `folder` adds prior correction to any.
+        method: As `config.method`, or a factory itself. Both configs add prior correction to any.
         steps: The run's length, or None to fit it to the hardware.
         seed: Decides the weights, the batches and the views.
-        overrides: Other fields of the `folder` config, by dotted name. Each is a nested parameter
+        overrides: Other fields of the config, by dotted name. Each is a nested parameter
             too, such as `overrides__optimizer__learning_rate`.
         workdir: A run folder to keep, in which an interrupted `fit` resumes.
+        config: "folder" trains a network, and "frozen" a head on frozen features. Another config
+            than "folder" keeps its own method and steps, unless they are changed here.
     """
 
     def __init__(
         self,
-        method: str | Factory = "adsh_prg",
-        steps: int | None = 2000,
+        method: str | Factory = _DEFAULTS["method"],
+        steps: int | None = _DEFAULTS["steps"],
         seed: int = 0,
         overrides: Mapping[str, Any] | None = None,
         workdir: str | Path | None = None,
+        config: str = "folder",
     ) -> None:
         self.method = method
         self.steps = steps
         self.seed = seed
         self.overrides = overrides
         self.workdir = workdir
+        self.config = config
 
     def set_params(self, **params: Any) -> Self:
         nested = {name: params.pop(name) for name in list(params) if name.startswith(_NESTED)}
@@ -73,7 +78,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         factory = self.method if callable(self.method) else None
         method = plugins.name_of(factory) if factory else self.method
         fields = {"method": method, "steps": self.steps, "seed": self.seed, "split.holdout": 0}
-        config = load_config("folder", {**fields, **(self.overrides or {})})
+        if self.config != "folder":
+            fields = {
+                name: value for name, value in fields.items() if value != _DEFAULTS.get(name, "")
+            }
+        config = load_config(self.config, {**fields, **(self.overrides or {})})
         check_config(config, finds_method=factory is None)
         warn_of_unused([config], factory)
         inputs, data = self._validated(X, reset=True), config.data
@@ -164,7 +173,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _holding(self, predictor: Predictor, classes: list[Any]) -> Self:
         self._predictor, self.classes_ = predictor, np.array(classes)
-        if len(predictor.input_shape) == 1:
+        if len(predictor.input_shape) == 1 and not predictor.facts.get("encoder"):
             (self.n_features_in_,) = predictor.input_shape
         return self
 

@@ -9,6 +9,7 @@ from adsh_prg import process
 if TYPE_CHECKING:
     from ml_collections import ConfigDict
 
+    from adsh_prg.inference.collection import Collection
     from adsh_prg.inference.trained import TrainedRun
 
 OVERRIDE_HELP = "Set any config field with --config.FIELD=VALUE, such as --config.steps=1000."
@@ -52,6 +53,24 @@ def open_run(options: Namespace) -> "TrainedRun":
     run = TrainedRun.open(options.run, options.overrides)
     cache_compilations(run.config)
     return run
+
+
+def open_collection(options: Namespace) -> "Collection":
+    from adsh_prg.inference.collection import Collection
+
+    collection = Collection.open(options.run, options.overrides)
+    cache_compilations(collection.config)
+    return collection
+
+
+def add_images(parser: ArgumentParser) -> None:
+    parser.add_argument("images", nargs="+", metavar="IMAGES", help="folders, files or an .npy")
+
+
+def add_labels(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--labels", action="append", default=[], metavar="FILE", help="a label file; repeatable"
+    )
 
 
 def cache_compilations(config: "ConfigDict") -> None:

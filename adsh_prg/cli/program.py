@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import errno
+import importlib
 import os
 import re
 import signal
@@ -13,26 +14,17 @@ from typing import Any, NoReturn
 
 from adsh_prg import __version__, process
 from adsh_prg.cli import flags, hosts
-from adsh_prg.cli.commands import (
-    embed,
-    evaluate,
-    export,
-    fit,
-    predict,
-    prepare,
-    report,
-    suggest,
-    sweep,
-    train,
-)
 from adsh_prg.errors import Stopped, UserError
 
 EXIT_FAILED = 1
 EXIT_STOPPED = 75  # EX_TEMPFAIL: run the same command again
 _LOST_PEER = re.compile("Gloo|NCCL|coordination service|DEADLINE_EXCEEDED|UNAVAILABLE")
 _COMMANDS = {
-    command.__name__.rpartition(".")[2]: command
-    for command in (fit, train, prepare, embed, evaluate, predict, suggest, export, sweep, report)
+    name: importlib.import_module(f"adsh_prg.cli.commands.{name}")
+    for name in (
+        *("fit", "review", "predict", "suggest", "audit", "count", "embed"),
+        *("train", "prepare", "evaluate", "export", "sweep", "report"),
+    )
 }
 
 

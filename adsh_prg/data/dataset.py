@@ -54,7 +54,8 @@ class Examples:
 
     def subset(self, rows: np.ndarray) -> "Examples":
         groups = None if self.groups is None else self.groups[rows]
-        return Examples(Rows(self.inputs, rows), self.labels[rows], groups=groups)
+        names = self.names and [self.names[row] for row in rows]
+        return Examples(Rows(self.inputs, rows), self.labels[rows], names, groups)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -52,7 +52,7 @@ class Encoder:
 
     @property
     def size(self) -> int:
-        return self._shapes[1]["params"]["head"]["kernel"].shape[0]
+        return self._module.feature_size
 
     @property
     def chunk_length(self) -> int:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 
-from adsh_prg.data.dataset import UNLABELED, Inputs, Rows, chunks
+from adsh_prg.data.dataset import UNLABELED, Inputs, Rows
 from adsh_prg.data.randomness import stream
 from adsh_prg.errors import UserError
 from adsh_prg.features.neighbors import Neighbors, nearest
@@ -16,6 +16,7 @@ from adsh_prg.models.scaling import Whitened
 
 MAX_FEATURES = 8192  # Whitening decomposes a square matrix of that side.
 _WHITENING_SAMPLE = 8192
+_BLOCK = 1024
 _REMAINDER = 0.005  # of a label's mass, still on its way when spreading stops
 
 
@@ -95,10 +96,13 @@ class Graph:
 
 def directions(scaling: Any, inputs: Inputs) -> np.ndarray:
     """Scaled vectors of about unit length, whose products are cosines."""
-    found, start = np.zeros(inputs.shape, np.float32), 0
-    for chunk in chunks(inputs):
-        found[start : start + len(chunk)] = _directions(scaling, chunk)
-        start += len(chunk)
+    found = np.zeros(inputs.shape, np.float32)
+    for start in range(0, len(inputs), _BLOCK):
+        # Filled with repeats, so that one shape compiles.
+        block = np.resize(inputs[start : start + _BLOCK], (_BLOCK, inputs.shape[1]))
+        found[start : start + _BLOCK] = np.asarray(_directions(scaling, block))[
+            : len(found) - start
+        ]
     return found
 
 

@@ -1,6 +1,5 @@
-"""One file that `jax.export.deserialize` opens, with nothing of this package."""
+"""One file that runs with nothing of this package: a JAX export, or ONNX."""
 
-import dataclasses
 import json
 from pathlib import Path
 
@@ -15,29 +14,28 @@ PLATFORMS = ("cpu", "cuda", "rocm", "tpu")
 
 
 def write_export(predictor: Predictor, output: Path) -> None:
-    """The program maps raw inputs to their probabilities, and returns its own description."""
-    probabilities, constants = predictor.program("float32")
-    input_shape, features, weights = predictor.input_shape, lambda _, inputs: inputs, None
-    if predictor.store:
-        encoder = dataclasses.replace(predictor.store.encoder, dtype="float32")
-        input_shape, (features, weights) = encoder.frame.shape, encoder.program()
-    reads_images = len(input_shape) > 1
+    """The program maps raw inputs to their probabilities, and carries its own description."""
+    probabilities, batch = predictor.whole_program()
     description = {
         "format_version": FORMAT_VERSION,
         "class_names": list(predictor.class_names),
-        "input_shape": list(input_shape),
-        "fit": predictor.config.data.fit if reads_images else None,
+        "input_shape": list(batch.shape[1:]),
+        "fit": predictor.config.data.fit if batch.ndim > 2 else None,
         "window": list(predictor.config.data.window) or None,
     }
 
     def classify(inputs: jax.Array) -> dict[str, jax.Array | np.ndarray]:
         return {
-            "probabilities": probabilities(constants, features(weights, inputs)),
+            "probabilities": probabilities(inputs),
             "metadata": np.frombuffer(json.dumps(description).encode(), np.uint8),
         }
 
-    shape = (*jax.export.symbolic_shape("batch"), *input_shape)
-    inputs = jax.ShapeDtypeStruct(shape, np.uint8 if reads_images else np.float32)
-    exported = jax.export.export(jax.jit(classify), platforms=PLATFORMS)(inputs)
+    if output.suffix.lower() == ".onnx":
+        from adsh_prg.inference.onnx_graph import to_onnx
+
+        metadata = {key: json.dumps(value) for key, value in description.items()}
+        content = to_onnx(probabilities, batch, metadata).SerializeToString()
+    else:
+        content = jax.export.export(jax.jit(classify), platforms=PLATFORMS)(batch).serialize()
     with replacing(output) as file:
-        file.write(exported.serialize())
+        file.write(content)

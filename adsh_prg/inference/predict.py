@@ -1,51 +1,70 @@
 """Classifies files into a CSV, a chunk at a time."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from adsh_prg.data.folders.listing import list_sources
 from adsh_prg.errors import UserError
+from adsh_prg.features.familiarity import References
+from adsh_prg.inference.batches import classified
 from adsh_prg.inference.predictor import Predictor
+from adsh_prg.inference.sorting import Sorter
+from adsh_prg.progress import logger
+from adsh_prg.runs.folder import RunFolder
 from adsh_prg.spreadsheet import Share, table_rows
 
 _COLUMNS = ("path", "label", "confidence")
 
-Prediction = tuple[str, np.ndarray | None]  # None for an unreadable image
+
+class Unknown(NamedTuple):
+    """Examples that are less familiar than the cut-off get no label."""
+
+    references: References
+    cutoff: float
+
+    @classmethod
+    def of(cls, folder: RunFolder, keep: float) -> Self:
+        if not (arrays := folder.read_arrays("references")):
+            raise UserError(
+                f"--unknown needs references.npz, which {folder.path} lacks; run `adsh-prg fit` "
+                "on the same images and labels, and use that run"
+            )
+        references = References(**arrays)
+        return cls(references, references.cutoff(keep))
 
 
-def write_predictions(predictor: Predictor, sources: Sequence[str], output: Path) -> int:
-    """Every input gets a row, in order. Returns how many got a class."""
-    is_array = len(sources) == 1 and sources[0].lower().endswith(".npy")
-    predictions = _of_array(predictor, sources[0]) if is_array else _of_files(predictor, sources)
-    class_columns = [f"p({n})" if n.casefold() in _COLUMNS else n for n in predictor.class_names]
-    count = 0
+def write_predictions(
+    predictor: Predictor,
+    sources: Sequence[str],
+    output: Path,
+    unknown: Unknown | None = None,
+    sorter: Sorter | None = None,
+) -> int:
+    """Every input gets a row, in order. Returns how many could be read."""
+    classes, last = predictor.class_names, ["familiarity"] * bool(unknown)
+    class_columns = [f"p({n})" if n.casefold() in (*_COLUMNS, *last) else n for n in classes]
+    header, count, unfamiliar = [*_COLUMNS, *class_columns, *last], 0, 0
     with table_rows(output) as write:
-        write([*_COLUMNS, *class_columns])
-        for name, probs in predictions:
-            if probs is None:
-                write([name, "", "", *[""] * len(class_columns)])
-                continue
-            shares = list(map(Share, probs.tolist()))
-            best = int(probs.argmax())
-            write([name, predictor.class_names[best], shares[best], *shares])
-            count += 1
-        if not count:
-            raise UserError("none of the images could be read")
+        write(header)
+        for chunk in classified(predictor, sources):
+            values = chunk.probabilities
+            if unknown:
+                familiarity = unknown.references.familiarity(predictor.scaling, chunk.inputs)
+                values = np.column_stack([values, familiarity])
+            rows = iter(values)
+            for name, is_read in zip(chunk.names, chunk.is_read, strict=True):
+                if not is_read:
+                    write([name, *[""] * len(header[1:])])
+                    continue
+                shares = list(map(Share, next(rows).tolist()))
+                best = int(np.argmax(shares[: len(classes)]))
+                label = "" if unknown and shares[-1] < unknown.cutoff else classes[best]
+                write([name, label, shares[best], *shares])
+                if sorter and chunk.root is not None:
+                    sorter.copy(chunk.root / name, label)
+                count, unfamiliar = count + 1, unfamiliar + (not label)
+    if unknown:
+        logger.info(f"{unfamiliar:,} have a familiarity below {unknown.cutoff:.3f}, and no label.")
     return count
-
-
-def _of_array(predictor: Predictor, path: str) -> Iterator[Prediction]:
-    try:
-        inputs = np.lib.format.open_memmap(path, "r")
-    except ValueError as error:
-        raise UserError(f"{path} is not a plain .npy array ({error})") from error
-    rows = itertools.chain.from_iterable(predictor.probabilities_of_array(path, inputs))
-    return ((str(number), probs) for number, probs in enumerate(rows))
-
-
-def _of_files(predictor: Predictor, sources: Sequence[str]) -> Iterator[Prediction]:
-    root, names = list_sources(sources)
-    return zip(names, predictor.probabilities_of_files(root, names), strict=True)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +12,7 @@ from ml_collections import ConfigDict
 
 from adsh_prg.config.loading import updated
 from adsh_prg.core import network
-from adsh_prg.data.dataset import Inputs, Rows
+from adsh_prg.data.dataset import Inputs
 from adsh_prg.data.folders.image_store import Decoded
 from adsh_prg.data.images.files import decode_chunks
 from adsh_prg.data.images.frame import Frame
@@ -22,9 +21,10 @@ from adsh_prg.errors import UserError
 from adsh_prg.features.store import FeatureStore
 from adsh_prg.methods import Info, Method
 from adsh_prg.methods.registry import Factory, find_factory
+from adsh_prg.models.scaling import Scaling, restored
 from adsh_prg.parallel.devices import replicate
 from adsh_prg.parallel.passes import Pass
-from adsh_prg.progress import logger, progress_bar
+from adsh_prg.progress import progress_bar
 from adsh_prg.runs.checkpoints import Arrays, from_arrays, within
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.saved import SavedRun
@@ -32,6 +32,8 @@ from adsh_prg.training.assembly.data import feature_store
 from adsh_prg.training.assembly.method import corrected, make_method
 from adsh_prg.training.assembly.network import make_network
 from adsh_prg.training.assembly.start import variables_of
+
+_EMBEDDED_AT_ONCE = 2**17
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,6 +61,10 @@ class Predictor:
     @property
     def input_shape(self) -> tuple[int, ...]:
         return tuple(self.facts["input_shape"])
+
+    @functools.cached_property
+    def scaling(self) -> Scaling:
+        return restored(within(self.arrays, "normalization"))
 
     @functools.cached_property
     def store(self) -> FeatureStore | None:
@@ -97,12 +103,27 @@ class Predictor:
 
         return probabilities, (variables_of(own), state and state["method"])
 
+    def whole_program(self) -> tuple[Callable[[jax.Array], jax.Array], jax.ShapeDtypeStruct]:
+        """`raw inputs -> probabilities` in float32, with any encoder, for any batch size."""
+        probabilities, constants = self.program("float32")
+        shape, features, weights = self.input_shape, lambda _, inputs: inputs, None
+        if self.store:
+            encoder = dataclasses.replace(self.store.encoder, dtype="float32")
+            shape, (features, weights) = encoder.frame.shape, encoder.program()
+        kind = np.uint8 if len(shape) > 1 else np.float32
+        batch = jax.ShapeDtypeStruct((*jax.export.symbolic_shape("batch"), *shape), kind)
+        return lambda inputs: probabilities(constants, features(weights, inputs)), batch
+
     def probabilities(self, inputs: Inputs) -> Iterator[np.ndarray]:
         """Batches of [B, K], for inputs of the model's own shape and type."""
         return self._scorer(inputs)
 
     def probabilities_of_array(self, name: str, inputs: np.ndarray) -> Iterator[np.ndarray]:
         """As `probabilities`, for an array as a user has it."""
+        for chunk in self.inputs_of_array(name, inputs):
+            yield from self.probabilities(chunk)
+
+    def inputs_of_array(self, name: str, inputs: np.ndarray) -> Iterator[np.ndarray]:
         shape = check_shape(name, inputs)
         if len(shape) == 1 and shape != self.input_shape:
             raise UserError(
@@ -110,36 +131,20 @@ class Predictor:
             )
         if inputs.ndim == 3 and inputs.shape[2] == 3 and self.frame.width != 3:
             raise UserError(f"{name} looks like one colour image; add a first axis with [None]")
-        frame = self.frame if len(shape) > 1 else Frame()
+        frame, store = (self.frame, self.store) if len(shape) > 1 else (Frame(), None)
         scale = pixel_scale(name, inputs, frame, self.facts.get("pixel_scale"))
         for chunk in converted(name, inputs, frame, scale):
-            store = len(shape) > 1 and self.store
-            yield from self.probabilities(store.of_arrays(chunk) if store else chunk)
+            yield store.of_arrays(chunk) if store else chunk
 
-    def probabilities_of_files(
-        self, root: Path, names: Sequence[str]
-    ) -> Iterator[np.ndarray | None]:
-        """[K] for each file in turn, or None and a warning if it is unreadable."""
-        for chunk, read in self._read(root, names):
-            rows = itertools.chain.from_iterable(
-                self.probabilities(Rows(read.inputs, read.rows[read.rows >= 0]))
-            )
-            for at, name in enumerate(chunk):
-                if at in read.failures:
-                    logger.warning(f"{root / name} gets no class: {read.failures[at]}")
-                elif at in read.notes:
-                    logger.warning(f"{root / name}: {read.notes[at]}")
-                yield None if at in read.failures else next(rows)
-
-    def _read(self, root: Path, names: Sequence[str]) -> Iterator[tuple[Sequence[str], Decoded]]:
+    def inputs_of_files(self, root: Path, names: Sequence[str]) -> Iterator[Decoded]:
+        """A chunk of the files at a time, in order."""
         if self.store:
-            yield names, self.store.load(root, names, self.frame)
+            for start in range(0, len(names), _EMBEDDED_AT_ONCE):
+                yield self.store.load(root, names[start : start + _EMBEDDED_AT_ONCE], self.frame)
             return
-        done = 0
         with progress_bar(len(names), "image") as bar:
             for chunk in decode_chunks((root / name for name in names), self.frame):
-                yield names[done : done + len(chunk)], Decoded.of(chunk)
-                done += len(chunk)
+                yield Decoded.of(chunk)
                 bar.update(len(chunk))
 
     @functools.cached_property

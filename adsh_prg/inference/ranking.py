@@ -1,6 +1,7 @@
-"""Two views of how much a label would teach, from class probabilities alone."""
+"""Two views of how much a label would teach."""
 
 import functools
+import heapq
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -56,21 +57,30 @@ def rank(lists: Shortlists, label_counts: np.ndarray) -> list[int]:
 
 
 def uncovered(sample: np.ndarray, labeled: Iterable[np.ndarray], count: int) -> list[int]:
-    """The members of `sample` [S, K] that stand for the most examples unlike any labelled one.
-
-    Doubt misses a cluster that is confidently wrong. Each pick here is the example that raises
-    the sample's total similarity to its nearest label most (greedy facility location).
-    """
+    """`most_typical`, for probabilities: `sample` is [S, K]."""
     directions = _directions(sample)
     nearest = functools.reduce(
         np.maximum, ((_directions(probs) @ directions.T).max(0) for probs in labeled)
     )
-    similarity, picks = directions @ directions.T, list[int]()
-    for _ in range(min(count, len(sample))):
-        gains = np.maximum(similarity - nearest, 0).sum(1)
-        gains[picks] = -1
-        picks.append(int(gains.argmax()))
-        nearest = np.maximum(nearest, similarity[picks[-1]])
+    return most_typical(directions @ directions.T, nearest, count)
+
+
+def most_typical(similarity: np.ndarray, nearest: np.ndarray, count: int) -> list[int]:
+    """The members of a sample that stand for the most examples unlike any labelled one.
+
+    Doubt misses a cluster that is confidently wrong. Each pick here is the example that raises
+    the sample's total similarity to its `nearest` label most (greedy facility location).
+    """
+    # Gains only fall, so a member whose fresh gain still tops the heap is the best.
+    heap, picks = [(-np.inf, member) for member in range(len(similarity))], list[int]()
+    while heap and len(picks) < count:
+        _, member = heapq.heappop(heap)
+        entry = -float(np.maximum(similarity[member] - nearest, 0).sum()), member
+        if heap and entry > heap[0]:
+            heapq.heappush(heap, entry)
+        else:
+            picks.append(member)
+            nearest = np.maximum(nearest, similarity[member])
     return picks
 
 

@@ -20,6 +20,10 @@ class TrainedRun(SavedRun):
     def predictor(self) -> Predictor:
         return Predictor.of(self)
 
+    @property
+    def identity(self) -> Json:
+        return {"step": self.checkpoint.step, "method": self.config.method}
+
     def data(self) -> tuple[Dataset, Split]:
         dataset = load_data(self.config)
         if dataset.fingerprint != self.facts["data"]:
@@ -47,5 +51,4 @@ class TrainedRun(SavedRun):
             confusion = folds.confusion
         if examples:
             confusion = confusion_of(self.predictor.probabilities(examples.inputs), examples.labels)
-        identity = {"step": self.checkpoint.step, "method": self.config.method}
-        return {**identity, **score_sheet(dataset, split, confusion, folds)}
+        return self.identity | score_sheet(dataset, split, confusion, folds)

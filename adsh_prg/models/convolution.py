@@ -21,8 +21,8 @@ class Conv(nn.Module):
         shape = (self.size, self.size, x.shape[-1], self.features)
         kernel = self.param("kernel", HE_FAN_OUT, shape)
         on_cpu = jax.default_backend() == "cpu" and x.dtype == jnp.float32
-        if on_cpu and min(x.shape[1:3]) <= _TINY_SIDE * self.stride:
-            return convolve_patches(x, kernel, self.stride)
         # An exported model has a symbolic batch size, and must suit every platform.
-        chosen = convolve_on_cpu if on_cpu and isinstance(x.shape[0], int) else convolve
-        return chosen(x, kernel, self.stride)
+        if not (on_cpu and isinstance(x.shape[0], int)):
+            return convolve(x, kernel, self.stride)
+        is_tiny = min(x.shape[1:3]) <= _TINY_SIDE * self.stride
+        return (convolve_patches if is_tiny else convolve_on_cpu)(x, kernel, self.stride)

@@ -58,8 +58,7 @@ class Robust(NamedTuple):
         return cls(median.astype(np.float32), spread.astype(np.float32))
 
     def __call__(self, inputs: jax.Array) -> jax.Array:
-        scaled = (inputs - self.median) / self.spread
-        return jnp.clip(_KNEE * jnp.arcsinh(scaled / _KNEE), -_REACH, _REACH)
+        return _drawn_in((jnp.asarray(inputs) - self.median) / self.spread)
 
     def view(self, view: View, keys: jax.Array, inputs: jax.Array) -> jax.Array:
         return view(keys, self(inputs))
@@ -84,7 +83,7 @@ class Whitened(NamedTuple):
     ) -> Self:
         """`neighbors` gives [N, k] positions. A `power` of 1 whitens, and 0 does not."""
         robust = Robust.fit(vectors)
-        scaled = np.asarray(jax.jit(robust.__call__)(vectors))
+        scaled = _drawn_in((vectors - robust.median) / robust.spread)
         centre = scaled.mean(0)
         rounded = _rounded(scaled - centre)
         differences = (rounded - rounded[column] for column in neighbors(rounded).T)
@@ -101,6 +100,10 @@ class Whitened(NamedTuple):
 
     def view(self, view: View, keys: jax.Array, inputs: jax.Array) -> jax.Array:
         return view(keys, self(inputs))
+
+
+def _drawn_in(values: Any) -> Any:
+    return (_KNEE * values.__array_namespace__().asinh(values / _KNEE)).clip(-_REACH, _REACH)
 
 
 def _rounded(vectors: Any) -> Any:

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import jinja2
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image
 
 from adsh_prg.files import replacing
 from adsh_prg.reporting.figures import STYLE
@@ -21,6 +23,7 @@ class Section(NamedTuple):
     figure: tuple[str, Figure] | None = None  # with the stem of its file
     table: Sequence[Sequence[object]] = ()  # the header first
     folded: bool = False
+    photos: Sequence[tuple[str, np.ndarray]] = ()  # each with its caption
 
 
 def write_page(folder: Path, title: str, lead: str, sections: Iterable[Section]) -> Path:
@@ -31,10 +34,17 @@ def write_page(folder: Path, title: str, lead: str, sections: Iterable[Section])
             (section, section.figure and _save(folder, *section.figure)) for section in sections
         ]
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    templates.filters["jpeg"] = _jpeg
     html = templates.get_template("report.html").render(title=title, lead=lead, sections=drawn)
     with replacing(folder / "report.html") as file:
         file.write(html.encode(errors="replace"))
     return folder / "report.html"
+
+
+def _jpeg(pixels: np.ndarray) -> str:
+    content = io.BytesIO()
+    Image.fromarray(pixels).save(content, "JPEG", quality=85)
+    return base64.b64encode(content.getvalue()).decode()
 
 
 def _save(folder: Path, stem: str, figure: Figure) -> str:

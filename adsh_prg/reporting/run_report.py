@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from adsh_prg.config.loading import flatten
+from adsh_prg.errors import UserError
 from adsh_prg.reporting import figures
 from adsh_prg.reporting.page import Section, write_page
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.training.scores import CROSS_VALIDATED, FOLDS_CAVEAT
 
 _CURVES = {
     "loss": {"labelled": "labeled_loss", "pool": "pool_loss"},
@@ -29,9 +31,13 @@ def write(path: Path) -> Path:
 
 class _Run:
     def __init__(self, folder: RunFolder) -> None:
-        self.config, self._split = folder.require("config"), folder.require("split")
+        self.config = folder.require("config")
+        if not self.config["run"]["split"]:
+            raise UserError(f"{folder.path} has no model yet, and so nothing to report")
+        self._split = folder.require("split")
         self._summary, self._records = folder.read("summary"), folder.metrics()
         self._arrays, self._views = folder.read_arrays("arrays"), folder.read_arrays("views")
+        self._photos = folder.read_arrays("photos")
         self._order = np.argsort(-np.array(self._split["labeled_counts"]), kind="stable")
         self._names = [self.config["run"]["class_names"][label] for label in self._order]
         self._labels = [self._split["labeled_counts"][label] for label in self._order]
@@ -49,10 +55,12 @@ class _Run:
             return f"{lead} at step {scored[-1]['step']:,}."
         low, high = self._summary["balanced_accuracy_interval"]
         examples = f"{self._summary['scored_count']:,} {self._summary['scored_split']} examples"
-        return f"{lead} (95% interval {low:.1%} to {high:.1%}), on {examples}."
+        caveat = f" {FOLDS_CAVEAT}" * (self._summary["scored_split"] == CROSS_VALIDATED)
+        return f"{lead} (95% interval {low:.1%} to {high:.1%}), on {examples}.{caveat}"
 
     def sections(self) -> Iterator[Section]:
         yield from self._recall()
+        yield from self._gallery()
         yield self._counts()
         yield from self._learning()
         yield from self._over_time()
@@ -85,6 +93,21 @@ class _Run:
                 ],
                 folded=True,
             )
+
+    def _gallery(self) -> Iterator[Section]:
+        names, typical, wrong = self.config["run"]["class_names"], [], []
+        parts = (self._photos.get(key, ()) for key in ("pixels", "truth", "guess"))
+        for pixels, truth, guess in zip(*parts, strict=True):
+            if truth < 0:
+                typical.append((names[guess], pixels))
+            else:
+                wrong.append((f"{names[truth]}, taken for {names[guess]}", pixels))
+        if typical:
+            text = "Those of a sample that the model is surest of."
+            yield Section("Typical images", text, photos=typical)
+        if wrong:
+            text = "The most confident mistakes among the scored images. A label may be wrong too."
+            yield Section("Confused images", text, photos=wrong)
 
     def _counts(self) -> Section:
         panels, pool = {"labels": self._labels}, self._split["pool_counts"]

@@ -27,6 +27,7 @@ KEYS = {
         *("scored_split", "scored_count", "balanced_accuracy_interval"),
         *("class_names", "labeled_counts"),
     ),
+    "history": ("models",),
     "failure": ("reason",),
     "sweep": ("runs",),
 }

@@ -7,13 +7,14 @@ from pathlib import Path
 from adsh_prg.errors import Occupied
 from adsh_prg.runs.folder import KEYS
 
+CORRECTIONS = "review.csv"  # These labels outlive each model in the folder.
 READY = ".adsh_prg_ready"  # a whole new run that is being moved into place
 _REPORT = ("report.html", "figures")
-_RUN_STEMS = ("config", "split", "lineage", "summary", "failure")
+_RUN_STEMS = ("config", "split", "lineage", "summary", "failure", "history")
 _RUN_NAMES = (
     *(f"{stem}.json" for stem in _RUN_STEMS),
     *("metrics.jsonl", "events.out.tfevents.*", "arrays.npz", "views.npz", "skipped.csv"),
-    *("folds.npz", "checkpoints", "profile", *_REPORT),
+    *("folds.npz", "photos.npz", "references.npz", "checkpoints", "profile", *_REPORT),
 )
 _SWEEP_NAMES = ("sweep.json", "table.md", "table.csv", "table.tex", *_REPORT)
 
@@ -23,7 +24,7 @@ def require_free_for_run(folder: Path) -> None:
         raise Occupied(f"{folder} holds a sweep; use another --workdir")
     marks = ("checkpoints/*/notes/metadata", f"{READY}/config.json")
     if not (_wrote(folder, _RUN_STEMS) or any(any(folder.glob(mark)) for mark in marks)):
-        _require_untaken(folder, _RUN_NAMES, "run")
+        _require_untaken(folder, (*_RUN_NAMES, CORRECTIONS), "run")
 
 
 def require_free_for_sweep(folder: Path) -> None:

@@ -74,6 +74,11 @@ class Record:
         return {**self.config.to_dict(), "run": self.facts}
 
     @property
+    def has_model(self) -> bool:
+        """`fit` without labels leaves a record and no more."""
+        return bool(self.facts["split"])
+
+    @property
     def choices(self) -> dict[str, Any]:
         """What stays as it is when a later command leaves it open."""
         fields = to_fields(self.config)

@@ -36,14 +36,12 @@ class SavedRun:
     @classmethod
     def _read(cls, folder: RunFolder, overrides: Mapping[str, Any]) -> Self:
         content, origin = folder.require("config"), folder.path / "config.json"
-        for name in overrides:
-            if name not in FIELDS or not FIELDS[name].after_training:
-                raise UserError(f"{name} cannot change after training")
-        config = updated(Record.parse(content, origin).config, overrides)
+        check_overrides(overrides)
+        if not (record := Record.parse(content, origin)).has_model:
+            raise UserError(f"{folder.path} has no model yet: run fit with labels of two classes")
+        config = updated(record.config, overrides)
         checkpoints = Checkpoints(folder.path, config.checkpoint_dir)
         checkpoint = checkpoints.newest()
-        if checkpoint is None and not content["run"]["split"]:
-            raise UserError(f"{folder.path} has no model yet: run fit with labels of two classes")
         if checkpoint is None:
             raise UserError(f"{checkpoints.location} holds no checkpoint yet")
 
@@ -59,3 +57,9 @@ class SavedRun:
                 f"{folder.path} is not finished; using step {checkpoint.step:,} of {config.steps:,}"
             )
         return cls(folder, updated(record.config, overrides), record.facts, checkpoint)
+
+
+def check_overrides(overrides: Mapping[str, Any]) -> None:
+    for name in overrides:
+        if name not in FIELDS or not FIELDS[name].after_training:
+            raise UserError(f"{name} cannot change after training")

@@ -11,12 +11,15 @@ from adsh_prg.parallel import cluster
 from adsh_prg.progress import logger
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import Json, RunFolder
-from adsh_prg.runs.ownership import require_free_for_run
+from adsh_prg.runs.ownership import CORRECTIONS, require_free_for_run
 from adsh_prg.runs.record import Record
 from adsh_prg.training import run
 from adsh_prg.training.assembly.data import facts_of
 from adsh_prg.training.monitoring import console
 from adsh_prg.training.summary import describe_data
+
+_REMEMBERED = ("class_names", "labeled_counts", "balanced_accuracy", "per_class_recall")
+_LONGEST_HISTORY = 100
 
 
 def fit(config: ConfigDict, workdir: Path) -> Json | None:
@@ -28,12 +31,14 @@ def fit(config: ConfigDict, workdir: Path) -> Json | None:
     if earlier and earlier.config.data.window and config.data.window is None:
         # Another window would embed every image again.
         config = updated(config, {"data.window": earlier.config.data.window})
+    if cluster.on_primary((workdir / CORRECTIONS).is_file) and not config.data.corrections:
+        config = updated(config, {"data.corrections": str(workdir / CORRECTIONS)})
     draft = RunFolder(cluster.on_primary(lambda: str(renewal.draft_in(workdir))))
     resolution = run.resolve(config, draft, None, needs_labels=False)
     dataset, planned = resolution.dataset, None
     if len(dataset.class_names) > 1:
         planned = run.plan_resolved(resolution, draft)
-    elif earlier and len(earlier.facts["class_names"]) > 1:
+    elif earlier and earlier.has_model:
         raise UserError(
             f"there are labels for {len(dataset.class_names)} class(es), and {workdir} holds a "
             "model; pass its --labels again, or use another --workdir"
@@ -49,6 +54,7 @@ def fit(config: ConfigDict, workdir: Path) -> Json | None:
             return cluster.on_primary(lambda: describe_data(dataset, draft, record))
         logger.info(console.opening(planned.experiment, workdir))
         summary = run.train_to_end(planned)
+        cluster.on_primary(lambda: _extend_history(RunFolder(workdir), draft, summary))
     logger.info(console.closing(summary))
     return summary
 
@@ -59,3 +65,11 @@ def _earlier_record(workdir: Path) -> Record | None:
     if record and (not record.config.encoder.name or record.config.checkpoint_dir):
         raise Occupied(f"{workdir} holds a run that fit cannot replace; use another --workdir")
     return record
+
+
+def _extend_history(earlier: RunFolder, draft: RunFolder, summary: Json) -> None:
+    models = (earlier.read("history") or {"models": []})["models"]
+    entry = {key: summary[key] for key in _REMEMBERED}
+    if entry not in models[-1:]:
+        models.append(entry)
+    draft.write("history", {"models": models[-_LONGEST_HISTORY:]}, indent=None)

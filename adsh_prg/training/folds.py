@@ -7,8 +7,10 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from adsh_prg.data.dataset import Rows, chunks
+from adsh_prg.core import TrainState
+from adsh_prg.data.dataset import Inputs
 from adsh_prg.data.splits.holdout import assign_folds
+from adsh_prg.features.graph import directions
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.data import groups_of
 from adsh_prg.training.assembly.experiment import Experiment
@@ -50,22 +52,29 @@ def cross_validate(experiment: Experiment, check_stop: Callable[[], None]) -> Fo
         return None
     groups = groups_of(train)[labeled]
     folds = assign_folds(train.labels[labeled], groups, config.folds, config.split.seed)
+    if not (numbers := np.unique(folds[folds >= 0])).size:
+        return None
     # A head is small, so each host trains it on one device.
     module = make_network(config, experiment.info.num_classes)
     learner = dataclasses.replace(experiment.learner, module=module, axis_name=None)
     step, refresh, logits = map(jax.jit, (learner.step, learner.refresh, learner.logits))
-    initial = jax.device_get(start.fresh(experiment).state)
+    initial, inputs = _scaled_once(jax.device_get(start.fresh(experiment).state), train.inputs)
     found = np.zeros((len(labeled), experiment.info.num_classes), np.float32)
-    for fold in np.unique(folds[folds >= 0]):
+    for fold in numbers:
         state, draw = initial, experiment.draws.using(labeled[folds != fold])
         for number in range(config.steps):
             check_stop()
             if (indices := experiment.draws.to_refresh(number)) is not None:
-                state = refresh(state, train.inputs[experiment.split.pool[indices]], indices)
-            state, _ = step(state, draw(number).take(train.inputs, train.labels)[0])
-        # Filled with repeats, so that one shape compiles.
-        rows = np.resize(labeled[folds == fold], np.bincount(folds[folds >= 0]).max())
-        parts = [logits(state, chunk) for chunk in chunks(Rows(train.inputs, rows))]
-        found[folds == fold] = np.concatenate(parts)[: np.sum(folds == fold)]
+                state = refresh(state, inputs[experiment.split.pool[indices]], indices)
+            state, _ = step(state, draw(number).take(inputs, train.labels)[0])
+        found[folds == fold] = np.asarray(logits(state, inputs[labeled]))[folds == fold]
     rows = labeled[folds >= 0]
-    return Folds(rows, train.labels[rows], found[folds >= 0]) if len(rows) else None
+    return Folds(rows, train.labels[rows], found[folds >= 0])
+
+
+def _scaled_once(state: TrainState, inputs: Inputs) -> tuple[TrainState, np.ndarray]:
+    """Scaling a batch costs more than a head's whole step."""
+    variables = dict(state.live)
+    scaled = directions(variables.pop("normalization"), inputs)
+    scaled *= inputs.shape[1] ** 0.5
+    return state._replace(live=variables, average=variables), scaled

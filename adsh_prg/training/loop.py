@@ -15,6 +15,7 @@ import jax
 import numpy as np
 
 from adsh_prg.core import TrainState
+from adsh_prg.data.dataset import Inputs
 from adsh_prg.errors import Stopped, UserError
 from adsh_prg.methods import PoolScores
 from adsh_prg.parallel.devices import replicate
@@ -68,14 +69,14 @@ class Loop:
         self._saved_step = 0
         self._average: tuple[int, Any] = (-1, None)  # the step, and its calibrated variables
 
-    def run(self, progress: Progress, step: int) -> np.ndarray | None:
-        """Returns the last confusion matrix, or saves and raises `Stopped`."""
+    def run(self, progress: Progress, step: int) -> tuple[TrainState, np.ndarray | None]:
+        """Returns the last state and confusion matrix, or saves and raises `Stopped`."""
         self._saved_step = step
         while True:
             try:
                 after_step, confusion = self._between_steps(progress, step)
                 if step == self._config.steps:
-                    return confusion
+                    return self._calibrated(after_step.state, step), confusion
                 self._check_stop()
             except Stopped:
                 if step > self._saved_step:
@@ -87,6 +88,9 @@ class Loop:
             if self._profiler.is_active:
                 with self._untimed(progress):
                     self._profiler.after_step()
+
+    def logits(self, state: TrainState, inputs: Inputs) -> np.ndarray:
+        return np.concatenate(list(self._logits(state, inputs)))
 
     def _between_steps(self, progress: Progress, step: int) -> tuple[Progress, np.ndarray | None]:
         config, confusion = self._config, None

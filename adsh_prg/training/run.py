@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,7 +31,7 @@ from adsh_prg.training.loop import Loop, Timing
 from adsh_prg.training.monitoring import console
 from adsh_prg.training.monitoring.profiler import Profiler
 from adsh_prg.training.monitoring.recorder import Recorder
-from adsh_prg.training.summary import describe_run, summarize
+from adsh_prg.training.summary import describe_run, keepsakes, summarize
 
 
 class Plan(NamedTuple):
@@ -179,10 +180,11 @@ def train_to_end(planned: Plan, profile: bool = False) -> Json:
             contextlib.closing(Profiler(folder.path / "profile", profile)) as profiler,
         ):
             loop = Loop(experiment, recorder, timing, check_stop, profiler, folds)
-            confusion = loop.run(progress, step)
+            state, confusion = loop.run(progress, step)
+        kept = keepsakes(experiment, state, functools.partial(loop.logits, state), folds)
         rate = timing.steps_per_second
         return cluster.on_primary(
-            lambda: summarize(experiment, folder, recorder.records, rate, confusion, folds)
+            lambda: summarize(experiment, folder, recorder.records, rate, confusion, folds, kept)
         )
 
 

@@ -5,6 +5,11 @@ from typing import Any
 import numpy as np
 
 HEADLINE = ("accuracy", "balanced_accuracy", "geometric_mean")
+CROSS_VALIDATED = "cross-validated"
+FOLDS_CAVEAT = (
+    "A class needs two labels, from different groups, to be scored. Labels chosen by suggest or "
+    "review are no random sample, so the score on new photos may differ."
+)
 _Z = 1.959964
 
 

@@ -1,10 +1,16 @@
 """What a run folder says of its run: the description at the start, and the summary at the end."""
 
 import statistics
+from collections.abc import Callable
 
+import jax
 import numpy as np
 
-from adsh_prg.data.dataset import Dataset
+from adsh_prg.core import TrainState
+from adsh_prg.data.dataset import Dataset, Inputs
+from adsh_prg.data.randomness import stream
+from adsh_prg.features.familiarity import References
+from adsh_prg.runs.checkpoints import Arrays
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.migrations import FORMAT_VERSION
 from adsh_prg.runs.record import Record
@@ -12,9 +18,11 @@ from adsh_prg.spreadsheet import table_rows
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.evaluation import score_sheet
 from adsh_prg.training.folds import Folds
+from adsh_prg.training.monitoring.gallery import gallery
 from adsh_prg.training.scores import HEADLINE
 
 _RECENT_EVALUATIONS = 20
+_REFERENCES = 8192
 
 
 def describe_run(experiment: Experiment, folder: RunFolder, record: Record) -> None:
@@ -40,6 +48,24 @@ def describe_data(dataset: Dataset, folder: RunFolder, record: Record) -> None:
     folder.write("config", record.content)
 
 
+def keepsakes(
+    experiment: Experiment,
+    state: TrainState,
+    logits_of: Callable[[Inputs], np.ndarray],
+    folds: Folds | None,
+) -> dict[str, Arrays]:
+    """The arrays that later commands need of the data, by the stem of their file."""
+    kept = {"folds": folds._asdict()} if folds else {}
+    if experiment.config.report and (photos := gallery(experiment, logits_of, folds)):
+        kept["photos"] = photos
+    if graph := experiment.graph:
+        sample = stream(experiment.config.seed, "references").permutation(graph.sample)
+        inputs = graph.inputs[np.sort(sample[:_REFERENCES])]
+        scaling = jax.device_get(state.average["normalization"])
+        kept["references"] = References.of(scaling, inputs)._asdict()
+    return kept
+
+
 def summarize(
     experiment: Experiment,
     folder: RunFolder,
@@ -47,6 +73,7 @@ def summarize(
     steps_per_second: float | None,
     confusion: np.ndarray | None,
     folds: Folds | None,
+    arrays: dict[str, Arrays],
 ) -> Json:
     recent = [record for record in records if "accuracy" in record][-_RECENT_EVALUATIONS:]
     summary = {
@@ -61,7 +88,7 @@ def summarize(
         },
         **score_sheet(experiment.dataset, experiment.split, confusion, folds),
     }
-    if folds:
-        folder.write_arrays("folds", folds._asdict())
+    for stem, content in arrays.items():
+        folder.write_arrays(stem, content)
     folder.write("summary", summary)
     return summary

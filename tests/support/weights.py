@@ -1,12 +1,14 @@
-"""A random ResNet-18 in timm's format, its forward pass in NumPy, and a stand-in for the Hub."""
+"""A random ResNet-18 of timm's, its forward pass in NumPy, a tiny DINOv2, and a stand-in Hub."""
 
 import contextlib
 import hashlib
 import http.server
+import json
 import threading
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from safetensors.numpy import save_file
 
 BLOCKS = [(f"layer{stage + 1}.{block}", 64 * 2**stage) for stage in range(4) for block in range(2)]
 
@@ -79,3 +81,33 @@ def hub(folder, name):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def write_dinov2(folder, depth=1, seed=0):
+    """A random DINOv2 with one attention head, as `transformers` saves it."""
+    rng, size = np.random.default_rng(seed), 64
+    shapes = {
+        "embeddings.cls_token": (1, 1, size),
+        "embeddings.position_embeddings": (1, 5, size),
+        "embeddings.patch_embeddings.projection.weight": (size, 3, 14, 14),
+        "embeddings.patch_embeddings.projection.bias": (size,),
+        "layernorm.weight": (size,),
+        "layernorm.bias": (size,),
+    }
+    layers = {f"attention.attention.{role}": (size, size) for role in ("query", "key", "value")}
+    layers |= {"attention.output.dense": (size, size), "norm1": (size,), "norm2": (size,)}
+    layers |= {"mlp.fc1": (4 * size, size), "mlp.fc2": (size, 4 * size)}
+    for block in (f"encoder.layer.{number}" for number in range(depth)):
+        shapes |= {f"{block}.layer_scale{number}.lambda1": (size,) for number in (1, 2)}
+        for name, shape in layers.items():
+            shapes |= {f"{block}.{name}.weight": shape, f"{block}.{name}.bias": shape[:1]}
+    tensors = {
+        name: (len(shape) == 1 and "bias" not in name)
+        + 0.1 * rng.standard_normal(shape, np.float32)
+        for name, shape in shapes.items()
+    }
+    folder.mkdir(parents=True)
+    save_file(tensors, folder / "model.safetensors")
+    config = {"model_type": "dinov2", "num_attention_heads": 1, "num_hidden_layers": depth}
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder

@@ -1,4 +1,4 @@
-"""write a model that runs with JAX alone"""
+"""write a model that runs with ONNX Runtime or JAX alone"""
 
 from argparse import ArgumentParser, Namespace
 
@@ -13,7 +13,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    output = check_output(options.output, options.overwrite, [".jax", ".bin"])
+    output = check_output(options.output, options.overwrite, [".onnx", ".jax", ".bin"])
     from adsh_prg.inference.export import write_export
 
     write_export(flags.open_run(options).predictor, output)

@@ -14,9 +14,7 @@ from adsh_prg.progress import logger
 def add_flags(parser: ArgumentParser) -> None:
     parser.epilog = flags.OVERRIDE_HELP
     parser.add_argument("source", metavar="SOURCE", help="a folder of images, or an .npz")
-    parser.add_argument(
-        "--labels", action="extend", nargs="+", default=[], metavar="FILE", help="label files"
-    )
+    flags.add_labels(parser)
     parser.add_argument("--workdir", help="the run folder (default: runs/SOURCE)")
     hosts.add_flags(parser)
 
@@ -26,7 +24,13 @@ def run(options: Namespace) -> None:
 
     given: dict[str, Any] = {**options.overrides, "data.source": options.source}
     config = load_config("frozen", given)
-    config = updated(config, {"data.labels": (*config.data.labels, *options.labels)})
+    # As in data.labels, commas separate files, unless that is one file's name.
+    files = [
+        part
+        for text in options.labels
+        for part in ([text] if Path(text).exists() else text.split(","))
+    ]
+    config = updated(config, {"data.labels": (*config.data.labels, *files)})
     workdir = (
         Path(options.workdir).expanduser() if options.workdir else _named_after(options.source)
     )
@@ -35,10 +39,12 @@ def run(options: Namespace) -> None:
     from adsh_prg.training.fit import fit
 
     if not fit(config, workdir):
+        name = shlex.quote(str(workdir))
         logger.info(
-            "\nThe images are embedded, and a model needs labels of two classes. Run\n"
-            f"  adsh-prg suggest {shlex.quote(str(workdir))} --count=60 --output=labels.csv\n"
-            "fill in its label column, and repeat this command with --labels=labels.csv."
+            "\nThe images are embedded, and a model needs labels of two classes. Add them with\n"
+            f"  adsh-prg review {name}\nor fill in the label column that this writes, and repeat "
+            f"fit with --labels=labels.csv:\n"
+            f"  adsh-prg suggest {name} --count=60 --output=labels.csv"
         )
     elif config.report and cluster.is_primary():
         train.write_report(workdir)

@@ -1,22 +1,45 @@
 """classify images into a CSV"""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from adsh_prg import spreadsheet
 from adsh_prg.cli import flags
+from adsh_prg.errors import UserError
 from adsh_prg.files import check_output
 from adsh_prg.progress import logger
+
+_KEEP = 0.95
 
 
 def add_flags(parser: ArgumentParser) -> None:
     flags.add_run(parser)
-    parser.add_argument("images", nargs="+", metavar="IMAGES", help="folders, files or an .npy")
+    flags.add_images(parser)
     flags.add_output(parser)
+    parser.add_argument("--unknown", action="store_true", help="give unfamiliar images no label")
+    parser.add_argument(
+        "--keep",
+        type=float,
+        metavar="SHARE",
+        help=f"of familiar images that --unknown still labels (default: {_KEEP})",
+    )
+    parser.add_argument("--sort-into", metavar="DIR", help="copy the images into class folders")
 
 
 def run(options: Namespace) -> None:
     output = check_output(options.output, options.overwrite, spreadsheet.SUFFIXES)
-    from adsh_prg.inference.predict import write_predictions
+    if options.keep is not None and not (options.unknown and 0 < options.keep <= 1):
+        raise UserError("--keep goes with --unknown, and must be above 0 and at most 1")
+    from adsh_prg.inference.batches import is_array
+    from adsh_prg.inference.predict import Unknown, write_predictions
+    from adsh_prg.inference.sorting import Sorter
 
-    count = write_predictions(flags.open_run(options).predictor, options.images, output)
+    if options.sort_into and is_array(options.images):
+        raise UserError("--sort-into copies files, and an .npy has none")
+    trained, sorter = flags.open_run(options), None
+    unknown = Unknown.of(trained.folder, options.keep or _KEEP) if options.unknown else None
+    if options.sort_into:
+        folder = Path(options.sort_into).expanduser()
+        sorter = Sorter(folder, trained.predictor.class_names, options.images)
+    count = write_predictions(trained.predictor, options.images, output, unknown, sorter)
     logger.info(f"Wrote {count:,} predictions to {output}")

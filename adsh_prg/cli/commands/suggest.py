@@ -19,7 +19,9 @@ def run(options: Namespace) -> None:
     output = check_output(options.output, options.overwrite, spreadsheet.SUFFIXES)
     if options.count < 1:
         raise UserError(f"--count must be 1 or more, not {options.count}")
+    from adsh_prg.inference.collection import frozen_record
     from adsh_prg.inference.suggest import write_suggestions
 
-    count = write_suggestions(flags.open_run(options), options.count, output)
+    opened = flags.open_collection if frozen_record(options.run) else flags.open_run
+    count = write_suggestions(opened(options), options.count, output)
     logger.info(f"Wrote {count:,} suggestions to {output}; fill in its label column")

@@ -162,10 +162,10 @@ class _Reader:
             for at in set(found) - layout.test.keys() - layout.unused.keys():
                 layout.conflicts.pop(at, None)
                 layout.train.pop(at, None)
-                if label:
-                    layout.train[at] = Label(label, str(file))
-                elif set_aside:
+                if set_aside:
                     layout.set_aside.add(at)
+                elif label:
+                    layout.train[at] = Label(label, str(file))
         if gone:
             logger.warning(listed(f"{file} names images that are gone, and these are unused", gone))
 

@@ -41,17 +41,20 @@ def read_image(path: Path, frame: Frame) -> Picture:
         has_pages = image.format != "MPO" and getattr(image, "is_animated", False)
         note = "only its first page or frame is read" * has_pages
         is_deep = depth.is_deep(image)
-        if is_deep and frame.window:
-            image = _through_window(image, file, frame.window)
-        side = 2 * max(frame.height, frame.width)
-        image.draft(None, (side, side))  # A large JPEG then decodes at down to an eighth.
-        ImageOps.exif_transpose(image, in_place=True)
-        pixels = frame.apply(_opaque(depth.full_scale(image)))
+        pixels = frame.apply(_as_seen(image, file, frame.window, 2 * max(frame.shape[:2])))
     if is_deep and not frame.window:
         note = note or "it has more than 8 bits and is read at full scale; see data.window"
     elif is_deep and not np.ptp(pixels) and pixels.max() in (0, 255):
         note = note or f"it lies wholly outside data.window={frame.window[0]:g},{frame.window[1]:g}"
     return Picture(pixels, note)
+
+
+def read_preview(path: Path, window: depth.Window, side: int) -> Image.Image:
+    """In RGB, with its own proportions and no side above `side`."""
+    with _opened(path) as (image, file):
+        preview = _as_seen(image, file, window, side).convert("RGB")
+    preview.thumbnail((side, side))
+    return preview
 
 
 def decode_chunks(
@@ -140,6 +143,14 @@ def _opened(path: Path) -> Iterator[tuple[Any, IO[bytes]]]:
         raise UnreadableImage(f"not an image in a known format ({', '.join(FORMATS)})") from None
     except Exception as error:  # A damaged file can make a decoder raise nearly anything.
         raise UnreadableImage(getattr(error, "strerror", None) or str(error)) from error
+
+
+def _as_seen(image: Image.Image, file: IO[bytes], window: depth.Window, side: int) -> Image.Image:
+    if window and depth.is_deep(image):
+        image = _through_window(image, file, window)
+    image.draft(None, (side, side))  # A large JPEG then decodes at down to an eighth.
+    ImageOps.exif_transpose(image, in_place=True)
+    return _opaque(depth.full_scale(image))
 
 
 def _through_window(image: Image.Image, file: IO[bytes], window: depth.Window) -> Image.Image:

@@ -9,6 +9,7 @@ from adsh_prg.data.labels.label_file import read_label_file
 from adsh_prg.errors import UserError
 from adsh_prg.spreadsheet import table_rows
 
+SET_ASIDE = "set aside"  # as a reason for skipping
 _COLUMNS = Columns("path", "label", "set_aside")
 _YES = "yes"
 
@@ -24,7 +25,7 @@ def read_corrections(file: Path) -> dict[str, Correction]:
     for row in read_label_file(file, _COLUMNS, find=lambda path: ()):
         if row.group.casefold() not in ("", _YES):
             raise UserError(f"{row.place}: set_aside must be {_YES!r} or empty, not {row.group!r}")
-        found[row.path] = Correction("" if row.group else row.label, bool(row.group))
+        found[row.path] = Correction(row.label, bool(row.group))
     return found
 
 

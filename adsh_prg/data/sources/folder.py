@@ -14,6 +14,7 @@ from adsh_prg.data.folders.problems import Problems, listed
 from adsh_prg.data.images.files import FIRST_SUFFIXES, SUFFIXES, frame_for_files
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.labels.classes import Label, class_problems
+from adsh_prg.data.labels.corrections import SET_ASIDE
 from adsh_prg.progress import logger
 
 _MOST_CLASSES_LISTED = 30
@@ -77,7 +78,7 @@ def load_folder(
     test = np.array(sorted(layout.test), int)
     train = np.setdiff1d(used, [*test, *skipped])
     by_name = {names[at]: reason for at, reason in (notes | layout.conflicts | skipped).items()}
-    by_name |= {names[at]: "set aside" for at in sorted(layout.set_aside)}
+    by_name |= {names[at]: SET_ASIDE for at in sorted(layout.set_aside)}
     return Dataset(
         examples(train, layout.train),
         examples(test, layout.test) if len(test) else None,

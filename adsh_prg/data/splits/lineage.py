@@ -47,7 +47,11 @@ class Lineage(NamedTuple):
         return found
 
 
+def content_mark(example: np.ndarray) -> str:
+    return hashlib.sha256(example.tobytes()).hexdigest()[:24]
+
+
 def _marks(examples: Examples, row: int) -> Iterator[str]:
-    yield hashlib.sha256(examples.inputs[row].tobytes()).hexdigest()[:24]
+    yield content_mark(examples.inputs[row])
     if examples.names:
         yield f"path:{examples.names[row]}"

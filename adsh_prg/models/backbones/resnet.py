@@ -20,6 +20,10 @@ class ResNet(Network):
     fixed_statistics: bool = False  # BatchNorm keeps its statistics in training too
 
     @property
+    def feature_size(self) -> int:
+        return 512 * self.width * (4 if self.depth >= 50 else 1)
+
+    @property
     def frozen_layers(self) -> tuple[str, ...]:
         """How the names of the frozen layers start."""
         stages = tuple(f"layer{stage + 1}_" for stage in range(self.frozen_stages))

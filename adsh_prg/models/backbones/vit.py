@@ -63,6 +63,10 @@ class ViT(Network):
     layer_scale: ClassVar[bool] = False
 
     @property
+    def feature_size(self) -> int:
+        return HEAD_CHANNELS * self.width
+
+    @property
     def frozen_blocks(self) -> int:
         return self.depth * self.frozen_stages // _STAGES
 

@@ -9,6 +9,7 @@ from adsh_prg.progress import duration
 from adsh_prg.runs.folder import Json
 from adsh_prg.training.assembly.data import scored_examples
 from adsh_prg.training.assembly.experiment import Experiment
+from adsh_prg.training.scores import CROSS_VALIDATED, FOLDS_CAVEAT
 
 _MOST_CLASSES_LISTED = 20
 
@@ -83,6 +84,8 @@ def closing(summary: Json) -> str:
     )
     if unscored := summary["per_class_recall"].count(None):
         headline += f"\nThe scores leave out {unscored} class(es) with no example to score on."
+    if summary["scored_split"] == CROSS_VALIDATED:
+        headline += f"\n{FOLDS_CAVEAT}"
     table = _recall_table(
         summary["class_names"], summary["labeled_counts"], summary["per_class_recall"]
     )

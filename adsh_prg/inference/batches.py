@@ -1,0 +1,64 @@
+"""The images or rows that a command is given, as a model's inputs, a chunk at a time."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from adsh_prg.data.dataset import Rows
+from adsh_prg.data.folders.listing import list_sources
+from adsh_prg.errors import UserError
+from adsh_prg.inference.predictor import Predictor
+from adsh_prg.progress import logger
+
+
+class Chunk(NamedTuple):
+    root: Path | None  # None for the rows of an array
+    names: Sequence[str]
+    is_read: np.ndarray
+    inputs: Rows | np.ndarray  # of those that were read
+    probabilities: np.ndarray  # likewise
+
+
+def is_array(sources: Sequence[str]) -> bool:
+    return len(sources) == 1 and sources[0].lower().endswith(".npy")
+
+
+def classified(predictor: Predictor, sources: Sequence[str]) -> Iterator[Chunk]:
+    if is_array(sources):
+        return _of_array(predictor, sources[0])
+    return classified_files(predictor, *list_sources(sources))
+
+
+def classified_files(predictor: Predictor, root: Path, names: Sequence[str]) -> Iterator[Chunk]:
+    start = count = 0
+    for read in predictor.inputs_of_files(root, names):
+        own, is_read = names[start : start + len(read.rows)], read.rows >= 0
+        for at, reason in read.failures.items():
+            logger.warning(f"{root / own[at]} gets no class: {reason}")
+        for at, note in read.notes.items():
+            logger.warning(f"{root / own[at]}: {note}")
+        inputs = Rows(read.inputs, read.rows[is_read])
+        yield Chunk(root, own, is_read, inputs, _probabilities(predictor, inputs))
+        start, count = start + len(own), count + len(inputs)
+    if not count:
+        raise UserError("none of the images could be read")
+
+
+def _of_array(predictor: Predictor, path: str) -> Iterator[Chunk]:
+    try:
+        array = np.lib.format.open_memmap(path, "r")
+    except ValueError as error:
+        raise UserError(f"{path} is not a plain .npy array ({error})") from error
+    start = 0
+    for inputs in predictor.inputs_of_array(path, array):
+        names = list(map(str, range(start, start := start + len(inputs))))
+        yield Chunk(
+            None, names, np.ones(len(names), bool), inputs, _probabilities(predictor, inputs)
+        )
+
+
+def _probabilities(predictor: Predictor, inputs: Rows | np.ndarray) -> np.ndarray:
+    none = np.zeros((0, len(predictor.class_names)), np.float32)
+    return np.concatenate([none, *predictor.probabilities(inputs)])

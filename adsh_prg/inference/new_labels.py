@@ -1,0 +1,60 @@
+"""Scores a finished run on labelled images that it was not made from."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from adsh_prg.data.folders.layout import Labelling, read_layout
+from adsh_prg.data.folders.listing import list_images
+from adsh_prg.data.folders.problems import Problems, listed
+from adsh_prg.data.labels.columns import Columns
+from adsh_prg.data.sources import RULES
+from adsh_prg.data.splits.lineage import content_mark
+from adsh_prg.errors import UserError
+from adsh_prg.inference.batches import classified_files
+from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.progress import logger
+from adsh_prg.runs.folder import Json
+from adsh_prg.training.evaluation import sheet_of
+from adsh_prg.training.scores import confusion_matrix
+
+
+def evaluate_on(run: TrainedRun, root: Path, label_files: Sequence[Path], columns: Columns) -> Json:
+    """Images whose label the model learnt from are left out."""
+    if not root.is_dir():
+        raise UserError(f"--on {root} is no folder")
+    listing, problems = list_images(root), Problems()
+    listing.warn()
+    layout = read_layout(listing, Labelling(label_files, columns, None, RULES, True), problems)
+    given = layout.train if label_files or not layout.test else {}
+    labels, classes = dict(sorted((given or layout.test).items())), run.predictor.class_names
+    numbers = {name: number for number, name in enumerate(classes)}
+    for label in {label.text: label for label in labels.values()}.values():
+        if label.text not in numbers:
+            problems.add(f"classes that {run.folder.path} does not know", str(label))
+    problems.raise_any(root)
+    if not labels:
+        raise UserError(f"{root} has no class subfolders; give --labels=FILE.csv")
+    if conflicts := [f"{listing.names[at]}: {why}" for at, why in layout.conflicts.items()]:
+        logger.warning(listed("these are not scored", conflicts))
+
+    trained = set(run.folder.require("lineage")["own"]["trained"])
+    positions, scored, known = iter(labels), [], 0
+    for chunk in classified_files(run.predictor, root, [listing.names[at] for at in labels]):
+        read = [at for is_read, at in zip(chunk.is_read, positions, strict=False) if is_read]
+        for row, at in enumerate(read):
+            if (mark := content_mark(chunk.inputs[row])) in trained:
+                known += 1
+            else:
+                guess = int(chunk.probabilities[row].argmax())
+                scored.append((numbers[labels[at].text], guess, layout.groups.get(at, mark)))
+    if not scored:
+        raise UserError(f"{run.folder.path} was trained on every labelled image of {root}")
+    if known:
+        logger.warning(f"{known:,} image(s) are not scored, since the model learnt their labels")
+    truth, guesses, groups = map(np.array, zip(*scored, strict=True))
+    confusion = confusion_matrix(truth, guesses, len(classes))
+    counts = run.folder.require("split")["labeled_counts"]
+    groups = np.unique(groups, return_inverse=True)[1]
+    return run.identity | sheet_of("new", confusion, truth, groups, classes, counts)

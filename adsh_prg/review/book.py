@@ -1,0 +1,36 @@
+"""The labels that the page gives, in one ordinary label file in the run folder."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import filelock
+
+from adsh_prg.data.labels.corrections import Correction, read_corrections, write_corrections
+from adsh_prg.runs.ownership import CORRECTIONS
+
+
+class Book:
+    """Other tabs, servers and editors may write it too, so each change starts from the file."""
+
+    def __init__(self, run: Path, configured: str) -> None:
+        self.file, self._configured = run / CORRECTIONS, configured
+        self._lock = filelock.FileLock(run / ".review.lock")
+        self._known: tuple[object, dict[str, Correction]] = (None, {})
+
+    def read(self) -> dict[str, Correction]:
+        """Until the page has written, those of `data.corrections` stand in."""
+        file = self.file if self.file.exists() or not self._configured else Path(self._configured)
+        if (stamp := _stamp(file)) != self._known[0]:
+            self._known = stamp, read_corrections(file) if stamp else {}
+        return self._known[1]
+
+    def write(self, changes: Mapping[str, Correction]) -> None:
+        """They are on the disk when this returns."""
+        with self._lock:
+            merged = {**self.read(), **changes}
+            write_corrections(self.file, merged)
+            self._known = _stamp(self.file), merged
+
+
+def _stamp(file: Path) -> object:
+    return file.exists() and ((status := file.stat()).st_ino, status.st_mtime_ns, status.st_size)

@@ -1,0 +1,60 @@
+"""Thumbnails for the report: typical images of each class, and the most confident mistakes."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from adsh_prg.data.dataset import Examples, Inputs
+from adsh_prg.data.images.files import UnreadableImage, read_preview
+from adsh_prg.training.assembly.data import scored_examples
+from adsh_prg.training.assembly.experiment import Experiment
+from adsh_prg.training.folds import Folds
+
+_SAMPLE, _SIDE = 512, 112
+_PER_CLASS, _MOST_CLASSES, _MISTAKES = 6, 30, 24
+
+
+def gallery(
+    experiment: Experiment, logits_of: Callable[[Inputs], np.ndarray], folds: Folds | None
+) -> dict[str, np.ndarray]:
+    """`truth` is −1 for the typical images. Vectors without files have no gallery."""
+    dataset = experiment.dataset
+    if dataset.holds_vectors and not dataset.train.names:
+        return {}
+    sample = dataset.train.subset(np.unique(experiment.seen_rows(_SAMPLE, "gallery")))
+    best, margins = _best(logits_of(sample.inputs))
+    shown = []
+    for label in np.argsort(np.negative(experiment.info.label_counts))[:_MOST_CLASSES]:
+        rows = np.flatnonzero(best == label)
+        shown += [(sample, row, -1, label) for row in rows[np.argsort(-margins[rows])][:_PER_CLASS]]
+
+    if scored := scored_examples(dataset, experiment.split)[1]:
+        scored = scored.subset(np.arange(0, len(scored.labels), 1 + len(scored.labels) // _SAMPLE))
+        best, margins = _best(logits_of(scored.inputs))
+    elif folds:
+        scored, (best, margins) = dataset.train.subset(folds.rows), _best(folds.logits)
+    if scored:
+        wrong = [row for row in np.argsort(-margins) if best[row] != scored.labels[row]]
+        shown += [(scored, row, scored.labels[row], best[row]) for row in wrong[:_MISTAKES]]
+    parts, rows, truth, prediction = zip(*shown, strict=True) if shown else [()] * 4
+    pixels = [_thumbnail(experiment, *place) for place in zip(parts, rows, strict=True)]
+    return {"pixels": np.array(pixels), "truth": np.array(truth), "guess": np.array(prediction)}
+
+
+def _best(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    second, first = np.sort(logits)[:, -2:].T
+    return logits.argmax(1), first - second
+
+
+def _thumbnail(experiment: Experiment, examples: Examples, row: int) -> np.ndarray:
+    data, image = experiment.config.data, Image.new("RGB", (1, 1), "grey")
+    if examples.names:
+        with contextlib.suppress(UnreadableImage):  # It has gone since it was read.
+            image = read_preview(Path(data.source, examples.names[row]), data.window, 2 * _SIDE)
+    else:
+        pixels = examples.inputs[row]
+        image = Image.fromarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
+    return np.asarray(ImageOps.fit(image, (_SIDE, _SIDE)))

@@ -1,0 +1,217 @@
+"""audit, --unknown, confidence, count, the score's interval, suggest and ONNX. It resumes.
+
+It needs the extras `dev` and `rivals`.
+"""
+
+import dataclasses
+import functools
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from cleanlab.rank import get_label_quality_scores
+from quapy.method.aggregative import EMQ, PACC
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+
+from adsh_prg.config import load_config
+from adsh_prg.data.dataset import Dataset, Examples, in_memory
+from adsh_prg.data.images.files import read_image
+from adsh_prg.inference.audit import doubts
+from adsh_prg.inference.collection import Collection
+from adsh_prg.inference.count import estimate_counts
+from adsh_prg.inference.export import write_export
+from adsh_prg.inference.predict import Unknown
+from adsh_prg.inference.suggest import worth_labelling
+from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.training.run import train
+from benchmarks import rivals
+from benchmarks.contest import print_table
+from benchmarks.photo_sets import Photos, draw_task, load_sets, parser_for, remembered
+from benchmarks.photos import QUICK
+
+_FLIPPED, _LOOKED_AT, _SUGGESTED, _BINS = 5, 10, 60, 10
+
+Figures = dict[str, float]
+
+
+@dataclasses.dataclass(frozen=True)
+class Trial:
+    photos: Photos
+    seed: int
+    scratch: Path
+
+    def dataset(self, features: np.ndarray, labels: np.ndarray) -> Dataset:
+        """Its classes are named by their numbers among all, since some may have no label."""
+        classes = np.unique(labels[labels >= 0])
+        encoded = np.where(labels < 0, -1, np.searchsorted(classes, labels)).astype(np.int32)
+        dataset = in_memory(Examples(features, encoded), None, list(map(str, classes)))
+        return dataclasses.replace(dataset, encoder=self.photos.encoder)
+
+    def fit(self, features: np.ndarray, labels: np.ndarray, folds: int = 0) -> TrainedRun:
+        config = load_config("frozen", QUICK | {"folds": folds, "seed": self.seed})
+        train(config, folder := tempfile.mkdtemp(dir=self.scratch), self.dataset(features, labels))
+        return TrainedRun.open(folder)
+
+    def collection(self, features: np.ndarray, labels: np.ndarray) -> Collection:
+        config = load_config("frozen", {"seed": self.seed})
+        return Collection(self.scratch, config, self.dataset(features, labels), None)
+
+    def test_probabilities(self, run: TrainedRun) -> np.ndarray:
+        features = self.photos.features[self.photos.is_test]
+        return np.concatenate(list(run.predictor.probabilities(features)))
+
+    def test_score(self, run: TrainedRun) -> float:
+        guesses = np.array(run.predictor.class_names, int)[self.test_probabilities(run).argmax(1)]
+        return balanced_accuracy_score(self.photos.labels[self.photos.is_test], guesses)
+
+
+def audit(trial: Trial) -> Figures:
+    """Every class keeps one true label."""
+    features, labels = draw_task(trial.photos, "all", trial.seed, 50).arrays(trial.photos)
+    rng, given, size = (
+        np.random.default_rng(trial.seed),
+        np.flatnonzero(labels >= 0),
+        labels.max() + 1,
+    )
+    firsts = np.unique(labels[given], return_index=True)[1]
+    flipped = rng.choice(np.setdiff1d(given, firsts), _FLIPPED, replace=False)
+    labels[flipped] = (labels[flipped] + rng.integers(1, size, _FLIPPED)) % size
+
+    # cleanlab wants out-of-sample probabilities. A class's only label cannot be left out.
+    probabilities = np.eye(size)[labels[given]]
+    for row in given[np.bincount(labels[given])[labels[given]] > 1]:
+        others = np.where(np.arange(len(labels)) == row, -1, labels)
+        probabilities[row] = rivals.regression(features, others)(features[[row]])[0]
+    rankings = {
+        "audit": [doubt.row for doubt in doubts(trial.collection(features, labels))],
+        "cleanlab": np.argsort(get_label_quality_scores(labels[given], probabilities)),
+    }
+    return {
+        f"flipped labels in the first ten: {name}": np.isin(flipped, ranked[:_LOOKED_AT]).sum()
+        for name, ranked in rankings.items()
+    }
+
+
+def unseen(trial: Trial) -> Figures:
+    photos = trial.photos
+    absent = np.random.default_rng([trial.seed, 1]).integers(photos.labels.max() + 1)
+    is_known = photos.labels != absent
+    known = Photos(*(part[is_known] for part in photos[:4]), photos.encoder)
+    run = trial.fit(*draw_task(known, "all", trial.seed).arrays(known))
+    references, cutoff = Unknown.of(run.folder, 0.95)
+    familiarity = references.familiarity(run.predictor.scaling, photos.features[photos.is_test])
+    is_known, is_kept = is_known[photos.is_test], familiarity >= cutoff
+    return {
+        "unseen class: AUROC": roc_auc_score(is_known, familiarity),
+        "--unknown: familiar photos kept": is_kept[is_known].mean(),
+        "--unknown: unseen photos refused": 1 - is_kept[~is_known].mean(),
+    }
+
+
+def model(trial: Trial) -> Figures:
+    photos = trial.photos
+    features, labels = draw_task(photos, "all", trial.seed).arrays(photos)
+    run = trial.fit(features, labels, folds=5)
+    probabilities, truth = trial.test_probabilities(run), photos.labels[photos.is_test]
+    confidence, is_right = probabilities.max(1), probabilities.argmax(1) == truth
+    bins = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
+    low, high = run.folder.require("summary")["balanced_accuracy_interval"]
+    return {
+        "calibration error": np.abs(np.bincount(bins, confidence - is_right)).sum() / len(truth),
+        "score's interval: coverage": low <= trial.test_score(run) <= high,
+        "score's interval: width": high - low,
+        **counting(trial, features, labels, probabilities),
+        "ONNX: largest difference, in millionths": 1e6 * onnx_error(trial, run, probabilities),
+    }
+
+
+def counting(
+    trial: Trial, features: np.ndarray, labels: np.ndarray, probabilities: np.ndarray
+) -> Figures:
+    """Three batches of test photos, each skewed 20 to 1 in an order of its own."""
+    photos, rng, size = trial.photos, np.random.default_rng([trial.seed, 2]), labels.max() + 1
+    truth, prepare = photos.labels[photos.is_test], rivals.prepared(features)
+    # With so few labels QuaPy cannot cross-validate, so it learns from the spread ones.
+    spread = prepare(features), rivals.spread(features, labels)
+    kinds = {"QuaPy's EMQ": EMQ, "QuaPy's PACC": PACC}
+    quantifiers = {name: kind(LogisticRegression()).fit(*spread) for name, kind in kinds.items()}
+    found = []
+    for _ in range(3):
+        wanted = rng.permutation(20 ** -np.linspace(0, 1, size))
+        wanted = np.round(wanted * (np.bincount(truth) / wanted).min()).astype(int)
+        members = (rng.permutation(np.flatnonzero(truth == k))[: wanted[k]] for k in range(size))
+        rows = np.concatenate(list(members))
+        ours = estimate_counts(probabilities[rows], np.bincount(labels[labels >= 0]))
+        batch = prepare(photos.features[photos.is_test][rows])
+        estimates = {
+            "count": ours.estimate,
+            "the predictions": np.bincount(probabilities[rows].argmax(1), minlength=size),
+            **{name: len(rows) * theirs.predict(batch) for name, theirs in quantifiers.items()},
+        }
+        errors = {name: np.abs(x - wanted).sum() / (2 * len(rows)) for name, x in estimates.items()}
+        low, high = np.floor(ours.low), np.ceil(ours.high)
+        found.append(
+            {f"share miscounted: {name}": error for name, error in errors.items()}
+            | {"count's intervals: coverage": np.mean((low <= wanted) & (wanted <= high))}
+            | {"count's intervals: width, of the batch": np.mean(high - low) / len(rows)}
+        )
+    return {name: np.mean([batch[name] for batch in found]) for name in found[0]}
+
+
+def onnx_error(trial: Trial, run: TrainedRun, probabilities: np.ndarray) -> float:
+    write_export(run.predictor, file := trial.scratch / "model.onnx")
+    rows = np.argsort(probabilities.max(1))[:2]  # Doubtful photos show a difference most.
+    paths = trial.photos.paths[trial.photos.is_test][rows]
+    images = np.stack([read_image(path, run.predictor.frame).pixels for path in paths])
+    outputs = onnxruntime.InferenceSession(file).run(None, {"inputs": images})
+    return np.abs(outputs[0] - probabilities[rows]).max()
+
+
+def suggest(trial: Trial) -> Figures:
+    """One round, from no labels at all."""
+    photos = trial.photos
+    features, truth = photos.features[~photos.is_test], photos.labels[~photos.is_test]
+    none = np.full(len(truth), -1)
+    picks = {
+        "suggested": worth_labelling(trial.collection(features, none), _SUGGESTED),
+        "random": np.random.default_rng(trial.seed).choice(len(truth), _SUGGESTED, replace=False),
+    }
+    found = {}
+    for name, rows in picks.items():
+        run = trial.fit(features, np.where(np.isin(np.arange(len(truth)), rows), truth, -1))
+        found[f"balanced accuracy from {_SUGGESTED} labels: {name}"] = trial.test_score(run)
+    return found
+
+
+def measured(part: Any, photos: Photos, seed: int) -> Figures:
+    with tempfile.TemporaryDirectory() as scratch:
+        return {name: float(x) for name, x in part(Trial(photos, seed, Path(scratch))).items()}
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (audit, unseen, model, suggest)}
+    parser = parser_for(__doc__, "trust")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    options = parser.parse_args()
+    sets, rows = load_sets(options), []
+    for part in options.parts:
+        found = [
+            remembered(
+                options.results,
+                [options.develop, name, seed, part],
+                functools.partial(measured, parts[part], photos, seed),
+            )
+            for name, photos in sets.items()
+            for seed in options.seeds
+        ]
+        for figure in found[0]:
+            means = np.reshape([trial[figure] for trial in found], (len(sets), -1)).mean(1)
+            rows.append([figure, *(f"{x:.3f}" for x in (*means, means.mean()))])
+    print_table(["", *sets, "mean"], rows)
+
+
+if __name__ == "__main__":
+    main()

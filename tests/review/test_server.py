@@ -1,0 +1,68 @@
+import io
+
+import frozen
+import pytest
+from PIL import Image
+
+from adsh_prg.inference.collection import Collection
+from adsh_prg.review.server import make_app
+from adsh_prg.review.session import Session
+
+
+@pytest.fixture
+def home(tmp_path):
+    frozen.write_project(tmp_path)
+    frozen.fit(tmp_path, frozen.write_labels(tmp_path / "labels.csv", blue=2))
+    return tmp_path
+
+
+def client_of(home):
+    return make_app(Session(Collection.open(home / "run"), {}), "secret").test_client()
+
+
+def post(client, route, code=200, **body):
+    response = client.post(f"/secret/api/{route}", json=body)
+    assert response.status_code == code, response.json
+    return response.json
+
+
+def label(client, number, name, aside=False, code=200):
+    return post(client, "label", code, changes=[{"id": number, "label": name, "setAside": aside}])
+
+
+def classes_of(client):
+    return {x["name"]: x["labels"] for x in client.get("/secret/api/state").json["classes"]}
+
+
+def test_only_the_token_and_this_host_reach_the_runs_own_photos(home):
+    client = client_of(home)
+    assert Image.open(io.BytesIO(client.get("/secret/photo/small/0").data)).size == (28, 28)
+    for path in ("/", "/api/state", "/wrong/api/state", "/é/photo/small/0"):
+        assert client.get(path).status_code == 403
+    assert client.get("/secret/api/state", headers={"Host": "example.org"}).status_code == 400
+    for path in ("photo/small/60", "photo/small/../../labels.csv", "page/../server.py"):
+        assert client.get(f"/secret/{path}").status_code in (400, 404)
+    assert client.post("/secret/api/add-class", data='{"name": "x"}').status_code == 415
+    assert "needs 'id'" in post(client, "label", 400, changes=[3])["error"]
+    assert "visible characters" in label(client, 0, "a\0b", code=400)["error"]
+
+
+def test_two_servers_lose_nothing_and_fit_reads_what_they_wrote(home):
+    first, second, own = client_of(home), client_of(home), (home / "labels.csv").read_text()
+    name = '=<b>"grün", 1'
+    label(first, 20, name)
+    label(second, 21, name.upper())
+    (before,) = label(first, 0, "blue", aside=True)
+    assert (before["label"], before["setAside"]) == ("blue", False)
+    post(second, "rename-class", old="blue", name="navy")
+    assert "merge" in post(second, "rename-class", 400, old="navy", name=name)["error"]
+    assert classes_of(second) == {name: 2, "navy": 1}
+
+    summary = frozen.fit(home, home / "labels.csv")
+    assert (summary["class_names"], summary["labeled_counts"]) == ([name, "navy"], [2, 1])
+    assert (home / "labels.csv").read_text() == own
+    later = client_of(home)
+    (photo,) = post(later, "photos", ids=post(later, "order", view="aside", name=""), view="")
+    assert (photo["path"], photo["label"], photo["setAside"]) == ("blue00.png", "navy", True)
+    members = post(later, "photos", ids=post(later, "order", view="class", name="navy"), view="")
+    assert sum(frozen.colour_of(photo["path"]) == "blue" for photo in members) == 19

@@ -1,0 +1,57 @@
+"""Coloured photos and a tiny encoder, on which `fit` takes a moment."""
+
+import csv
+
+import numpy as np
+import weights
+from PIL import Image
+
+from adsh_prg.config import load_config
+from adsh_prg.training import fit as fitting
+
+COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "red": (200, 40, 40)}
+QUICK = {"data.height": 28, "steps": 60, "batch_size": 32, "folds": 2, "graph.neighbors": 5}
+
+
+def write_photos(root, colours=COLOURS, count=20):
+    root.mkdir(parents=True, exist_ok=True)
+    for name, colour in colours.items():
+        rng = np.random.default_rng([*colour, count])
+        for number in range(count):
+            pixels = rng.normal(rng.normal(colour, 12), 8, (28, 28, 3)).clip(0, 255)
+            Image.fromarray(pixels.astype(np.uint8)).save(root / f"{name}{number:02}.png")
+    return root
+
+
+def write_project(home):
+    write_photos(home / "photos")
+    weights.write_dinov2(home / "encoder")
+    return home
+
+
+def write_labels(file, **counts):
+    rows = [f"{name}{n:02}.png,{name}" for name, count in counts.items() for n in range(count)]
+    file.write_text("\n".join(["path,label", *rows, ""]))
+    return file
+
+
+def fields(home):
+    return {**QUICK, "encoder.name": home / "encoder", "data.source": home / "photos"}
+
+
+def fit(home, labels=(), workdir="run", overrides=None):
+    given = {**fields(home), "data.labels": labels, **(overrides or {})}
+    return fitting.fit(load_config("frozen", given), home / workdir)
+
+
+def flags(home):
+    return [f"--config.{name}={x}" for name, x in fields(home).items() if name != "data.source"]
+
+
+def rows_of(file):
+    with open(file, encoding="utf-8", newline="") as opened:
+        return list(csv.DictReader(opened))
+
+
+def colour_of(path):
+    return path.rpartition("/")[2][:-6]
