@@ -55,7 +55,7 @@ class FeatureStore:
             return self._load_here(root, names)
         hosts = np.array([zlib.crc32(os.fsencode(name)) for name in names]) % jax.process_count()
         shares = [np.flatnonzero(hosts == host) for host in range(jax.process_count())]
-        own = self._load_here(root, [names[at] for at in shares[jax.process_index()]])
+        own = self._load_here(root, [names[at] for at in shares[jax.process_index()].tolist()])
         whole = self._nothing_of(len(names))
         for share, part in zip(shares, cluster.exchange(_packed(own)), strict=True):
             whole.inputs[share] = part["inputs"]

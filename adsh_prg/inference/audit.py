@@ -36,7 +36,9 @@ def doubts(collection: Collection) -> list[Doubt]:
         given = np.full(len(graph.rows), UNLABELED)
         is_used = (folds != fold) | (fold < 0)
         given[nodes[is_used]] = labels[is_used]
-        masses[folds == fold] = graph.spread(given, size, _SPREADING)[nodes[folds == fold]]
+        spread = graph.spread(given, size, _SPREADING)[nodes[folds == fold]]
+        # With even masses, one wrong label in a rare class would accuse all its neighbours.
+        masses[folds == fold] = spread * np.sqrt(np.bincount(labels[is_used]))
     is_given = labels[:, None] == np.arange(size)
     others = np.where(is_given, -1, masses)
     scores = others.max(1) / (others.max(1) + masses[is_given] + 1e-30) * (folds >= 0)

@@ -15,7 +15,7 @@ _DRAWS, _MOST_VALUES = 200, 2**15  # A draw looks at no more probabilities than 
 _ROUNDS = 50
 # How wrong the model may be, as standard deviations: of a class's logit with one label and with
 # very many, and of the logarithm of the temperature.
-_BIAS_OF_ONE, _BIAS_OF_MANY, _SHARPNESS = 1.2, 0.15, 0.2
+_BIAS_OF_ONE, _BIAS_OF_MANY, _SPREAD = 0.8, 0.15, 0.2
 
 
 class Counts(NamedTuple):
@@ -38,7 +38,7 @@ def estimate_counts(likelihoods: np.ndarray, label_counts: np.ndarray) -> Counts
     drawn = []
     for _ in range(_DRAWS):
         rows = rng.randint(size, size=min(size, max(1024, _MOST_VALUES // classes)))
-        shifted = logits[rows] * rng.lognormal(0, _SHARPNESS) + rng.normal(0, bias)
+        shifted = logits[rows] * rng.lognormal(0, _SPREAD) + rng.normal(0, bias)
         drawn.append(_shares(np.exp(shifted - shifted.max(1, keepdims=True)).astype(np.float32)))
     estimate = size * _shares(likelihoods)
     low, high = size * np.quantile(drawn, [0.025, 0.975], axis=0)

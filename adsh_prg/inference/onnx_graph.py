@@ -59,9 +59,8 @@ class _Graph:
         known.update(zip(traced.jaxpr.constvars, map(np.asarray, traced.consts), strict=True))
 
         def read(variable: Any) -> Value:
-            if isinstance(variable, core.Literal):
-                return np.asarray(variable.val, variable.aval.dtype)
-            return known[variable]
+            is_literal = isinstance(variable, core.Literal)
+            return np.asarray(variable.val, variable.aval.dtype) if is_literal else known[variable]
 
         for equation in traced.jaxpr.eqns:
             results = self._translate(equation, list(map(read, equation.invars)))
@@ -115,6 +114,12 @@ class _Graph:
                 ends = map(self._shape, (params["start_indices"], params["limit_indices"]))
                 steps = params["strides"] or [1] * result.ndim
                 return node("Slice", x, *ends, range(result.ndim), steps)
+            case "gather" if given[1].ndim == 1 and not isinstance(inputs[1], str):
+                axes = params["dimension_numbers"].start_index_map
+                starts = inputs[1].astype(np.int64)
+                lengths = self._shape([params["slice_sizes"][axis] for axis in axes])
+                part = node("Slice", x, starts, node("Add", starts, lengths), axes)
+                return node("Reshape", part, self._shape(result.shape))
             case "pad" if not any(inner for *_, inner in params["padding_config"]):
                 return node("Pad", x, np.transpose(params["padding_config"])[:2].ravel(), inputs[1])
             case "dot_general":

@@ -60,7 +60,7 @@ def exchange(own: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Every process's arrays and text, in turn. It waits for the slowest, however long."""
     if jax.process_count() > 1:
         # A collective gives up on a late peer within minutes, and this barrier does not.
-        client = jax._src.distributed.global_state.client
+        client: Any = jax._src.distributed.global_state.client
         client.wait_at_barrier(f"adsh_prg_exchange_{next(_exchanges)}", _LONGEST_WAIT_MS)
     payload = flax.serialization.msgpack_serialize(own)
     for source in range(jax.process_count()):

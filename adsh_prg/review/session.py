@@ -35,6 +35,7 @@ class Session:
         self._paths: list[str] = []
         self._ids: dict[str, int] = {}
         self._added: list[str] = []
+        self._renamed: dict[str, str] = {}  # what the model's classes are called by now
         self._generation = 0
         self._adopt(collection)
 

@@ -57,7 +57,7 @@ def cross_validate(experiment: Experiment, check_stop: Callable[[], None]) -> Fo
     # A head is small, so each host trains it on one device.
     module = make_network(config, experiment.info.num_classes)
     learner = dataclasses.replace(experiment.learner, module=module, axis_name=None)
-    step, refresh, logits = map(jax.jit, (learner.step, learner.refresh, learner.logits))
+    step, refresh, logits = jax.jit(learner.step), jax.jit(learner.refresh), jax.jit(learner.logits)
     initial, inputs = _scaled_once(jax.device_get(start.fresh(experiment).state), train.inputs)
     found = np.zeros((len(labeled), experiment.info.num_classes), np.float32)
     for fold in numbers:

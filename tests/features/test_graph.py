@@ -13,7 +13,8 @@ from adsh_prg.features.spreading import spread_labels
 from adsh_prg.training.folds import Folds
 
 TRUTH = np.arange(90) % 3
-VECTORS = np.float32(4 * np.eye(16)[TRUTH] + 0.4 * np.random.default_rng(0).normal(size=(90, 16)))
+DRAWS = np.random.default_rng(0).normal(size=(93, 16)).astype(np.float32)
+VECTORS = DRAWS[TRUTH] + 0.2 * DRAWS[3:]
 
 
 def graph_of(vectors, labeled=(0, 1, 2), **options):

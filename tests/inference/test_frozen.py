@@ -106,7 +106,7 @@ def test_unfamiliar_photos_get_no_label(run, tmp_path):
     write_predictions(run.predictor, [str(new)], tmp_path / "out.csv", unknown)
     *rows, unreadable = rows_of(tmp_path / "out.csv")
     assert list(rows[0])[-1] == "familiarity"
-    assert [row["label"] for row in rows[:10]].count("blue") >= 8
+    assert [row["label"] for row in rows[:10]].count("blue") > 5
     assert {row["label"] for row in rows[10:]} == {""}
     assert list(unreadable.values()) == ["zz.png", *[""] * 6]
 

@@ -35,8 +35,8 @@ def load_data(fields: Fields, needs_labels: bool = True) -> Dataset:
     if not (fields["encoder.name"] and is_folder(fields["data.source"])):
         return embedded(fields, load_dataset(**arguments))
     store = feature_store(fields)
-    shape = dict(zip(("height", "width", "channels"), store.encoder.frame.shape, strict=True))
-    dataset = load_dataset(**arguments | shape, store=store)
+    arguments.update(zip(("height", "width", "channels"), store.encoder.frame.shape, strict=True))
+    dataset = load_dataset(**arguments, store=store)
     return dataclasses.replace(dataset, encoder=store.encoder.identity)
 
 
@@ -48,8 +48,8 @@ def embedded(fields: Fields, dataset: Dataset) -> Dataset:
     def features(part: Examples) -> Examples:
         return dataclasses.replace(part, inputs=store.of_arrays(part.inputs))
 
-    parts = {"train": features(dataset.train), "test": dataset.test and features(dataset.test)}
-    return dataclasses.replace(dataset, **parts, encoder=store.encoder.identity)  # type: ignore[arg-type]
+    train, test = features(dataset.train), features(dataset.test) if dataset.test else None
+    return dataclasses.replace(dataset, train=train, test=test, encoder=store.encoder.identity)
 
 
 def feature_store(fields: Fields) -> FeatureStore:

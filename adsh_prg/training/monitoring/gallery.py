@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 
 from adsh_prg.data.dataset import Examples, Inputs
 from adsh_prg.data.images.files import UnreadableImage, read_preview
+from adsh_prg.data.randomness import stream
 from adsh_prg.training.assembly.data import scored_examples
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.folds import Folds
@@ -24,7 +25,8 @@ def gallery(
     dataset = experiment.dataset
     if dataset.holds_vectors and not dataset.train.names:
         return {}
-    sample = dataset.train.subset(np.unique(experiment.seen_rows(_SAMPLE, "gallery")))
+    seen = np.union1d(experiment.split.labeled, experiment.split.pool)
+    sample = dataset.train.subset(np.sort(stream(0, "gallery").permutation(seen)[:_SAMPLE]))
     best, margins = _best(logits_of(sample.inputs))
     shown = []
     for label in np.argsort(np.negative(experiment.info.label_counts))[:_MOST_CLASSES]:
@@ -39,9 +41,11 @@ def gallery(
     if scored:
         wrong = [row for row in np.argsort(-margins) if best[row] != scored.labels[row]]
         shown += [(scored, row, scored.labels[row], best[row]) for row in wrong[:_MISTAKES]]
-    parts, rows, truth, prediction = zip(*shown, strict=True) if shown else [()] * 4
-    pixels = [_thumbnail(experiment, *place) for place in zip(parts, rows, strict=True)]
-    return {"pixels": np.array(pixels), "truth": np.array(truth), "guess": np.array(prediction)}
+    return {
+        "pixels": np.array([_thumbnail(experiment, part, row) for part, row, _, _ in shown]),
+        "truth": np.array([truth for _, _, truth, _ in shown]),
+        "guess": np.array([guess for _, _, _, guess in shown]),
+    }
 
 
 def _best(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
