@@ -2,7 +2,7 @@
 
     adsh-prg train --config=folder --config.data.source=photos/ --config.data.labels=labels.csv
 
-It trains for about `minutes` on whatever hardware it finds. See docs/your-images.md.
+It trains for about `minutes` on whatever hardware it finds. See docs/networks.md.
 """
 
 from ml_collections import ConfigDict

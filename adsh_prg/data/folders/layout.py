@@ -1,4 +1,4 @@
-"""What folder names and label files say about each image. docs/your-images.md gives the rules."""
+"""What folder names and label files say about each image. docs/data.md gives the rules."""
 
 import dataclasses
 import posixpath
