@@ -101,9 +101,9 @@ def unseen(trial: Trial) -> Figures:
     is_known = photos.labels != absent
     known = Photos(*(part[is_known] for part in photos[:4]), photos.encoder)
     run = trial.fit(*draw_task(known, "all", trial.seed).arrays(known))
-    references, cutoff = Unknown.of(run.folder, 0.95)
-    familiarity = references.familiarity(run.predictor.scaling, photos.features[photos.is_test])
-    is_known, is_kept = is_known[photos.is_test], familiarity >= cutoff
+    unknown, features = Unknown.of(run.folder, 0.95), photos.features[photos.is_test]
+    familiarity = unknown.familiarity(run.predictor, features, trial.test_probabilities(run))
+    is_known, is_kept = is_known[photos.is_test], familiarity >= unknown.cutoff
     return {
         "unseen class: AUROC": roc_auc_score(is_known, familiarity),
         "--unknown: familiar photos kept": is_kept[is_known].mean(),

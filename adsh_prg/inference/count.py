@@ -13,9 +13,10 @@ from adsh_prg.spreadsheet import table_rows
 
 _DRAWS, _MOST_VALUES = 200, 2**15  # A draw looks at no more probabilities than that.
 _ROUNDS = 50
+_SHARPENING = 1.5  # EM overcorrects where a model errs by class rather than at random.
 # How wrong the model may be, as standard deviations: of a class's logit with one label and with
 # very many, and of the logarithm of the temperature.
-_BIAS_OF_ONE, _BIAS_OF_MANY, _SPREAD = 0.8, 0.15, 0.2
+_BIAS_OF_ONE, _BIAS_OF_MANY, _SPREAD = 0.9, 0.15, 0.2
 
 
 class Counts(NamedTuple):
@@ -39,8 +40,8 @@ def estimate_counts(likelihoods: np.ndarray, label_counts: np.ndarray) -> Counts
     for _ in range(_DRAWS):
         rows = rng.randint(size, size=min(size, max(1024, _MOST_VALUES // classes)))
         shifted = logits[rows] * rng.lognormal(0, _SPREAD) + rng.normal(0, bias)
-        drawn.append(_shares(np.exp(shifted - shifted.max(1, keepdims=True)).astype(np.float32)))
-    estimate = size * _shares(likelihoods)
+        drawn.append(_shares(shifted))
+    estimate = size * _shares(logits)
     low, high = size * np.quantile(drawn, [0.025, 0.975], axis=0)
     return Counts(estimate, np.minimum(low, estimate), np.maximum(high, estimate))
 
@@ -65,7 +66,8 @@ def write_counts(run: TrainedRun, sources: Sequence[str], output: Path) -> int:
     return total
 
 
-def _shares(likelihoods: np.ndarray) -> np.ndarray:
+def _shares(logits: np.ndarray) -> np.ndarray:
+    likelihoods = np.exp(_SHARPENING * (logits - logits.max(1, keepdims=True)), dtype=np.float32)
     shares = np.full(likelihoods.shape[1], 1 / likelihoods.shape[1], likelihoods.dtype)
     for _ in range(_ROUNDS):
         shares = shares * ((1 / (likelihoods @ shares + 1e-30)) @ likelihoods) / len(likelihoods)

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from adsh_prg.data.dataset import Inputs
 from adsh_prg.errors import UserError
 from adsh_prg.features.familiarity import References
 from adsh_prg.inference.batches import classified
@@ -34,6 +35,9 @@ class Unknown(NamedTuple):
         references = References(**arrays)
         return cls(references, references.cutoff(keep))
 
+    def familiarity(self, predictor: Predictor, inputs: Inputs, probs: np.ndarray) -> np.ndarray:
+        return self.references.familiarity(predictor.scaling, inputs, np.log(probs + 1e-37))
+
 
 def write_predictions(
     predictor: Predictor,
@@ -51,7 +55,7 @@ def write_predictions(
         for chunk in classified(predictor, sources):
             values = chunk.probabilities
             if unknown:
-                familiarity = unknown.references.familiarity(predictor.scaling, chunk.inputs)
+                familiarity = unknown.familiarity(predictor, chunk.inputs, values)
                 values = np.column_stack([values, familiarity])
             rows = iter(values)
             for name, is_read in zip(chunk.names, chunk.is_read, strict=True):

@@ -95,8 +95,12 @@ class Whitened(NamedTuple):
         return cls(*robust, centre, matrix, np.asarray(gain, np.float32))
 
     def __call__(self, inputs: jax.Array) -> jax.Array:
-        rounded = _rounded(Robust(self.median, self.spread)(inputs) - self.centre)
-        return self.gain * _rounded(jnp.matmul(rounded, self.matrix, precision="highest"))
+        whitened = jnp.matmul(self.unwhitened(inputs), self.matrix, precision="highest")
+        return self.gain * _rounded(whitened)
+
+    def unwhitened(self, inputs: Any) -> Any:
+        """Of about unit length. NumPy arrays stay such."""
+        return _rounded(_drawn_in((inputs - self.median) / self.spread) - self.centre)
 
     def view(self, view: View, keys: jax.Array, inputs: jax.Array) -> jax.Array:
         return view(keys, self(inputs))

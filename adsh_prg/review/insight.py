@@ -6,6 +6,7 @@ import numpy as np
 
 from adsh_prg.data.dataset import UNLABELED
 from adsh_prg.features.familiarity import closeness
+from adsh_prg.features.neighbors import nearest
 from adsh_prg.inference.audit import doubts
 from adsh_prg.inference.collection import Collection
 from adsh_prg.inference.suggest import worth_labelling
@@ -13,7 +14,7 @@ from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.training.scores import CROSS_VALIDATED, FOLDS_CAVEAT, interval
 
-_SUGGESTIONS, _REFERENCES, _UNFAMILIAR_SHARE = 600, 4096, 0.05
+_SUGGESTIONS, _REFERENCES, _NEIGHBORS, _UNFAMILIAR_SHARE = 600, 4096, 3, 0.05
 
 
 class Insight:
@@ -46,7 +47,7 @@ class Insight:
         rows, graph = np.arange(len(self.paths)), self.collection.graph
         stride, vectors = 1 + len(rows) // _REFERENCES, graph.directions(rows)
         own = np.where(rows % stride, -1, rows // stride)
-        order = np.argsort(closeness(vectors, vectors[::stride], own))
+        order = np.argsort(closeness(nearest(vectors, vectors[::stride], _NEIGHBORS, own)))
         return [self.paths[row] for row in order[: int(np.ceil(_UNFAMILIAR_SHARE * len(rows)))]]
 
     def certainty(self, name: str) -> np.ndarray:

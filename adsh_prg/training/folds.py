@@ -18,7 +18,7 @@ from adsh_prg.training.assembly.network import make_network
 from adsh_prg.training.scores import confusion_matrix
 
 _TEMPERATURES = np.geomspace(1 / 8, 8, 97)
-_DOUBT = 0.3  # the standard deviation of the log temperature, before any label is seen
+_TYPICAL, _DOUBT = 0.85, 0.35  # the temperature before any label is seen, and its logarithm's SD
 
 
 class Folds(NamedTuple):
@@ -40,7 +40,7 @@ class Folds(NamedTuple):
             confidence = 1 / np.exp(below_best / temperature).sum(1)
             # The floor keeps one wrong label from deciding.
             chances = np.where(is_right, confidence, 1 - confidence) + 0.01
-            return np.log(temperature) ** 2 / (2 * _DOUBT**2) - np.log(chances).sum()
+            return np.log(temperature / _TYPICAL) ** 2 / (2 * _DOUBT**2) - np.log(chances).sum()
 
         return round(float(min(_TEMPERATURES, key=cost)), 4)
 

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from adsh_prg.core import TrainState
-from adsh_prg.data.dataset import Dataset, Inputs
+from adsh_prg.data.dataset import Dataset, Inputs, first_copies
 from adsh_prg.data.randomness import stream
 from adsh_prg.features.familiarity import References
 from adsh_prg.runs.checkpoints import Arrays
@@ -30,7 +30,7 @@ def describe_run(experiment: Experiment, folder: RunFolder, record: Record) -> N
     pool_counts = None
     if (train.labels[np.setdiff1d(split.pool, split.labeled)] >= 0).all():
         pool_counts = np.bincount(train.labels[split.pool], minlength=info.num_classes).tolist()
-    counts = {"labeled_counts": info.label_counts, "pool_counts": pool_counts}
+    counts = {"labeled_counts": experiment.label_counts, "pool_counts": pool_counts}
     indices = {name: rows.tolist() for name, rows in split._asdict().items()}
     folder.remove("summary")
     folder.write("split", {**counts, **indices}, indent=None)
@@ -60,9 +60,11 @@ def keepsakes(
         kept["photos"] = photos
     if graph := experiment.graph:
         sample = stream(experiment.config.seed, "references").permutation(graph.sample)
-        inputs = graph.inputs[np.sort(sample[:_REFERENCES])]
+        rows = np.sort(sample[:_REFERENCES])
+        inputs = graph.inputs[rows[first_copies(graph.inputs, rows)[rows] == rows]]
         scaling = jax.device_get(state.average["normalization"])
-        kept["references"] = References.of(scaling, inputs)._asdict()
+        logits = logits_of(inputs) / (folds.temperature if folds else 1)
+        kept["references"] = References.of(scaling, inputs, logits)._asdict()
     return kept
 
 

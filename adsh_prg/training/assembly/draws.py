@@ -77,8 +77,7 @@ class Draws:
         rows, spread, weights = spread_labels(
             graph, given, info.num_classes, options.spreading, options.label_weight
         )
-        # Each class is drawn as often as without spreading, which is what the methods assume.
-        return rows, spread, WeightedSampler(weights * np.take(info.label_counts, spread), *batches)
+        return rows, spread, WeightedSampler(weights, *batches)
 
     def _partners(self, step: int, indices: np.ndarray) -> np.ndarray | None:
         if self._config.augment.views != "neighbors" or not len(indices):

@@ -52,6 +52,8 @@ class Experiment:
             raise UserError("graph.neighbors and folds need vectors; for images, set encoder.name")
         split = choose_split(config, dataset, inherited)
         label_counts = np.bincount(dataset.train.labels[split.labeled], minlength=num_classes)
+        if config.graph.neighbors and config.graph.spreading:  # which draws all classes alike
+            label_counts[:] = label_counts.max()
         info = Info(
             num_classes=num_classes,
             pool_size=len(split.pool),
@@ -97,6 +99,12 @@ class Experiment:
             factories["method"] = self.factory
         sources = {name: plugins.source_files(config[name], factories[name]) for name in factories}
         return Record.new(config, facts, sources)
+
+    @property
+    def label_counts(self) -> list[int]:
+        """As they were given. `info` has them as the labelled batches hold them."""
+        labels = self.dataset.train.labels[self.split.labeled]
+        return np.bincount(labels, minlength=self.info.num_classes).tolist()
 
     @functools.cached_property
     def graph(self) -> Graph | None:

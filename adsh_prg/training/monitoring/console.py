@@ -16,15 +16,16 @@ _MOST_CLASSES_LISTED = 20
 
 def opening(experiment: Experiment, workdir: object) -> str:
     config, info, dataset = experiment.config, experiment.info, experiment.dataset
-    counts = [
-        f"{name}: {n}" for name, n in zip(dataset.class_names, info.label_counts, strict=True)
-    ]
+    given = experiment.label_counts
+    counts = [f"{name}: {n}" for name, n in zip(dataset.class_names, given, strict=True)]
     if len(counts) > _MOST_CLASSES_LISTED:
-        counts = [f"{min(info.label_counts)} to {max(info.label_counts)} per class"]
+        counts = [f"{min(given)} to {max(given)} per class"]
     scored_split, scored = scored_examples(dataset, experiment.split)
     pool_batch = f" + {info.pool_batch_size}" if experiment.learner.method.uses_pool else ""
     processes = f" in {jax.process_count()} processes" if jax.process_count() > 1 else ""
     method = config.method + " with prior correction" * config.prior_correction
+    if config.graph.neighbors and config.graph.spreading:
+        method += " on spread labels"
     network = config.model.pretrained or config.model.name
     if config.model.pretrained and config.finetune.input_size:
         network += f" at {config.finetune.input_size} pixels"
@@ -36,7 +37,7 @@ def opening(experiment: Experiment, workdir: object) -> str:
         f"{network}, seed {config.seed}",
         "devices": f"{jax.device_count()} × {jax.devices()[0].device_kind}{processes}, "
         f"{config.dtype}",
-        "labels": f"{sum(info.label_counts):,} in {info.num_classes} classes ({', '.join(counts)})",
+        "labels": f"{sum(given):,} in {info.num_classes} classes ({', '.join(counts)})",
         "pool": f"{info.pool_size:,} of {' × '.join(map(str, dataset.train.inputs.shape[1:]))}, "
         + ("on the device" if experiment.is_resident else "streamed from the cache"),
         "scoring": f"{len(scored.labels):,} {scored_split} examples" if scored else unscored,

@@ -29,7 +29,7 @@ def gallery(
     sample = dataset.train.subset(np.sort(stream(0, "gallery").permutation(seen)[:_SAMPLE]))
     best, margins = _best(logits_of(sample.inputs))
     shown = []
-    for label in np.argsort(np.negative(experiment.info.label_counts))[:_MOST_CLASSES]:
+    for label in np.argsort(np.negative(experiment.label_counts))[:_MOST_CLASSES]:
         rows = np.flatnonzero(best == label)
         shown += [(sample, row, -1, label) for row in rows[np.argsort(-margins[rows])][:_PER_CLASS]]
 
