@@ -43,6 +43,9 @@ def sheet_of(
     if labels is not None:
         independent = labels if groups is None else np.unique([labels, groups], axis=1)[0]
         bounds = interval(results["balanced_accuracy"], np.bincount(independent))
+        if scored_split == CROSS_VALIDATED:  # A class that is left out may have any recall.
+            share = len(np.unique(labels)) / len(class_names)
+            bounds = [share * bounds[0], share * bounds[1] + (1 - share)]
     return {
         "scored_split": scored_split,
         "scored_count": 0 if confusion is None else int(confusion.sum()),

@@ -7,8 +7,9 @@ import numpy as np
 HEADLINE = ("accuracy", "balanced_accuracy", "geometric_mean")
 CROSS_VALIDATED = "cross-validated"
 FOLDS_CAVEAT = (
-    "A class needs two labels, from different groups, to be scored. Labels chosen by suggest or "
-    "review are no random sample, so the score on new photos may differ."
+    "A class needs two labels, from different groups, to be scored; the interval allows for any "
+    "recall in the others. Labels chosen by suggest or review are no random sample, so the score "
+    "on new photos may differ."
 )
 _Z = 1.959964
 
