@@ -2,11 +2,13 @@ import json
 import struct
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from tensorboardX.proto.event_pb2 import Event
 from tiny import command, train_arguments
 
+from adsh_prg.cli import program
 from adsh_prg.runs.folder import RunFolder
 
 
@@ -76,3 +78,13 @@ assert before[1].items() <= after[1].items()
 assert not jax._src.xla_bridge.backends_are_initialized()
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_bug_on_one_of_several_hosts_keeps_its_traceback(monkeypatch, capsys):
+    monkeypatch.setattr(program._COMMANDS["train"], "run", lambda options: 1 / 0)
+    monkeypatch.setattr(program, "process", mock.Mock())
+    monkeypatch.setattr(program, "signal", mock.Mock())
+    monkeypatch.setattr(program, "os", mock.Mock(_exit=sys.exit))
+    with pytest.raises(SystemExit, match="1"):
+        program.main(["train", "--config=digits_mnar", "--coordinator=127.0.0.1:1"])
+    assert "in <lambda>" in capsys.readouterr().err

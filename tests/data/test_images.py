@@ -137,3 +137,9 @@ def test_hot_pixels_missing_values_and_one_odd_image_leave_the_window_alone():
     images = np.random.default_rng(0).uniform(100, 200, (20, 64, 64))
     images[:, 0, :2], images[3] = (65_535, np.nan), 60_000
     assert choose_window(images) == (100, 200)
+
+
+@pytest.mark.parametrize("missing", [-9999, 65_535])
+def test_a_level_that_means_no_data_does_not_stretch_the_window(missing):
+    image = np.concatenate([np.linspace(20, 30, 4000), np.full(1000, missing)])
+    assert choose_window([image] * 3) == pytest.approx((20, 30), abs=0.1)

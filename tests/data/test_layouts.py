@@ -101,3 +101,9 @@ def test_conflicting_labels_are_dropped_and_listed(root, caplog):
     assert set(dataset.skipped) == {"x/2.png", "y/twin.png", "y/4.png"}
     assert "y/twin.png is 'y'" in dataset.skipped["x/2.png"]
     assert "3 image(s) lose their labels" in caplog.text
+
+
+def test_inner_folders_that_every_class_repeats_are_pointed_out(root, caplog):
+    names = [f"fold{number}/{name}/1.png" for number in (1, 2) for name in ("cat", "dog")]
+    assert load(write_images(root, *names)).class_names == ("fold1", "fold2")
+    assert "although each holds cat, dog" in caplog.text

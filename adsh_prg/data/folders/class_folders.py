@@ -30,6 +30,7 @@ class ClassFolders:
     barred: set[int] = dataclasses.field(default_factory=set)  # unused even with a label
     has_pool: bool = False
     doubt: str | None = None  # why the subfolders may be no classes
+    repeated: tuple[str, ...] = ()  # inner folders that every class has, which may be the classes
 
 
 def by_folder(names: Sequence[str]) -> Folders:
@@ -56,6 +57,9 @@ def read_class_folders(root: Path, names: Sequence[str]) -> ClassFolders:
 
     found = ClassFolders(has_pool=any(_is_pool(part) for folder in folders for part in folder))
     found.doubt = None if training else _doubt(root, folders)
+    inner_names = collections.Counter(name for folder in folders for name in folder[1:])
+    if not training and len(nested) > 1:
+        found.repeated = tuple(name for name, n in inner_names.items() if n == len(nested))
     for folder, positions in folders.items():
         top, inner = folder[0], folder[bool(training) :]
         part = found.train

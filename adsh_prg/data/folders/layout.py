@@ -179,6 +179,11 @@ class _Reader:
         if are_classes and folders.doubt:
             raise UserError(folders.doubt)
         names = ", ".join(sorted(from_folders)[:10])
+        if are_classes and len(folders.repeated) > 1:
+            logger.warning(
+                f"the classes are {names}, although each holds {', '.join(folders.repeated[:10])}; "
+                "if those are the classes, give a label file or merge the outer folders"
+            )
         if has_files and from_folders and are_classes and unrelated:
             logger.warning(f"the subfolders {names} count as classes, beside the label file's")
         elif not are_classes and from_folders and (folders.has_pool or not unrelated):

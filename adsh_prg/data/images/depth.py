@@ -11,6 +11,7 @@ Window = tuple[float, ...]  # the values that become 0 and 255, or nothing
 _BITS, _PHOTOMETRIC, _SAMPLE_FORMAT = 258, 262, 339  # TIFF's tags
 _WHITE_IS_ZERO, _GREY, _RGB = 0, 1, 2
 _SAMPLED_PIXELS = 2**16
+_FAR = 4  # times the range of the other levels
 _PIXEL_TAILS, _IMAGE_TAILS = (0.001, 0.999), 0.02  # hot pixels and odd images decide nothing
 
 
@@ -70,7 +71,7 @@ def choose_window(images: Iterable[np.ndarray]) -> Window:
         finite = values[np.isfinite(values)]
         if finite.size:
             spaced = finite[:: 1 + 2 * (finite.size // _SAMPLED_PIXELS // 2)].astype(float)
-            tails.append(np.quantile(spaced, _PIXEL_TAILS))
+            tails.append(np.quantile(_measured(spaced), _PIXEL_TAILS))
             extremes.append((float(finite.min()), float(finite.max())))
     if not tails:
         return ()
@@ -82,6 +83,15 @@ def choose_window(images: Iterable[np.ndarray]) -> Window:
     high = high if high > low else low + 1
     digits = 2 - int(np.floor(np.log10(high - low)))
     return round(low, digits), round(high, digits)
+
+
+def _measured(values: np.ndarray) -> np.ndarray:
+    """Without one level that lies far from all others, as −9999 does where it means no data."""
+    for end in (values.min(), values.max()):
+        others = values[values != end]
+        if others.size and 0 < _FAR * np.ptp(others) < np.abs(others - end).min():
+            return others
+    return values
 
 
 def windowed(values: np.ndarray, window: Window) -> np.ndarray:
