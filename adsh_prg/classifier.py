@@ -30,7 +30,7 @@ from adsh_prg.runs.saved import SavedRun
 from adsh_prg.training import run
 
 _NESTED = "overrides__"
-_DEFAULTS: dict[str, Any] = {"method": "adsh_prg", "steps": 2000}
+_FOLDER_STEPS = 2000
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -40,20 +40,21 @@ class Classifier(ClassifierMixin, BaseEstimator):
     vectors ([N, features]). Labels are numbers or text, with −1, NaN or None for unlabelled.
 
     Args:
-        method: As `config.method`, or a factory itself. Both configs add prior correction to any.
-        steps: The run's length, or None to fit it to the hardware.
+        method: As `config.method`, or a factory itself. "auto" is the config's own. Both
+            bundled configs add prior correction to any.
+        steps: The run's length, or None to fit it to the hardware. "auto" is 2,000 for "folder",
+            and else the config's own.
         seed: Decides the weights, the batches and the views.
         overrides: Other fields of the config, by dotted name. Each is a nested parameter
             too, such as `overrides__optimizer__learning_rate`.
         workdir: A run folder to keep, in which an interrupted `fit` resumes.
-        config: "folder" trains a network, and "frozen" a head on frozen features. Another config
-            than "folder" keeps its own method and steps, unless they are changed here.
+        config: "folder" trains a network, and "frozen" a head on frozen features.
     """
 
     def __init__(
         self,
-        method: str | Factory = _DEFAULTS["method"],
-        steps: int | None = _DEFAULTS["steps"],
+        method: str | Factory = "auto",
+        steps: int | str | None = "auto",
         seed: int = 0,
         overrides: Mapping[str, Any] | None = None,
         workdir: str | Path | None = None,
@@ -76,13 +77,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         factory = self.method if callable(self.method) else None
-        method = plugins.name_of(factory) if factory else self.method
-        fields = {"method": method, "steps": self.steps, "seed": self.seed, "split.holdout": 0}
-        if self.config != "folder":
-            fields = {
-                name: value for name, value in fields.items() if value != _DEFAULTS.get(name, "")
-            }
-        config = load_config(self.config, {**fields, **(self.overrides or {})})
+        given = {
+            "method": plugins.name_of(factory) if factory else self.method,
+            "steps": self.steps,
+        }
+        fields: dict[str, Any] = {name: value for name, value in given.items() if value != "auto"}
+        if self.config == "folder":
+            fields.setdefault("steps", _FOLDER_STEPS)
+        fields |= {"seed": self.seed, "split.holdout": 0, **(self.overrides or {})}
+        config = load_config(self.config, fields)
         check_config(config, finds_method=factory is None)
         warn_of_unused([config], factory)
         inputs, data = self._validated(X, reset=True), config.data

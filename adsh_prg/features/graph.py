@@ -46,8 +46,10 @@ class Graph:
         if inputs.shape[1] > MAX_FEATURES:
             raise UserError(
                 f"the graph takes at most {MAX_FEATURES:,} features, not {inputs.shape[1]:,}; "
-                "reduce them first, or set graph.neighbors=0"
+                "reduce them first, or set graph.neighbors=0 and augment.views=standard"
             )
+        if len(rows) < 2:
+            raise UserError("there is only one example, and so nothing to compare it with")
         order = stream(seed, "graph").permutation(rows)
         scaling = Whitened.fit(
             inputs[np.sort(order[:_WHITENING_SAMPLE])],

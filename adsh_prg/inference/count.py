@@ -9,6 +9,7 @@ import numpy as np
 from adsh_prg.data.randomness import stream
 from adsh_prg.inference.batches import classified
 from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.progress import logger
 from adsh_prg.spreadsheet import table_rows
 
 _DRAWS, _MOST_VALUES = 200, 2**15  # A draw looks at no more probabilities than that.
@@ -50,6 +51,12 @@ def count_classes(run: TrainedRun, sources: Sequence[str]) -> Counts:
     chunks = classified(run.predictor, sources)
     probabilities = np.concatenate([chunk.probabilities for chunk in chunks])
     label_counts = np.array(run.folder.require("split")["labeled_counts"])
+    config = run.config
+    if not (config.prior_correction or (config.graph.neighbors and config.graph.spreading)):
+        logger.warning(
+            "this run has no prior_correction, so it may lean towards the classes with many "
+            "labels, and so may its counts"
+        )
     return estimate_counts(probabilities, label_counts)
 
 

@@ -4,11 +4,13 @@ import functools
 
 import numpy as np
 
+from adsh_prg.config.loading import updated
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.errors import UserError
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.runs.folder import Json
+from adsh_prg.runs.ownership import CORRECTIONS
 from adsh_prg.runs.saved import SavedRun
 from adsh_prg.training.assembly.data import load_data, scored_examples
 from adsh_prg.training.evaluation import confusion_of, score_sheet
@@ -25,7 +27,10 @@ class TrainedRun(SavedRun):
         return {"step": self.checkpoint.step, "method": self.config.method}
 
     def data(self) -> tuple[Dataset, Split]:
-        dataset = load_data(self.config)
+        config, own = self.config, self.folder.path / CORRECTIONS
+        if config.data.corrections and own.is_file():  # It moves with the run.
+            config = updated(config, {"data.corrections": str(own)})
+        dataset = load_data(config)
         if dataset.fingerprint != self.facts["data"]:
             remedy = "train a new run that starts from it, with init_from"
             remedy = "run fit again" if self.config.encoder.name else remedy

@@ -1,11 +1,14 @@
 """The labels that the page gives, in one ordinary label file in the run folder."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 import filelock
 
 from adsh_prg.data.labels.corrections import Correction, read_corrections, write_corrections
+from adsh_prg.data.labels.tables import clean
+from adsh_prg.errors import UserError
 from adsh_prg.runs.ownership import CORRECTIONS
 
 
@@ -18,16 +21,23 @@ class Book:
         self._known: tuple[object, dict[str, Correction]] = (None, {})
 
     def read(self) -> dict[str, Correction]:
-        """Until the page has written, those of `data.corrections` stand in."""
+        """By `clean` path. Until the page has written, those of `data.corrections` stand in."""
         file = self.file if self.file.exists() or not self._configured else Path(self._configured)
         if (stamp := _stamp(file)) != self._known[0]:
             self._known = stamp, read_corrections(file) if stamp else {}
         return self._known[1]
 
-    def write(self, changes: Mapping[str, Correction]) -> None:
-        """They are on the disk when this returns."""
+    def get(self, path: str) -> Correction | None:
+        return self.read().get(clean(path))
+
+    def write(self, changes: Mapping[str, Correction | None]) -> None:
+        """They are on the disk when this returns. None removes a row."""
+        for path in changes:
+            if re.search(r"[\n\r\ud800-\udfff]", path):
+                raise UserError(f"no label file can hold the name {path!a}; rename the photo")
         with self._lock:
-            merged = {**self.read(), **changes}
+            both = self.read() | {clean(path): change for path, change in changes.items()}
+            merged = {path: change for path, change in both.items() if change}
             write_corrections(self.file, merged)
             self._known = _stamp(self.file), merged
 

@@ -107,12 +107,11 @@ class Session:
             labels = {c.label for c in changes.values()} - {"", *classes}
             spelt = {label: self._spelling(label, classes) for label in labels}
             self._added += [name for name in classes if name not in self._added]
-            self._book.write(
-                {
-                    self.path_of(number): Correction(spelt.get(label, label), set_aside)
-                    for number, (label, set_aside) in changes.items()
-                }
-            )
+            wanted = {
+                self.path_of(number): Correction(spelt.get(label, label), set_aside)
+                for number, (label, set_aside) in changes.items()
+            }
+            self._write(wanted)
             return before
 
     def add_class(self, name: str) -> str:
@@ -123,16 +122,24 @@ class Session:
 
     def rename_class(self, old: str, new: str) -> str:
         with self._lock:
-            dataset, others = self._insight.collection.dataset, set(self._classes()) - {old}
+            others = set(self._classes()) - {old}
             if (new := self._spelling(new, sorted(others))) in others:
                 raise UserError(f"there is a class {new!r}; to merge them, relabel the photos")
-            if dataset.test and old in {dataset.class_names[at] for at in dataset.test.labels}:
-                raise UserError(f"{old!r} has test images, so rename it in your own files")
             given = self._given().items()
-            self._book.write({path: c._replace(label=new) for path, c in given if c.label == old})
+            self._write({path: c._replace(label=new) for path, c in given if c.label == old})
             self._added = [new, *(name for name in self._added if name != old)]
             self._renamed = {k: new if v == old else v for k, v in self._renamed.items()}
             return new
+
+    def _write(self, wanted: dict[str, Correction]) -> None:
+        if (dataset := self._insight.collection.dataset).test:
+            kept = {c.label for c in (self._given() | wanted).values() if not c.set_aside}
+            if lost := {dataset.class_names[at] for at in dataset.test.labels} - kept:
+                raise UserError(
+                    f"{min(lost)!r} has test images, so it must keep a label and its name"
+                )
+        # A photo that is as the user's own files have it needs no row, which would overrule them.
+        self._book.write({p: None if c == self._own.get(p) else c for p, c in wanted.items()})
 
     def _reload(self) -> None:
         self._adopt(Collection.open(self._insight.collection.folder, self._overrides))
@@ -141,8 +148,11 @@ class Session:
         insight, skipped = Insight(collection), collection.dataset.skipped
         start = dict(zip(insight.paths, map(Correction, insight.labels), strict=True))
         with self._lock:
-            book = self._book.read().items()
-            start |= {path: c for path, c in book if skipped.get(path) == SET_ASIDE}
+            book = self._book.read()
+            self._own = {path: c for path, c in start.items() if clean(path) not in book}
+            aside = (path for path, reason in skipped.items() if reason == SET_ASIDE)
+            start |= {p: book.get(clean(p), Correction())._replace(set_aside=True) for p in aside}
+            self._cleaned = {clean(path): path for path in start}
             for path in start:
                 if self._ids.setdefault(path, len(self._paths)) == len(self._paths):
                     self._paths.append(path)
@@ -151,10 +161,11 @@ class Session:
             self._generation += 1
 
     def _given(self) -> dict[str, Correction]:
-        return self._start | {p: c for p, c in self._book.read().items() if p in self._start}
+        book, cleaned = self._book.read(), self._cleaned
+        return self._start | {cleaned[key]: c for key, c in book.items() if key in cleaned}
 
     def _correction(self, path: str) -> Correction:
-        return self._book.read().get(path) or self._start.get(path, Correction())
+        return self._book.get(path) or self._start.get(path, Correction())
 
     def _classes(self) -> list[str]:
         labels = {label for label, set_aside in self._given().values() if not set_aside}

@@ -28,9 +28,11 @@ def fit(config: ConfigDict, workdir: Path) -> Json | None:
     if config.checkpoint_dir or not config.encoder.name:
         raise UserError("fit needs encoder.name and no checkpoint_dir; use train --config=frozen")
     earlier = run.shared_record(lambda: _earlier_record(workdir))
-    if earlier and earlier.config.data.window and config.data.window is None:
-        # Another window would embed every image again.
-        config = updated(config, {"data.window": earlier.config.data.window})
+    if earlier:
+        _require_same_project(earlier, config, workdir)
+        if earlier.config.data.window and config.data.window is None:
+            # Another window would embed every image again.
+            config = updated(config, {"data.window": earlier.config.data.window})
     if cluster.on_primary((workdir / CORRECTIONS).is_file) and not config.data.corrections:
         config = updated(config, {"data.corrections": str(workdir / CORRECTIONS)})
     draft = RunFolder(cluster.on_primary(lambda: str(renewal.draft_in(workdir))))
@@ -44,7 +46,7 @@ def fit(config: ConfigDict, workdir: Path) -> Json | None:
             "model; pass its --labels again, or use another --workdir"
         )
     if earlier and (gone := set(earlier.config.data.labels) - set(resolution["data.labels"])):
-        logger.warning(f"the earlier model also learnt from {', '.join(sorted(gone))}")
+        logger.warning(f"unlike the earlier model, this one does not use {', '.join(sorted(gone))}")
 
     with contextlib.ExitStack() as held:
         cluster.on_primary(lambda: held.enter_context(renewal.renewing(workdir, draft.path)))
@@ -65,6 +67,22 @@ def _earlier_record(workdir: Path) -> Record | None:
     if record and (not record.config.encoder.name or record.config.checkpoint_dir):
         raise Occupied(f"{workdir} holds a run that fit cannot replace; use another --workdir")
     return record
+
+
+def _require_same_project(earlier: Record, config: ConfigDict, workdir: Path) -> None:
+    was, now = Path(earlier.config.data.source), Path(config.data.source).expanduser()
+    if (workdir / CORRECTIONS).exists() and was.resolve() != now.resolve():
+        if was.exists():
+            raise Occupied(
+                f"{workdir / CORRECTIONS} labels the photos of {was}; use another --workdir"
+            )
+        logger.warning(f"{now} is taken to be {was}, moved, and gets the labels of {CORRECTIONS}")
+    files = [file for file in earlier.config.data.labels if Path(file).exists()]
+    if files and not config.data.labels:
+        raise UserError(
+            f"{workdir} was trained with {', '.join(files)}; pass its --labels again, or use "
+            "another --workdir"
+        )
 
 
 def _extend_history(earlier: RunFolder, draft: RunFolder, summary: Json) -> None:

@@ -172,7 +172,7 @@ def test_a_repeated_fit_keeps_a_whole_model_wherever_it_ends(home, tmp_path, mon
     assert (workdir / "notes.txt").read_text() == "mine"
     models = RunFolder(workdir).require("history")["models"]
     assert [model["labeled_counts"] for model in models] == [[6, 3, 1], [6, 3], [6, 3, 1]]
-    with pytest.raises(UserError, match="holds a model; pass its --labels again"):
+    with pytest.raises(UserError, match="pass its --labels again"):
         frozen.fit(home, workdir=workdir)
 
 
@@ -190,6 +190,7 @@ def test_fit_replaces_no_network_and_no_foreign_file(home, tmp_path):
 def test_the_classifier_takes_vectors_with_one_label_each_and_no_pool(tmp_path):
     vectors = np.float32([[0, 0], [5, 0], [0, 5]])
     classifier = Classifier(config="frozen", steps=60).fit(vectors, ["a", "b", "c"])
+    assert classifier._predictor.config.method == load_config("frozen").method
     classifier.save(tmp_path / "model")
     assert Classifier.load(tmp_path / "model").predict(vectors + 0.3).tolist() == ["a", "b", "c"]
 

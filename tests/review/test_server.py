@@ -1,9 +1,11 @@
 import io
+import shutil
 
 import frozen
 import pytest
 from PIL import Image
 
+from adsh_prg.errors import Occupied
 from adsh_prg.inference.collection import Collection
 from adsh_prg.review.server import make_app
 from adsh_prg.review.session import Session
@@ -66,3 +68,24 @@ def test_two_servers_lose_nothing_and_fit_reads_what_they_wrote(home):
     assert (photo["path"], photo["label"], photo["setAside"]) == ("blue00.png", "navy", True)
     members = post(later, "photos", ids=post(later, "order", view="class", name="navy"), view="")
     assert sum(frozen.colour_of(photo["path"]) == "blue" for photo in members) == 19
+
+
+def test_a_decomposed_name_takes_its_newest_label_and_an_undo_leaves_no_row(home):
+    (home / "photos/red19.png").rename(home / "photos/ze\u0301.png")
+    for name in ("old", "new"):
+        label(client_of(home), 59, name)
+    client = client_of(home)
+    label(client, 0, "wrong")
+    label(client, 0, "blue")
+    rows = frozen.rows_of(home / "run/review.csv")
+    assert rows == [{"path": "z\xe9.png", "label": "new", "set_aside": ""}]
+    assert classes_of(client_of(home)) == {"blue": 2, "new": 1}
+
+
+def test_a_correction_holds_for_copies_and_never_for_another_folder(home):
+    shutil.copy(home / "photos/blue00.png", home / "photos/blue01.png")
+    label(client_of(home), 0, "navy")
+    assert classes_of(client_of(home)) == {"navy": 2}
+    other = {"data.source": frozen.write_photos(home / "other", count=3)}
+    with pytest.raises(Occupied, match="labels the photos of"):
+        frozen.fit(home, home / "labels.csv", overrides=other)

@@ -44,6 +44,7 @@ class Layout:
     unused: dict[int, str] = dataclasses.field(default_factory=dict)  # with the reason
     conflicts: dict[int, str] = dataclasses.field(default_factory=dict)  # These lost their labels.
     set_aside: set[int] = dataclasses.field(default_factory=set)  # by a correction
+    corrected: set[int] = dataclasses.field(default_factory=set)
 
     def unlabel(self, position: int, conflict: str) -> None:
         self.conflicts[position] = f"conflicting labels: {conflict}"
@@ -155,17 +156,20 @@ class _Reader:
         return layout
 
     def correct(self, file: Path) -> None:
-        layout, gone = self._layout, []
+        layout, gone, overruled = self._layout, [], 0
         for path, (label, set_aside) in read_corrections(file).items():
             found = self._index.find_exactly(path)
             gone += [path] * (not found)
             for at in set(found) - layout.test.keys() - layout.unused.keys():
                 layout.conflicts.pop(at, None)
-                layout.train.pop(at, None)
+                overruled += layout.train.pop(at, Label(label, "")).text != label
+                layout.corrected.add(at)
                 if set_aside:
                     layout.set_aside.add(at)
                 elif label:
                     layout.train[at] = Label(label, str(file))
+        if overruled:
+            logger.warning(f"{file} overrules {overruled:,} label(s) from elsewhere")
         if gone:
             logger.warning(listed(f"{file} names images that are gone, and these are unused", gone))
 

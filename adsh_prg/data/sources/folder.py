@@ -135,6 +135,9 @@ def _check_labeled_images(
     classes = {label.text for label in layout.train.values()}
     for same in copies.values():
         train = {at: layout.train[at] for at in same if at in layout.train}
+        if corrected := {at: train[at] for at in layout.corrected.intersection(train)}:
+            train = dict.fromkeys(train, corrected[min(corrected)]) | corrected
+            layout.train |= train
         if len({label.text for label in train.values()}) > 1:
             said = " and ".join(f"{names[at]} is {train[at]}" for at in list(train)[:4])
             for at in train:

@@ -13,7 +13,10 @@ export function ask(question, { value = "", options = [] } = {}) {
     const found = options.filter((name) => place(name) >= 0);
     if (typed) found.sort((a, b) => place(a) - place(b) || a.length - b.length);
     shown = found.slice(0, MOST_OPTIONS);
-    if (typed && shown[0]?.toLowerCase() !== typed.toLowerCase()) shown.push(typed);
+    if (typed && shown[0]?.toLowerCase() !== typed.toLowerCase()) {
+      // Only a class that starts with the text goes before it.
+      shown.splice(shown.filter((name) => place(name) === 0).length, 0, typed);
+    }
     const row = (name, at) => {
       const onclick = () => dialog.close(name);
       const note = options.length && !options.includes(name) && make("small", {}, "new class");

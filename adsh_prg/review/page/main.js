@@ -14,6 +14,9 @@ let quick = []; // A class keeps its number key when others are added.
 let queue = Promise.resolve();
 let unsaved = 0;
 
+// A label gives way only to the class that an audit proposes, which has no confidence.
+const hasProposal = ({ guess, label, setAside, confidence }) => guess && !setAside && (!label || confidence === null);
+
 function complain(error) {
   byId("problem").hidden = false;
   byId("problem").firstChild.textContent = error.message;
@@ -75,7 +78,7 @@ function drawActions() {
   byId("chosen").textContent = counted(photos.length, "photo");
   byId("aside").textContent = photos[0]?.setAside ? "Bring back" : "Set aside";
   for (const button of document.querySelectorAll("footer button")) button.disabled = !photos.length;
-  byId("accept").disabled = !photos.some(({ guess }) => guess);
+  byId("accept").disabled = !photos.some(hasProposal);
 }
 
 async function go(view, name, reversed = false) {
@@ -131,7 +134,7 @@ const actions = {
     const name = photos.length && (await ask(`Class of ${counted(photos.length, "photo")}`, { options }));
     if (name) give(name, photos);
   },
-  accept: () => change(({ guess }) => ({ label: guess }), grid.chosen.filter(({ guess }) => guess)),
+  accept: () => change(({ guess }) => ({ label: guess }), grid.chosen.filter(hasProposal)),
   clear: () => give(""),
   aside() {
     const setAside = !grid.chosen[0]?.setAside;
