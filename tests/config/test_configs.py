@@ -22,13 +22,15 @@ STAND_INS = {
     "svhn": (10, 4659, (32, 32, 3)),
     "digits": (10, 120, (8, 8, 1)),
     "fashion": (10, 6000, (28, 28, 1)),
+    "frozen": (10, 10, (16,)),
 }
 
 
 def build(name, overrides=None):
     classes, count, shape = STAND_INS.get(name.partition("_")[0], (10, 5000, (32, 32, 3)))
     labels = np.arange(classes * count, dtype=np.int32) % classes
-    examples = Examples(np.broadcast_to(np.uint8(0), (len(labels), *shape)), labels)
+    zero = np.uint8(0) if len(shape) > 1 else np.float32(0)
+    examples = Examples(np.broadcast_to(zero, (len(labels), *shape)), labels)
     dataset = Dataset(examples, examples, tuple(map(str, range(classes))), "")
     config = load_config(name, overrides)
     check_config(config)
