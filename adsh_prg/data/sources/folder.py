@@ -39,7 +39,12 @@ def load_folder(
         _check_classes(layout, problems)
     # The labelled images come first, so that a mistake shows before the pool is decoded.
     if not problems or len(layout.train) + len(layout.test) <= _QUICKLY_DECODED:
+        classes = {label.text for label in layout.train.values()}
         _check_labeled_images(store, listing, frame, layout, problems)
+        if lost := sorted(classes - {label.text for label in layout.train.values()}):
+            logger.warning(f"the classes {lost} are lost: each of their images is in another too")
+            if layout.test or not labelling.is_optional:
+                _check_classes(layout, problems)
     problems.raise_any(root)
 
     used = np.setdiff1d(np.arange(len(names)), [*layout.unused, *layout.set_aside])
@@ -132,7 +137,6 @@ def _check_labeled_images(
         else:
             copies[decoded.digests[number]].append(at)
 
-    classes = {label.text for label in layout.train.values()}
     for same in copies.values():
         train = {at: layout.train[at] for at in same if at in layout.train}
         if corrected := {at: train[at] for at in layout.corrected.intersection(train)}:
@@ -145,9 +149,6 @@ def _check_labeled_images(
         elif train and (test := [at for at in same if at in layout.test]):
             twins = f"{names[min(train)]} and {names[test[0]]}"
             problems.add("identical images in training and test", twins)
-    if lost := sorted(classes - {label.text for label in layout.train.values()}):
-        logger.warning(f"the classes {lost} are lost: each of their images is in another too")
-        _check_classes(layout, problems)
 
 
 def _check_classes(layout: Layout, problems: Problems) -> None:
