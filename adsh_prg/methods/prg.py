@@ -12,10 +12,9 @@ import jax.numpy as jnp
 
 from adsh_prg.methods.fixmatch import confident_targets
 from adsh_prg.methods.interface import Info, Method, Targets
+from adsh_prg.methods.memory import UNSEEN, repeats
 
 __all__ = ["count_transitions", "guidance_matrix", "prg", "prg_last", "rectify"]
-
-UNSEEN = -1
 
 
 class PrgState(NamedTuple):
@@ -86,12 +85,6 @@ def rectify(probs: jax.Array, guidance: jax.Array, rows: jax.Array) -> jax.Array
     return jnp.where(guided, scaled / jnp.where(guided, totals, 1), probs)
 
 
-def _repeats(indices: jax.Array) -> jax.Array:
-    """Whether each index stands earlier in the batch too."""
-    order = jnp.argsort(indices, stable=True)
-    return jnp.zeros(len(order), bool).at[order[1:]].set(jnp.diff(indices[order]) == 0)
-
-
 @dataclasses.dataclass(frozen=True)
 class Tracker:
     """The label bank and the sliding window, which every PRG variant shares."""
@@ -123,8 +116,7 @@ class Tracker:
         """Adds a batch to the bank and the window, and drops the oldest batch."""
         classes = self.info.num_classes
         current = probs.argmax(-1).astype(jnp.int32)
-        # A scatter with repeated indices has no defined winner, so only first draws take part.
-        repeated = _repeats(indices)
+        repeated = repeats(indices)
         previous = jnp.where(repeated, UNSEEN, state.bank[indices])
         written = jnp.where(repeated, len(state.bank), indices)
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from adsh_prg.methods.interface import Info, Method, PoolScores, Targets, call
+from adsh_prg.methods.memory import label_prior
 
 _MEMORY = 0.99  # per step
 _SMOOTHING = 0.01  # of a uniform share, so that a class without pseudo-labels has a finite offset
@@ -14,7 +15,7 @@ _SMOOTHING = 0.01  # of a uniform share, so that a class without pseudo-labels h
 
 class CorrectedState(NamedTuple):
     inner: Any  # the method's own
-    label_prior: jax.Array  # [K] data rather than a constant, so that splits share a step
+    label_prior: jax.Array  # [K]
     accepted: jax.Array  # [K] moving sum of the accepted targets
 
 
@@ -39,8 +40,7 @@ def with_prior_correction(method: Method, info: Info) -> Method:
         return method
 
     def init() -> CorrectedState:
-        counts = jnp.maximum(jnp.array(info.label_counts, jnp.float32), 1)
-        return CorrectedState(method.init(), counts / counts.sum(), jnp.zeros_like(counts))
+        return CorrectedState(method.init(), label_prior(info), jnp.zeros(info.num_classes))
 
     def pool_prior(state: CorrectedState) -> jax.Array:
         counts = jnp.where(state.accepted.any(), state.accepted, 1)

@@ -7,18 +7,28 @@ from typing import Any
 from adsh_prg import plugins
 from adsh_prg.errors import UserError
 from adsh_prg.methods.abc import abc
+from adsh_prg.methods.acr import acr
 from adsh_prg.methods.adsh import adsh
+from adsh_prg.methods.cadr import cadr
+from adsh_prg.methods.cdmad import cdmad
 from adsh_prg.methods.combined import adsh_prg
+from adsh_prg.methods.debiaspl import debiaspl
 from adsh_prg.methods.fixmatch import fixmatch, supervised
+from adsh_prg.methods.flexmatch import flexmatch
+from adsh_prg.methods.freematch import freematch
 from adsh_prg.methods.interface import Info, Method
 from adsh_prg.methods.prg import prg, prg_last
 from adsh_prg.methods.simpro import simpro
+from adsh_prg.methods.softmatch import softmatch
 
 Factory = Callable[..., Method]
 
 BUNDLED: dict[str, Factory] = {
     factory.__name__: factory
-    for factory in (supervised, fixmatch, adsh, prg, prg_last, adsh_prg, simpro, abc)
+    for factory in (
+        *(supervised, fixmatch, adsh, prg, prg_last, adsh_prg, simpro),
+        *(flexmatch, freematch, softmatch, debiaspl, abc, acr, cdmad, cadr),
+    )
 }
 
 

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 
 from adsh_prg.methods.interface import Info, Method, Targets
+from adsh_prg.methods.memory import safe_log, uniform
 
 _MOVE = 0.1  # of the way to the new estimate, once a period
 _LONGEST_PERIOD, _FEWEST_PERIODS = 500, 86  # the paper's 43,000 steps have 86 periods of 500
-_SMALLEST_SHARE = 1e-12
 
 
 class SimproState(NamedTuple):
@@ -39,12 +39,11 @@ def simpro(info: Info, threshold: float = 0.95, strength: float = 2.0) -> Method
     labeled_weight = ratio * sum(info.label_counts) / max(1, info.pool_size)
 
     def offset(prior: jax.Array) -> jax.Array:
-        return strength * jnp.log(jnp.maximum(prior, _SMALLEST_SHARE))
+        return strength * safe_log(prior)
 
     def init() -> SimproState:
         labels = jnp.array(info.label_counts, jnp.float32) / sum(info.label_counts)
-        uniform = jnp.full(info.num_classes, 1 / info.num_classes, jnp.float32)
-        return SimproState(uniform, labels, labels, jnp.zeros_like(labels))
+        return SimproState(uniform(info), labels, labels, jnp.zeros_like(labels))
 
     def update(
         state: SimproState, weak_logits: jax.Array, indices: jax.Array, step: jax.Array
