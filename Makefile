@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# `make install ACCELERATOR=cuda` or `ACCELERATOR=tpu` adds JAX's backend for it.
+# `make install ACCELERATOR=cuda`, `cuda12` or `tpu` adds JAX's backend for it.
 ACCELERATOR ?=
 # CI pins every version with `PINS=constraints.txt`.
 PINS ?=
 PIP := $(BIN)/python -m pip install --quiet $(if $(PINS),--constraint $(PINS))
 
-.PHONY: install demo test test-slow test-hub test-browser lint bench accuracy pins
+.PHONY: install demo test test-slow test-hub test-browser lint bench accelerator-check accuracy pins
 
 install: .venv/has-tfds $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 
@@ -36,15 +36,19 @@ lint: .venv/has-dev
 # PyTorch gets an environment of its own, since its CUDA libraries clash with JAX's.
 bench: .venv/has-core .venv/torch/ready $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 	$(BIN)/python -m benchmarks.step_time --torch-python .venv/torch/bin/python $(BENCH_FLAGS)
-	$(BIN)/python -m benchmarks.method_cost
+	$(BIN)/python -m benchmarks.encoder --torch-python .venv/torch/bin/python
 	$(BIN)/python -m benchmarks.start
 
+# CIFAR is a folder with train/ and test/. Once both environments exist, it needs no network.
+accelerator-check: .venv/has-core .venv/torch/ready $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
+	$(BIN)/python -m benchmarks.accelerator "$(CIFAR)" --torch-python .venv/torch/bin/python $(CHECK_FLAGS)
+
 accuracy: .venv/has-tfds
-	$(BIN)/python -m benchmarks.accuracy $(ACCURACY_FLAGS)
+	$(BIN)/python -m benchmarks.leaderboard $(ACCURACY_FLAGS)
 
 .venv/torch/ready: | $(BIN)/python
 	$(PYTHON) -m venv .venv/torch
-	.venv/torch/bin/python -m pip install --quiet torch==2.13.0 numpy pillow
+	.venv/torch/bin/python -m pip install --quiet torch==2.13.0 numpy pillow transformers
 	@touch $@
 
 # Needs uv.

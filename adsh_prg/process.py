@@ -32,10 +32,17 @@ def keep_freed_memory() -> None:
 
 
 def cache_compilations(folder: os.PathLike[str]) -> None:
-    """Keeps compiled programs between starts, unless the user has set JAX's own cache."""
+    """Keeps compiled programs between starts, unless the user has set JAX's own cache.
+
+    Several processes keep none. Only the first would write it, and on a restart it would wait in
+    a collective while hosts that do not share its folder compile, and wait for it in turn.
+    """
     import jax
 
-    if jax.config.values["jax_compilation_cache_dir"] is not None:
+    if (
+        jax.config.values["jax_compilation_cache_dir"] is not None
+        or jax.distributed.is_initialized()
+    ):
         return
     with contextlib.suppress(OSError):  # A read-only cache is still read.
         os.makedirs(folder, exist_ok=True)
@@ -43,6 +50,11 @@ def cache_compilations(folder: os.PathLike[str]) -> None:
         jax.config.update("jax_compilation_cache_dir", os.fspath(folder))
         worth_keeping = 0 if os.access(folder, os.W_OK) else math.inf
         jax.config.update("jax_persistent_cache_min_compile_time_secs", worth_keeping)
+
+
+def share_gpu_memory() -> None:
+    """JAX would otherwise reserve three quarters of each card at its start."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 class _Console(logging.Handler):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import statistics
 import time
 from collections.abc import Callable
@@ -12,7 +13,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from adsh_prg.core import Batch, TrainState, network
-from adsh_prg.parallel.passes import Pass
 from adsh_prg.training.assembly.experiment import Experiment
 
 
@@ -25,26 +25,35 @@ def seconds(function: Callable[..., Any], *arguments: Any) -> float:
     return statistics.median(times[1:])
 
 
-def flops_per_image(experiment: Experiment, state: TrainState) -> int:
-    """Of a forward pass's convolutions, done directly."""
-    module = experiment.learner.module.clone(dtype=jnp.bfloat16)  # which has no special path
-    traced = jax.make_jaxpr(lambda x: network.apply(module, state.live, x))(
-        np.zeros((1, 32, 32, 3))
-    )
+def product_flops(function: Callable[..., Any], *arguments: Any) -> int:
+    """Of its matrix products, and of its convolutions done directly."""
+
+    def terms(equation: Any) -> int:
+        shape = equation.invars[1].aval.shape
+        if equation.primitive.name == "conv_general_dilated":
+            return math.prod(shape[:3])
+        return math.prod(shape[axis] for axis in equation.params["dimension_numbers"][0][1])
+
     return sum(
-        2 * equation.outvars[0].aval.size * int(np.prod(equation.invars[1].aval.shape[:3]))
-        for equation in traced.eqns
-        if equation.primitive.name == "conv_general_dilated"
+        2 * equation.outvars[0].aval.size * terms(equation)
+        for equation in jax.make_jaxpr(function)(*arguments).eqns
+        if equation.primitive.name in ("conv_general_dilated", "dot_general")
     )
+
+
+def peak_flops(dtype: str) -> float:
+    side = 2048 if jax.default_backend() == "cpu" else 8192
+    square = jnp.ones((side, side), dtype)
+    return 2 * side**3 / seconds(jax.jit(jnp.matmul), square, square)
 
 
 def measure(experiment: Experiment, state: TrainState) -> dict[str, Any]:
-    info, refresh = experiment.info, experiment.config.refresh
+    info = experiment.info
     module = experiment.learner.module.clone(axis_name=None)
     learner = dataclasses.replace(experiment.learner, module=module, axis_name=None)
     inputs = experiment.dataset.train.inputs
     labeled, pool = np.arange(info.batch_size), np.arange(info.pool_batch_size)
-    batch = jax.device_put(Batch(inputs[labeled], labeled, inputs[pool], pool))
+    batch = jax.device_put(Batch(inputs[labeled], labeled % info.num_classes, inputs[pool], pool))
     logits = jax.random.normal(jax.random.key(0), (len(pool), info.num_classes))
 
     weak_pass = jax.jit(functools.partial(network.apply, module))
@@ -57,16 +66,10 @@ def measure(experiment: Experiment, state: TrainState) -> dict[str, Any]:
         "optimiser and average": seconds(jax.jit(learner.apply), state, live["params"], {}),
     }
 
-    on_cpu = jax.default_backend() == "cpu"
-    rows = np.arange(128 if on_cpu else 8192)
-    score = Pass(learner.score_pool)
-    per_image = seconds(lambda: list(score(state, inputs, rows))) / len(rows)
-    side = 2048 if on_cpu else 8192
-    square = jnp.ones((side, side), experiment.config.dtype)
+    plain = functools.partial(network.apply, module.clone(dtype=jnp.bfloat16))  # no special path
     passes = 3 * (len(labeled) + len(pool)) + len(pool)
     return {
         "parts": parts,
-        "pool_pass": per_image * min(refresh.sample_size, info.pool_size) / refresh.every,
-        "flops": flops_per_image(experiment, state) * passes,
-        "peak_flops": 2 * side**3 / seconds(jax.jit(jnp.matmul), square, square),
+        "flops": product_flops(plain, live, scaled[:1]) * passes,
+        "peak_flops": peak_flops(experiment.config.dtype),
     }

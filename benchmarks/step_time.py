@@ -1,6 +1,7 @@
 """Whole WRN-28-2 training steps beside two PyTorch baselines. Run it with `make bench`."""
 
 import argparse
+import json
 import os
 import sys
 
@@ -8,17 +9,18 @@ from benchmarks.contest import Contender, compete, print_table
 
 
 def compare(options: argparse.Namespace, ratio: int) -> None:
-    def ours(python: str, method: str, **overrides: str) -> Contender:
-        fields = {"method": method, "unlabeled_ratio": ratio, **overrides}
-        return Contender(f"`{method}`", python, "jax_side", overrides=fields)
+    def rival(name: str, tuned: bool) -> Contender:
+        return Contender(name, options.torch_python, "torch_side", tuned=tuned, ratio=ratio)
 
-    plain = Contender("plain PyTorch", options.torch_python, "torch_side", tuned=False, ratio=ratio)
-    tuned = Contender("tuned PyTorch", options.torch_python, "torch_side", tuned=True, ratio=ratio)
-    pairs = [(ours(python, "adsh_prg"), ours(python, "fixmatch")) for python in options.python]
-    contenders = [plain, tuned, *(contender for pair in pairs for contender in pair)]
-    compete(contenders, options.rounds, by_part=[combined for combined, _ in pairs])
+    fields = {"unlabeled_ratio": ratio, **json.loads(options.fields)}
+    ours = [Contender("`adsh_prg`", path, "jax_side", overrides=fields) for path in options.python]
+    rivals = [rival("plain PyTorch", False), rival("tuned PyTorch", True)] * bool(
+        options.torch_python
+    )
+    contenders = [*rivals, *ours]
+    compete(contenders, options.rounds, by_part=ours)
 
-    print(f"64 + {64 * ratio} images on {plain.facts['device']}, {options.rounds} rounds\n")
+    print(f"64 + {64 * ratio} images on {contenders[0].facts['device']}, {options.rounds} rounds\n")
     print_table(
         [
             "",
@@ -37,18 +39,15 @@ def compare(options: argparse.Namespace, ratio: int) -> None:
                 contender.facts["dtype"],
                 f"{1e3 * contender.median:,.0f} ({1e3 * min(contender.times):,.0f} to "
                 f"{1e3 * max(contender.times):,.0f})",
-                f"{plain.relative_to(contender):.2f}",
-                f"{tuned.relative_to(contender):.2f}",
+                *([f"{other.relative_to(contender):.2f}" for other in rivals] or ["", ""]),
                 f"{max(0, contender.first_step - contender.median):.0f}",
                 f"{contender.facts['peak_bytes'] / 1e9:.1f}",
             ]
             for contender in contenders
         ),
     )
-    for combined, fixmatch in pairs:
-        extra = combined.relative_to(fixmatch) - 1
-        print(f"{combined.facts['software']}: adsh_prg takes {extra:+.1%} against fixmatch")
-        print_parts(combined)
+    for contender in ours:
+        print_parts(contender)
 
 
 def print_parts(contender: Contender) -> None:
@@ -58,7 +57,6 @@ def print_parts(contender: Contender) -> None:
     parts = {
         **facts["parts"],
         "gradient pass (the rest)": step - sum(facts["parts"].values()),
-        "Adsh's pool pass, amortised (extra)": facts["pool_pass"],
     }
     rows = ([name, f"{1e3 * time:,.1f}", f"{time / step:.2%}"] for name, time in parts.items())
     print_table(["part", "ms", "share of the step"], rows)
@@ -66,10 +64,11 @@ def print_parts(contender: Contender) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--torch-python", required=True, help="a Python that has PyTorch")
+    parser.add_argument("--torch-python", help="a Python that has PyTorch")
     parser.add_argument("--python", nargs="+", default=[sys.executable], help="those with adsh_prg")
     parser.add_argument("--ratios", nargs="+", type=int, default=[2, 7])
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--fields", default="{}", help="of the config, as JSON")
     options = parser.parse_args()
     # All contenders share one GPU, and each should use exactly one.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

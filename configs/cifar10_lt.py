@@ -8,6 +8,7 @@ Adsh and 71.5% for FixMatch; this project has not run it to the end.
 
 from ml_collections import ConfigDict
 
+from adsh_prg.config.loading import revised
 from adsh_prg.defaults import default_config
 
 
@@ -20,4 +21,12 @@ def get_config() -> ConfigDict:
     config.optimizer.update(
         name="adam", learning_rate=0.002, schedule="constant", weight_decay=0.02, decayed="all"
     )
-    return config
+    details = {
+        "augment.padding": "black",
+        "augment.policy": "adsh",
+        "augment.crop": "between",
+        "augment.cutout_style": "fixed",
+        "model.bn_momentum": 0.9,
+        "refresh.source": "pass",
+    }
+    return revised(config, details)

@@ -8,10 +8,23 @@ It needs an accelerator, and this project has not run it to the end. See docs/pa
 from ml_collections import ConfigDict
 
 from adsh_prg.config import load_config
+from adsh_prg.config.loading import revised
 
 
 def get_config() -> ConfigDict:
     config = load_config("cifar10_mnar")
     config.update(method="prg", forward="joint", pool_sampling="replacement")
     config.prg.update(class_mass="probability", empty_row="diagonal")
-    return config
+    details = {
+        "prg.observe": "before",
+        "prg.floor": 0.0,
+        "calibration_size": 0,
+        "dtype": "float32",
+        "augment.padding": "black",
+        "augment.crop": "last",
+        "augment.cutout_style": "shifted",
+        "model.head_init": "uniform",
+        "optimizer.decayed": "kernels_and_head",
+        "refresh.source": "pass",
+    }
+    return revised(config, details)

@@ -9,6 +9,7 @@ It needs an accelerator, and this project has not run it to the end. See docs/pa
 from ml_collections import ConfigDict
 
 from adsh_prg.config import load_config
+from adsh_prg.config.loading import revised
 
 
 def get_config() -> ConfigDict:
@@ -16,4 +17,5 @@ def get_config() -> ConfigDict:
     config.data.update(source="", height=84, width=84)
     config.split.gamma = 50.0
     config.model.name = "resnet"
-    return config
+    config.augment.update(padding="reflect", crop="first")  # unlike the authors' CIFAR views
+    return revised(config, {"split.rounding": "down", "data.fit": "crop"})

@@ -3,6 +3,8 @@
 import jax
 import jax.numpy as jnp
 
+from adsh_prg.augment import lookup
+
 
 def autocontrast(image: jax.Array) -> jax.Array:
     """Stretches each channel to the full range."""
@@ -23,7 +25,7 @@ def _equalize_channel(channel: jax.Array) -> jax.Array:
     step = (channel.size - counts[channel.max()]) // 255
     below = jnp.cumsum(counts) - counts
     table = jnp.minimum((below + step // 2) // jnp.maximum(step, 1), 255).astype(jnp.uint8)
-    return jnp.where(step > 0, table[channel], channel)
+    return jnp.where(step > 0, lookup.in_table(table, channel), channel)
 
 
 def _histogram(values: jax.Array) -> jax.Array:
@@ -64,6 +66,11 @@ def posterize(image: jax.Array, bits: jax.Array) -> jax.Array:
 
 def solarize(image: jax.Array, threshold: jax.Array) -> jax.Array:
     return jnp.where(image.astype(jnp.float32) < threshold, image, 255 - image)
+
+
+def solarize_add(image: jax.Array, addition: jax.Array) -> jax.Array:
+    """Brightens, and then inverts the upper half of the levels."""
+    return solarize(jnp.minimum(image + addition, 255).astype(jnp.uint8), jnp.float32(128))
 
 
 def _luminance(image: jax.Array) -> jax.Array:

@@ -51,7 +51,7 @@ def open_run(options: Namespace) -> "TrainedRun":
     from adsh_prg.inference.trained import TrainedRun
 
     run = TrainedRun.open(options.run, options.overrides)
-    cache_compilations(run.config)
+    set_up_jax(run.config)
     return run
 
 
@@ -59,7 +59,7 @@ def open_collection(options: Namespace) -> "Collection":
     from adsh_prg.inference.collection import Collection
 
     collection = Collection.open(options.run, options.overrides)
-    cache_compilations(collection.config)
+    set_up_jax(collection.config)
     return collection
 
 
@@ -73,7 +73,9 @@ def add_labels(parser: ArgumentParser) -> None:
     )
 
 
-def cache_compilations(config: "ConfigDict") -> None:
+def set_up_jax(config: "ConfigDict") -> None:
     from adsh_prg.data.cache import cache_root
+    from adsh_prg.parallel.hardware import warn_of_idle_gpu
 
     process.cache_compilations(cache_root(config.data.cache_dir) / "compiled")
+    warn_of_idle_gpu()

@@ -19,6 +19,7 @@ from adsh_prg.errors import Stopped, UserError
 EXIT_FAILED = 1
 EXIT_STOPPED = 75  # EX_TEMPFAIL: run the same command again
 _LOST_PEER = re.compile("Gloo|NCCL|coordination service|DEADLINE_EXCEEDED|UNAVAILABLE")
+_LONG_COMMANDS = ("train", "sweep")  # Reserved memory does not fragment.
 _COMMANDS = {
     name: importlib.import_module(f"adsh_prg.cli.commands.{name}")
     for name in (
@@ -58,6 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         process.keep_freed_memory()
         process.log_to_console()
         process.hide_abandoned_io()
+        if options.command not in _LONG_COMMANDS:
+            process.share_gpu_memory()
         _COMMANDS[options.command].run(options)
     except Stopped as stop:
         _exit(str(stop) or "stopped; the same command continues", EXIT_STOPPED)

@@ -3,6 +3,7 @@
 from ml_collections import ConfigDict
 
 from adsh_prg import plugins
+from adsh_prg.augment.policies import POLICIES
 from adsh_prg.config.fields import FIELDS, MAX_BATCH
 from adsh_prg.config.loading import to_fields
 from adsh_prg.errors import UserError
@@ -21,13 +22,14 @@ def check_config(config: ConfigDict, finds_method: bool = True) -> None:
     if fields["augment.views"] == "neighbors" and not fields["graph.neighbors"]:
         raise UserError("augment.views=neighbors needs graph.neighbors above 0")
 
-    # These import JAX, so the quick checks come first.
-    from adsh_prg.augment.randaugment import OPERATIONS
+    policy = POLICIES[fields["augment.policy"]]
+    for operation in fields["augment.operations"]:
+        if operation not in policy:
+            raise UserError(f"augment.operations: {operation!r} is none of {', '.join(policy)}")
+
+    # This imports JAX, so the quick checks come first.
     from adsh_prg.methods.registry import find_factory
 
-    for operation in fields["augment.operations"]:
-        if operation not in OPERATIONS:
-            raise UserError(f"augment.operations: {operation!r} is none of {', '.join(OPERATIONS)}")
     if finds_method:
         find_factory(fields["method"])
     for name in ("model.name", "augment.views"):

@@ -71,6 +71,15 @@ class Choices(abc.ABC):
 
     @property
     @abc.abstractmethod
+    def has_bfloat16(self) -> bool: ...
+
+    @property
+    @abc.abstractmethod
+    def evaluation_cost(self) -> float:
+        """Of one evaluation, in training steps."""
+
+    @property
+    @abc.abstractmethod
     def weights(self) -> Weights | None:
         """Those in `model.pretrained`."""
 

@@ -9,6 +9,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from adsh_prg.augment.policies import POLICIES
 from adsh_prg.config.field import (
     BELOW_ONE,
     COUNT,
@@ -24,6 +25,7 @@ from adsh_prg.config.field import (
 )
 from adsh_prg.data.images.frame import DEFAULT_SIDE
 from adsh_prg.data.sources import RULES, is_folder, is_name
+from adsh_prg.plugins import is_plugin
 
 if TYPE_CHECKING:
     from adsh_prg.config.choices import Choices
@@ -45,6 +47,7 @@ _WINDOW = Rule(
     "LOW,HIGH with LOW below HIGH",
     lambda ends: not ends or (len(ends) == 2 and -math.inf < ends[0] < ends[1] < math.inf),
 )
+_FIELD_NAMES = Rule("a list of fields", lambda names: all(name in FIELDS for name in names))
 _FREE: dict[str, Any] = {"resume": Resume.FREE}
 _PLACE: dict[str, Any] = {"resume": Resume.FREE, "after_training": True}
 
@@ -106,20 +109,28 @@ def _window(run: "Choices") -> tuple[float, ...]:
 
 
 def _eval_every(run: "Choices") -> int:
-    return run["log_every"] * max(1, min(4096, run["steps"] // 10) // run["log_every"])
+    """About ten times, unless that would add more than a tenth to the run."""
+    usual = max(1, min(4096, run["steps"] // 10) // run["log_every"])
+    return run["log_every"] * max(usual, math.ceil(10 * run.evaluation_cost / run["log_every"]))
+
+
+def _refresh_source(run: "Choices") -> str:
+    """A user's method may rely on a pass, in which no image stands twice."""
+    return "pass" if is_plugin(run["method"]) else "training"
 
 
 def _refresh_sample(run: "Choices") -> int:
     return min(65_536, run["refresh.every"] * run["batch_size"] * run["unlabeled_ratio"])
 
 
-FIELDS = {
+FIELDS: dict[str, Field] = {
     "method": Field("adsh_prg"),
     "seed": Field(0, between(0, MAX_COUNT)),
     "steps": Field(2**20, COUNT, lambda run: run.measure_steps(), Resume.MAY_GROW),
     "minutes": Field(10.0, POSITIVE),
     "init_from": Field("", settle=lambda path: path and os.path.normpath(path)),
     "rules": Field(int, between(1, RULES), lambda run: RULES, before=1),
+    "revised": Field((), _FIELD_NAMES, before=(), **_FREE),
     "batch_size": Field(64, between(1, MAX_BATCH)),
     "unlabeled_ratio": Field(7, between(1, MAX_BATCH)),
     "unlabeled_weight": Field(1.0, NOT_NEGATIVE),
@@ -131,11 +142,11 @@ FIELDS = {
     "dtype": Field(
         str,
         one_of("float32", "bfloat16"),
-        lambda run: "float32" if run.on_cpu else "bfloat16",
+        lambda run: "bfloat16" if run.has_bfloat16 else "float32",
         after_training=True,
     ),
     "ema_decay": Field(0.999, BELOW_ONE),
-    "calibration_size": Field(1024, between(1, 2**20)),
+    "calibration_size": Field(1024, between(0, 2**20)),
     "folds": Field(0, Rule("0, or 2 to 100", lambda n: n == 0 or 2 <= n <= 100), before=0),
     "log_every": Field(int, COUNT, lambda run: min(1024, max(1, run["steps"] // 50)), **_FREE),
     "eval_every": Field(int, COUNT, _eval_every, **_FREE),
@@ -150,14 +161,18 @@ FIELDS = {
     "refresh.every": Field(int, COUNT, lambda run: min(512, max(1, run["steps"] // 16))),
     "refresh.start": Field(int, between(0, MAX_COUNT), lambda run: 2 * run["refresh.every"]),
     "refresh.sample_size": Field(int, COUNT, _refresh_sample),
+    "refresh.source": Field(str, one_of("pass", "training"), _refresh_source, before="pass"),
     "prg.alpha": Field(float, POSITIVE),  # Left open, each method has its own.
     "prg.window": Field(128, between(1, 65_536)),
     "prg.class_mass": Field("count", one_of("count", "probability")),
     "prg.empty_row": Field("uniform", one_of("uniform", "diagonal")),
+    "prg.floor": Field(float, NOT_NEGATIVE, before=1.0),  # Left open, it follows the classes.
+    "prg.observe": Field("after", one_of("after", "before"), before="after"),
     "model.name": Field("wide_resnet", one_of_or_own(*_SIZES), _network),
     "model.depth": Field(int, between(1, 1000), _depth),
     "model.width": Field(int, between(1, 64), _width),
     "model.bn_momentum": Field(0.999, BELOW_ONE),
+    "model.head_init": Field("glorot", one_of("glorot", "uniform"), before="glorot"),
     "model.pretrained": Field("", automatic=_pretrained, settle=_absolute_weights),
     "finetune.input_size": Field(int, between(0, MAX_SIDE), _input_size),
     "finetune.frozen_stages": Field(3, between(0, 4)),
@@ -175,13 +190,17 @@ FIELDS = {
     "optimizer.warmup": Field(0.0, BELOW_ONE),
     "optimizer.momentum": Field(0.9, BELOW_ONE),
     "optimizer.weight_decay": Field(5e-4, NOT_NEGATIVE),
-    "optimizer.decayed": Field("kernels", one_of("kernels", "all")),
+    "optimizer.decayed": Field("kernels", one_of("kernels", "kernels_and_head", "all")),
     "augment.views": Field("standard", one_of_or_own("standard", "neighbors"), before="standard"),
     "augment.shift": Field(0.125, between(0, 0.5)),
     "augment.flip": Field(True),
+    "augment.padding": Field("reflect", one_of("reflect", "black"), before="reflect"),
+    "augment.crop": Field("first", one_of("first", "between", "last"), before="first"),
+    "augment.policy": Field("fixmatch", one_of(*POLICIES), before="fixmatch"),
     "augment.operations": Field(()),
     "augment.num_operations": Field(3, between(0, 16)),
     "augment.cutout": Field(0.5, between(0, 1)),
+    "augment.cutout_style": Field("grey", one_of("grey", "shifted", "fixed"), before="grey"),
     "augment.noise": Field(0.4, NOT_NEGATIVE),
     "augment.dropout": Field(0.2, BELOW_ONE),
     "data.source": Field("digits", settle=_absolute_source, **_PLACE),
@@ -202,6 +221,7 @@ FIELDS = {
     "split.seed": Field(int, between(0, MAX_COUNT), lambda run: run["seed"]),
     "split.per_class": Field(4, COUNT),
     "split.gamma": Field(20.0, between(1, MAX_COUNT)),
+    "split.rounding": Field("up", one_of("up", "down"), before="up"),
     "split.budget": Field(40, COUNT),
     "split.head_labels": Field(10, COUNT),
     "split.pool_shape": Field(

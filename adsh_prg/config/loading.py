@@ -63,7 +63,14 @@ def updated(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
         with section.ignore_type():
             section[key] = None  # or the new value would be cast to the old one's type
             section[key] = parsed
+    if "revised" not in overrides:
+        config.revised = tuple(name for name in config.revised if name not in overrides)
     return config
+
+
+def revised(config: ConfigDict, fields: Mapping[str, Any]) -> ConfigDict:
+    """A copy with new values for new runs. A run that started without them keeps its own."""
+    return updated(config, {**fields, "revised": (*config.revised, *fields)})
 
 
 def from_fields(fields: Mapping[str, Any]) -> ConfigDict:

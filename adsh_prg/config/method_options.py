@@ -11,7 +11,7 @@ from adsh_prg.methods.registry import BUNDLED, Factory, find_factory, parameters
 from adsh_prg.progress import logger
 
 # The options of bundled methods that have a field of their own.
-_FIELDS = {
+OPTION_FIELDS = {
     name.removeprefix("prg."): name
     for name in FIELDS
     if name in ("threshold", "fade") or name.startswith("prg.")
@@ -21,15 +21,17 @@ _FIELDS = {
 def options_for(config: ConfigDict, factory: Factory) -> dict[str, Any]:
     """`method_options` come first. A user's factory keeps its own defaults, except τ."""
     fields, parameters = to_fields(config), parameters_of(factory)
-    shared = {option: fields[name] for option, name in _FIELDS.items() if option in parameters}
+    shared = {
+        option: fields[name] for option, name in OPTION_FIELDS.items() if option in parameters
+    }
     own = {option: fields[OPTIONS + option] for option in taken_by(factory, config.method_options)}
     is_bundled = factory in BUNDLED.values()
     if fields["rules"] == 1:
         shared = {option: value for option, value in shared.items() if value}
         own = {name: value for name, value in own.items() if name == "strength" or not is_bundled}
     elif is_bundled:
-        for option in own.keys() & _FIELDS:
-            field, name = FIELDS[_FIELDS[option]], OPTIONS + option
+        for option in own.keys() & OPTION_FIELDS:
+            field, name = FIELDS[OPTION_FIELDS[option]], OPTIONS + option
             own[option] = field.parse(name, own[option])
             field.check(name, own[option])
     else:
@@ -52,7 +54,7 @@ def warn_of_unused(configs: Iterable[ConfigDict], own: Factory | None = None) ->
         passed_over.update(
             f"{name} is for the bundled methods, so {config.method} keeps its own {option}; "
             f"set {OPTIONS}{option} to change that"
-            for option, name in _FIELDS.items()
+            for option, name in OPTION_FIELDS.items()
             if option in parameters_of(factory).keys() - used
             and fields[name] not in (None, FIELDS[name].default)
         )

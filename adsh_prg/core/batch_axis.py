@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.flatten_util import ravel_pytree
 
 
 class BatchAxis(NamedTuple):
@@ -19,13 +20,13 @@ class BatchAxis(NamedTuple):
         return jax.lax.all_gather(part, self.name, axis=axis, tiled=True)
 
     def mean(self, tree: Any) -> Any:
-        """Counters and other integers are taken to be alike in all parts."""
-
-        def mean(leaf: jax.Array) -> jax.Array:
-            is_real = jnp.issubdtype(leaf.dtype, jnp.floating)
-            return jax.lax.pmean(leaf, self.name) if is_real else leaf
-
-        return jax.tree.map(mean, tree) if self.name else tree
+        """In one collective. Counters and other integers are taken to be alike in all parts."""
+        if not self.name:
+            return tree
+        real = jax.tree.map(lambda x: x if jnp.issubdtype(x.dtype, jnp.floating) else None, tree)
+        flat, restore = ravel_pytree(real)
+        means = restore(jax.lax.pmean(flat, self.name))
+        return jax.tree.map(lambda own, mean: own if mean is None else mean, tree, means)
 
     def example_keys(self, key: jax.Array, count: int) -> jax.Array:
         """A key for each of this part's examples, which does not depend on the number of parts."""

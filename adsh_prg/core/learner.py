@@ -164,7 +164,10 @@ class Learner:
         total = targets.labeled_weight * labeled_loss + self.unlabeled_weight * pool_loss
         if method.loss:
             total += call(method.loss, method_state, targets, state.step, **extras._asdict())
-        report = Report(total, labeled_loss, pool_loss, targets.probs.argmax(-1), targets.weights)
+        probs = jax.nn.softmax(logits.weak)
+        scores = PoolScores(probs.max(-1), probs.argmax(-1), indices)
+        pseudo_labels = targets.probs.argmax(-1)
+        report = Report(total, labeled_loss, pool_loss, pseudo_labels, targets.weights, scores)
         return total, (report, collections, method_state)
 
     def apply(self, state: TrainState, gradients: Any, collections: Variables) -> TrainState:

@@ -8,12 +8,12 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-import filelock
 import numpy as np
 
 from adsh_prg.data.dataset import Dataset, Examples, digest
 from adsh_prg.errors import UserError
 from adsh_prg.files import write_json
+from adsh_prg.locks import can_lock, locked
 from adsh_prg.progress import logger
 
 FORMAT_VERSION = 1
@@ -40,7 +40,7 @@ def writer_lock(entry: Path) -> contextlib.AbstractContextManager[object]:
     if not is_writable(entry):
         return contextlib.nullcontext()
     entry.parent.mkdir(parents=True, exist_ok=True)
-    return filelock.FileLock(entry.with_name(f".{entry.name}.lock"))
+    return locked(entry.with_name(f".{entry.name}.lock"))
 
 
 @contextlib.contextmanager
@@ -48,9 +48,11 @@ def database(path: Path, tables: str) -> Iterator[sqlite3.Connection]:
     """In a read-only cache it can only be read, and is empty if it is missing."""
     if can_write := is_writable(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
-    location = path if can_write or path.exists() else ":memory:"
+    location = path.absolute().as_uri() if can_write or path.exists() else "file::memory:"
+    if can_write and not can_lock(path.parent):
+        location += "?nolock=1"
     try:
-        with contextlib.closing(sqlite3.connect(location, timeout=600)) as connection:
+        with contextlib.closing(sqlite3.connect(location, timeout=600, uri=True)) as connection:
             connection.executescript(tables)
             yield connection
     except sqlite3.Error as error:

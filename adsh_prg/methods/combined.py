@@ -23,6 +23,8 @@ def adsh_prg(
     window: int = 128,
     class_mass: str = "count",
     empty_row: str = "uniform",
+    floor: float | None = None,
+    observe: str = "after",
 ) -> Method:
     """The pseudo-label t = argmax q, accepted where max q ≥ τ, or t = argmax p and max p ≥ s_t.
 
@@ -43,7 +45,7 @@ def adsh_prg(
         [0.0, 1.0]
     """
     adaptive = adsh(info, threshold)
-    tracker = Tracker(info, alpha, window, class_mass, empty_row)
+    tracker = Tracker(info, alpha, window, class_mass, empty_row, floor)
 
     def init() -> AdshPrgState:
         return AdshPrgState(adaptive.init(), tracker.init())
@@ -61,19 +63,21 @@ def adsh_prg(
     ) -> tuple[AdshPrgState, Targets]:
         probs = jax.nn.softmax(weak_logits)
         prediction = probs.argmax(-1)
-        thresholds, guidance = in_effect(state)
+        observed = state._replace(prg=tracker.observe(state.prg, probs, indices))
+        thresholds, guidance = in_effect({"after": state, "before": observed}[observe])
         rectified = rectify(probs, guidance, prediction)
         labels = rectified.argmax(-1)
         passes_own_threshold = probs.max(-1) >= thresholds[prediction]
         mask = (rectified.max(-1) >= threshold) | ((labels == prediction) & passes_own_threshold)
-        state = state._replace(prg=tracker.observe(state.prg, probs, indices))
-        return state, hard_targets(labels, mask, info.num_classes)
+        return observed, hard_targets(labels, mask, info.num_classes)
 
     def refresh(state: AdshPrgState, scores: PoolScores) -> AdshPrgState:
         assert adaptive.refresh is not None
         return state._replace(adsh=adaptive.refresh(state.adsh, scores))
 
     def diagnostics(state: AdshPrgState) -> dict[str, jax.Array]:
-        return {"threshold": in_effect(state)[0], **tracker.diagnostics(state.prg)}
+        thresholds, guidance = in_effect(state)
+        faded = {"faded_guidance": guidance} if fade else {}
+        return {"threshold": thresholds, **tracker.diagnostics(state.prg), **faded}
 
     return Method(init, update, refresh, diagnostics, refresh_until=(fade or 1) * info.steps)

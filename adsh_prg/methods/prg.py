@@ -16,6 +16,8 @@ from adsh_prg.methods.memory import UNSEEN, repeats
 
 __all__ = ["count_transitions", "guidance_matrix", "prg", "prg_last", "rectify"]
 
+_LEAST_FLOOR = 1e-12  # keeps H′ finite
+
 
 class PrgState(NamedTuple):
     """The window keeps each batch's moves rather than its counts: W · U numbers, not W · K²."""
@@ -94,6 +96,7 @@ class Tracker:
     window: int = 128
     class_mass: str = "count"  # or "probability"
     empty_row: str = "uniform"  # or "diagonal"
+    floor: float | None = None  # of L, in predictions per batch
 
     def init(self) -> PrgState:
         classes, draws = self.info.num_classes, self.info.pool_batch_size
@@ -108,8 +111,10 @@ class Tracker:
 
     def guidance(self, state: PrgState) -> jax.Array:
         # With a tiny floor, a class that is never predicted would attract confident images.
-        floor = jnp.clip(state.batches_seen, 1, self.window)
-        mass = jnp.maximum(state.class_mass, floor)
+        # The default lets such a class gain U / 10 on an average one, for any K from 10.
+        floor = min(1, 10 / self.info.num_classes) if self.floor is None else self.floor
+        batches = jnp.clip(state.batches_seen, 1, self.window)
+        mass = jnp.maximum(state.class_mass, max(floor, _LEAST_FLOOR) * batches)
         return guidance_matrix(state.transitions, mass, self.alpha, empty_row=self.empty_row)
 
     def observe(self, state: PrgState, probs: jax.Array, indices: jax.Array) -> PrgState:
@@ -146,10 +151,13 @@ def prg(
     window: int = 128,
     class_mass: str = "count",
     empty_row: str = "uniform",
+    floor: float | None = None,
+    observe: str = "after",
 ) -> Method:
     """The pseudo-label argmax q, accepted where max q ≥ τ, with q = normalise(H′[argmax p] ∘ p).
 
     H′ is the `guidance_matrix` of the last `window` batches, so classes with few predictions gain.
+    The present batch enters them "after" H′ is computed, as in the paper, or "before".
 
     Paper: https://arxiv.org/abs/2308.08872
 
@@ -161,8 +169,8 @@ def prg(
         >>> before.probs.argmax(1).tolist(), after.probs.argmax(1).tolist()
         ([0, 0], [0, 1])
     """
-    tracker = Tracker(info, alpha, window, class_mass, empty_row)
-    return _guided(tracker, threshold, rows_from_bank=False)
+    tracker = Tracker(info, alpha, window, class_mass, empty_row, floor)
+    return _guided(tracker, threshold, observe, rows_from_bank=False)
 
 
 def prg_last(
@@ -172,6 +180,7 @@ def prg_last(
     window: int = 128,
     class_mass: str = "count",
     empty_row: str = "uniform",
+    floor: float | None = None,
 ) -> Method:
     """As `prg`, with q = normalise(H′[the image's last prediction] ∘ p), or p for an unseen image.
 
@@ -184,18 +193,19 @@ def prg_last(
         >>> state.bank.tolist()
         [0, 1]
     """
-    tracker = Tracker(info, alpha, window, class_mass, empty_row)
-    return _guided(tracker, threshold, rows_from_bank=True)
+    tracker = Tracker(info, alpha, window, class_mass, empty_row, floor)
+    return _guided(tracker, threshold, "after", rows_from_bank=True)
 
 
-def _guided(tracker: Tracker, threshold: float, rows_from_bank: bool) -> Method:
+def _guided(tracker: Tracker, threshold: float, observe: str, rows_from_bank: bool) -> Method:
     def update(
         state: PrgState, weak_logits: jax.Array, indices: jax.Array, step: jax.Array
     ) -> tuple[PrgState, Targets]:
         probs = jax.nn.softmax(weak_logits)
         rows = state.bank[indices] if rows_from_bank else probs.argmax(-1)
-        rectified = rectify(probs, tracker.guidance(state), rows)
-        return tracker.observe(state, probs, indices), confident_targets(rectified, threshold)
+        observed = tracker.observe(state, probs, indices)
+        guidance = tracker.guidance({"after": state, "before": observed}[observe])
+        return observed, confident_targets(rectify(probs, guidance, rows), threshold)
 
     def diagnostics(state: PrgState) -> dict[str, jax.Array]:
         thresholds = jnp.full(tracker.info.num_classes, threshold)

@@ -19,10 +19,13 @@ class SimproState(NamedTuple):
     accepted: jax.Array  # [K] accepted q, summed over this period
 
 
-def simpro(info: Info, threshold: float = 0.95, strength: float = 2.0) -> Method:
+def simpro(
+    info: Info, threshold: float = 0.95, strength: float = 2.0, labeled_weight: float | None = None
+) -> Method:
     """Targets q = softmax(z + t · log π), accepted where max q ≥ τ. Both losses add t · log φ.
 
-    `strength` is t. The labelled loss is divided by M / (μN), for M pool and N labelled images.
+    `strength` is t. The `labeled_weight` is by default μN / M, for M pool and N labelled images,
+    which all but ignores a few labels beside a large pool.
     Once a period, π moves towards the accepted q, and φ towards the labels and those together.
 
     Paper: https://arxiv.org/abs/2402.13505
@@ -35,8 +38,9 @@ def simpro(info: Info, threshold: float = 0.95, strength: float = 2.0) -> Method
         [0.9, 0.1]
     """
     period = min(_LONGEST_PERIOD, max(1, info.steps // _FEWEST_PERIODS))
-    ratio = info.pool_batch_size / info.batch_size
-    labeled_weight = ratio * sum(info.label_counts) / max(1, info.pool_size)
+    if labeled_weight is None:
+        ratio = info.pool_batch_size / info.batch_size
+        labeled_weight = ratio * sum(info.label_counts) / max(1, info.pool_size)
 
     def offset(prior: jax.Array) -> jax.Array:
         return strength * safe_log(prior)

@@ -11,6 +11,7 @@ import numpy as np
 from adsh_prg.models.batch_norm import NormAct
 
 LEAKY_SLOPE = 0.1
+EMBEDDING_STD = 0.02
 HE_FAN_OUT = nn.initializers.variance_scaling(2, "fan_out", "normal")
 _GLOROT = nn.initializers.variance_scaling(1, "fan_avg", "normal")
 
@@ -45,17 +46,22 @@ class Network(nn.Module):
 
 
 def initial_variables(
-    network: Network, input_shape: Sequence[int], rng: np.random.RandomState
+    network: Network, input_shape: Sequence[int], rng: np.random.RandomState, head: str = "glorot"
 ) -> Any:
     """What `network.init` would draw: He-normal fan-out kernels and a Glorot-normal head.
 
     NumPy draws them, because compiling a generator for each kernel takes longer than the step.
+    A "uniform" `head` is PyTorch's, within ±1 / √fan-in.
     """
 
     def draw(path: Any, leaf: jax.ShapeDtypeStruct) -> np.ndarray:
         layer, name = (key.key for key in path[-2:])
+        if name.startswith("embedding_"):
+            return rng.normal(0, EMBEDDING_STD, leaf.shape).astype(np.float32)
         if name != "kernel":
             return np.full(leaf.shape, name.startswith(("scale", "var")), np.float32)
+        if layer == "head" and head == "uniform":
+            return (rng.uniform(-1, 1, leaf.shape) / np.sqrt(len(leaf))).astype(np.float32)
         fan = sum(leaf.shape) if layer == "head" else leaf.size / leaf.shape[-2]
         return rng.normal(0, np.sqrt(2 / fan), leaf.shape).astype(np.float32)
 

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import os
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -28,11 +30,14 @@ def join(
     """Connects the processes. JAX probes for a cluster only if `detect` names one."""
     if coordinator and not bind_address and coordinator.startswith(("127.", "localhost:")):
         bind_address = coordinator
+    # JAX gives a SLURM task the GPU of its rank, which fails where it has been bound to one.
+    is_bound = detect and re.fullmatch("[^,]+", os.environ.get("CUDA_VISIBLE_DEVICES", ""))
     try:
         jax.distributed.initialize(
             coordinator,
             num_processes,
             process_id,
+            local_device_ids=[0] if is_bound else None,
             cluster_detection_method={None: "deactivate", "auto": None}.get(detect, detect),
             coordinator_bind_address=bind_address,
             heartbeat_timeout_seconds=peer_timeout,

@@ -36,9 +36,11 @@ def bars(names: Sequence[str], panels: Mapping[str, Sequence[int]]) -> Figure:
     return figure
 
 
-def recall(names: Sequence[str], counts: Sequence[int], recalls: Mapping[str, Any]) -> Figure:
-    """Recall per class of one or several methods, over the label counts."""
-    figure, (top, bottom) = _figure(4.4, 2, sharex=True, height_ratios=[3, 1])
+def recall(
+    names: Sequence[str], counts: Sequence[int], recalls: Mapping[str, Any], scored: Any
+) -> Figure:
+    """Recall per class of one or several methods, over how many examples are scored and labelled."""
+    figure, (top, middle, bottom) = _figure(5.2, 3, sharex=True, height_ratios=[3, 1, 1])
     width = 0.8 / len(recalls)
     for number, (label, values) in enumerate(recalls.items()):
         positions = np.arange(len(names)) - 0.4 + width * (number + 0.5)
@@ -52,6 +54,7 @@ def recall(names: Sequence[str], counts: Sequence[int], recalls: Mapping[str, An
     top.yaxis.set_major_formatter(PercentFormatter(1))
     if len(recalls) > 1:
         figure.legend(loc="outside upper center", ncols=min(6, len(recalls)))
+    _count_bars(middle, scored, "scored on")
     _count_bars(bottom, counts, "labels")
     _name_classes(bottom.xaxis, names, most=50)
     return figure

@@ -10,6 +10,7 @@ from adsh_prg.errors import UserError
 from adsh_prg.reporting import figures
 from adsh_prg.reporting.page import Section, write_page
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.record import Record
 from adsh_prg.training.scores import CROSS_VALIDATED, FOLDS_CAVEAT
 
 _CURVES = {
@@ -32,7 +33,7 @@ def write(path: Path) -> Path:
 class _Run:
     def __init__(self, folder: RunFolder) -> None:
         self.config = folder.require("config")
-        if not self.config["run"]["split"]:
+        if not Record.require(folder).has_model:
             raise UserError(f"{folder.path} has no model yet, and so nothing to report")
         self._split = folder.require("split")
         self._summary, self._records = folder.read("summary"), folder.metrics()
@@ -78,18 +79,19 @@ class _Run:
 
     def _recall(self) -> Iterator[Section]:
         steps, values = self._series("per_class_recall")
-        if steps:
-            recall = values[-1, self._order]
+        confusion = (self._summary or {}).get("confusion_matrix") or self._arrays.get("confusion")
+        if steps and confusion is not None:
+            recall, scored = values[-1, self._order], np.sum(confusion, 1)[self._order].tolist()
             shown = ["not scored" if np.isnan(value) else f"{value:.1%}" for value in recall]
             yield Section(
                 "Recall per class",
                 "Of the averaged weights. All figures order the classes by their number of labels."
                 + " A cross marks a class with no example to score on."
                 * bool(np.isnan(recall).any()),
-                ("recall", figures.recall(self._names, self._labels, {"recall": recall})),
+                ("recall", figures.recall(self._names, self._labels, {"recall": recall}, scored)),
                 [
-                    ("class", "labels", "recall"),
-                    *zip(self._names, self._labels, shown, strict=True),
+                    ("class", "labels", "recall", "scored on"),
+                    *zip(self._names, self._labels, shown, scored, strict=True),
                 ],
                 folded=True,
             )
@@ -162,11 +164,16 @@ class _Run:
                 "PRG multiplies an image's probabilities by the row of its predicted class",
                 ("predicted class", "class that is scaled"),
             ),
+            "faded_guidance": (
+                "Faded guidance",
+                "H′ to the power that fading has left, which is what applies; 1 changes nothing",
+                ("predicted class", "class that is scaled"),
+            ),
             "confusion": ("Confusion", "Of the scored examples", ("true class", "prediction")),
         }
         for key, (title, text, axes) in kinds.items():
             unknown = key == "pseudo_label_confusion" and not self._split["pool_counts"]
             if key in self._arrays and self._arrays[key].any() and not unknown:
                 values = self._arrays[key][np.ix_(self._order, self._order)]
-                figure = figures.matrix(self._names, values, *axes, ratios=key == "guidance")
+                figure = figures.matrix(self._names, values, *axes, ratios="guidance" in key)
                 yield Section(title, f"{text}, at step {self._arrays['step']:,}.", (key, figure))

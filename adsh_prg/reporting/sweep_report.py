@@ -25,8 +25,8 @@ def _sections(sweep: SweepFolder, results: Sequence[Result]) -> Iterator[Section
     yield Section(
         "Scores",
         "In per cent at the last step, as mean ± standard deviation over n seeds. The difference "
-        "from FixMatch is in balanced accuracy, paired by seed.",
-        table=table.cells(table.rows(results)),
+        "from the reference row is in balanced accuracy, paired by seed, as is its interval.",
+        table=table.cells(table.rows(results, sweep.reference)),
     )
     if failures := [(result.entry.folder, result.failure) for result in results if result.failure]:
         yield Section("Failed runs", table=[("run", "reason"), *failures])
@@ -76,4 +76,5 @@ def _recall(summaries: Mapping[str, Sequence[Json]]) -> Figure:
             method: np.nanmean(np.array([ranked(s, "per_class_recall") for s in runs], float), 0)
             for method, runs in summaries.items()
         }
-    return figures.recall(names, ranked(everything[0], "labeled_counts"), recalls)
+    counts, confusion = (ranked(everything[0], k) for k in ("labeled_counts", "confusion_matrix"))
+    return figures.recall(names, counts, recalls, np.sum(confusion, 1))

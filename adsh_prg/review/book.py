@@ -1,14 +1,14 @@
 """The labels that the page gives, in one ordinary label file in the run folder."""
 
 import re
+import threading
 from collections.abc import Mapping
 from pathlib import Path
-
-import filelock
 
 from adsh_prg.data.labels.corrections import Correction, read_corrections, write_corrections
 from adsh_prg.data.labels.tables import clean
 from adsh_prg.errors import UserError
+from adsh_prg.locks import locked
 from adsh_prg.runs.ownership import CORRECTIONS
 
 
@@ -17,7 +17,7 @@ class Book:
 
     def __init__(self, run: Path, configured: str) -> None:
         self.file, self._configured = run / CORRECTIONS, configured
-        self._lock = filelock.FileLock(run / ".review.lock")
+        self._lock_file, self._threads = run / ".review.lock", threading.Lock()
         self._known: tuple[object, dict[str, Correction]] = (None, {})
 
     def read(self) -> dict[str, Correction]:
@@ -35,7 +35,7 @@ class Book:
         for path in changes:
             if re.search(r"[\n\r\ud800-\udfff]", path):
                 raise UserError(f"no label file can hold the name {path!a}; rename the photo")
-        with self._lock:
+        with self._threads, locked(self._lock_file):
             both = self.read() | {clean(path): change for path, change in changes.items()}
             merged = {path: change for path, change in both.items() if change}
             write_corrections(self.file, merged)

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import re
+import shutil
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +12,6 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from etils import epath
 
 from adsh_prg.data.dataset import digest
 from adsh_prg.errors import UserError
@@ -67,14 +67,14 @@ def _digest(arrays: Arrays) -> str:
 
 
 class Checkpoints:
-    """A folder or bucket with a subfolder per step. One process uses it."""
+    """A folder with a subfolder per step. One process uses it."""
 
     def __init__(self, run: Path, configured: str = "") -> None:
-        location = epath.Path(configured or run / "checkpoints")
-        self.location = location if "://" in configured else location.expanduser().resolve()
+        self._folder = Path(configured or run / "checkpoints").expanduser().resolve()
+        self.location = str(self._folder)
 
     def steps(self) -> list[int]:
-        names = [path.name for path in self.location.iterdir()] if self.location.exists() else []
+        names = [path.name for path in self._folder.iterdir()] if self._folder.exists() else []
         return sorted(int(name) for name in names if name.isdecimal())
 
     def save(self, checkpoint: Checkpoint, kept: int) -> None:
@@ -87,7 +87,7 @@ class Checkpoints:
             state=ocp.args.StandardSave(arrays), notes=ocp.args.JsonSave(notes)
         )
         try:
-            self.location.mkdir(parents=True, exist_ok=True)
+            self._folder.mkdir(parents=True, exist_ok=True)
             self._remove(_UNFINISHED)
             with self._manager(kept) as manager:
                 manager.save(checkpoint.step, args=items, force=True)
@@ -112,7 +112,7 @@ class Checkpoints:
             except Exception as error:  # Damage shows as anything that a parser may raise.
                 self._require_readable(step, error)
                 reason = f"{type(error).__name__}: {error}".splitlines()[0][:140]
-                logger.warning(f"checkpoint {self.location / str(step)} is damaged ({reason})")
+                logger.warning(f"checkpoint {self.location}/{step} is damaged ({reason})")
         if steps:
             raise UserError(
                 f"every checkpoint in {self.location} is damaged; restore one from a backup, "
@@ -124,28 +124,25 @@ class Checkpoints:
         """Renames the damaged checkpoints past `step`, so that those steps can be saved again."""
         for later in self.steps():
             if later > step:
-                self._remove(f"damaged-{later}")
-                (self.location / str(later)).rename(self.location / f"damaged-{later}")
+                self._rename(str(later), f"damaged-{later}")
                 logger.warning(f"falling back to step {step}; step {later} is now damaged-{later}")
 
     def _read(self, step: int) -> Checkpoint:
         import orbax.checkpoint as ocp
 
-        path = self.location / str(step)
         items = ocp.args.Composite(state=ocp.args.StandardRestore(), notes=ocp.args.JsonRestore())
         with self._manager() as manager:
             restored = manager.restore(step, args=items)
         notes, arrays = restored["notes"], jax.tree.map(np.asarray, restored["state"])
-        check_version(notes["format_version"], path)
+        check_version(notes["format_version"], f"{self.location}/{step}")
         if notes["digest"] != _digest(arrays):
             raise ValueError("its content does not match its digest")
         return Checkpoint(step, migrated_state(arrays, notes["format_version"]), notes)
 
     def _require_readable(self, step: int, error: Exception) -> None:
         """A checkpoint that cannot be read here and now may be whole, and must stay."""
-        path, said = self.location / str(step), "".join(traceback.format_exception(error))
-        local = [] if "://" in str(path) else [Path(path), *Path(path).rglob("*")]
-        found = _OBSTACLE.search(said)
+        path, said = self._folder / str(step), "".join(traceback.format_exception(error))
+        local, found = [path, *path.rglob("*")], _OBSTACLE.search(said)
         denied = any(part.exists() and not os.access(part, os.R_OK) for part in local)
         if found or denied:
             raise UserError(
@@ -154,8 +151,12 @@ class Checkpoints:
             ) from error
 
     def _remove(self, pattern: str) -> None:
-        for path in self.location.glob(pattern):
-            path.rmtree()
+        for path in self._folder.glob(pattern):
+            shutil.rmtree(path)
+
+    def _rename(self, old: str, new: str) -> None:
+        self._remove(new)
+        (self._folder / old).rename(self._folder / new)
 
     @contextlib.contextmanager
     def _manager(self, kept: int | None = None) -> Iterator[Any]:
@@ -174,7 +175,7 @@ class Checkpoints:
         level = absl.level
         absl.setLevel(logging.CRITICAL)  # Its failures reach the user as our own messages.
         try:
-            with ocp.CheckpointManager(self.location, options=options) as manager:
+            with ocp.CheckpointManager(self._folder, options=options) as manager:
                 yield manager
         finally:
             absl.setLevel(level)

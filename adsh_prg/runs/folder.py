@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 
+from adsh_prg import locks
 from adsh_prg.errors import Occupied, UserError
 from adsh_prg.files import replacing, write_json
 from adsh_prg.progress import logger
@@ -46,15 +46,13 @@ class RunFolder:
     def locked(self) -> Iterator[None]:
         """Keeps other runs out. The system drops the lock with the process, however that ends."""
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / LOCK_NAME)
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise Occupied(f"another run is writing {self.path}; use another --workdir") from None
-        try:
+        with contextlib.ExitStack() as held:
+            try:
+                held.enter_context(locks.locked(self.path / LOCK_NAME, wait=False))
+            except TimeoutError:
+                message = f"another run is writing {self.path}; use another --workdir"
+                raise Occupied(message) from None
             yield
-        finally:
-            lock.release()
 
     def read(self, stem: str) -> Json | None:
         path = self.path / f"{stem}.json"

@@ -1,6 +1,8 @@
 """Whose a folder is. That is decided once, before anything in it is written."""
 
+import contextlib
 import json
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +18,14 @@ _RUN_NAMES = (
     *("metrics.jsonl", "events.out.tfevents.*", "arrays.npz", "views.npz", "skipped.csv"),
     *("folds.npz", "photos.npz", "references.npz", "checkpoints", "profile", *_REPORT),
 )
+# Not every run writes these, so a user may have taken the name. Each of ours holds this word.
+_MARKS = {
+    "photos.npz": "guess.npy",
+    "folds.npz": "logits.npy",
+    "references.npz": "crowding.npy",
+    "skipped.csv": "reason",
+    "history.json": "format_version",
+}
 _SWEEP_NAMES = ("sweep.json", "table.md", "table.csv", "table.tex", *_REPORT)
 
 
@@ -25,6 +35,10 @@ def require_free_for_run(folder: Path) -> None:
     marks = ("checkpoints/*/notes/metadata", f"{READY}/config.json")
     if not (_wrote(folder, _RUN_STEMS) or any(any(folder.glob(mark)) for mark in marks)):
         _require_untaken(folder, (*_RUN_NAMES, CORRECTIONS), "run")
+    if foreign := [name for name, mark in _MARKS.items() if _lacks(folder / name, mark)]:
+        raise Occupied(
+            f"a run would replace {folder / foreign[0]}, which it did not write; move it"
+        )
 
 
 def require_free_for_sweep(folder: Path) -> None:
@@ -36,12 +50,23 @@ def require_free_for_sweep(folder: Path) -> None:
 
 def run_files(folder: Path) -> list[Path]:
     """Those that a later run in the same folder replaces. Figures are drawn again."""
-    names = set(_RUN_NAMES) - {"figures"}
+    names = set(_RUN_NAMES) - {"figures", "profile"}
     return [path for path in folder.iterdir() if any(map(path.match, names))]
 
 
 def holds_sweep(folder: Path) -> bool:
     return (folder / "sweep.json").exists() and not _wrote(folder, ["config"])
+
+
+def _lacks(path: Path, mark: str) -> bool:
+    """A damaged archive or an empty file counts as ours."""
+    with contextlib.suppress(FileNotFoundError, zipfile.BadZipFile):
+        if path.suffix == ".npz":
+            with zipfile.ZipFile(path) as archive:
+                return mark not in archive.namelist()
+        with open(path, "rb") as file:
+            return mark.encode() not in (file.read(64) or mark.encode())
+    return False
 
 
 def _wrote(folder: Path, stems: Sequence[str]) -> bool:

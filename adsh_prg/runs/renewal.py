@@ -24,6 +24,13 @@ def current(folder: Path) -> Path:
     return folder / READY if (folder / READY).is_dir() else folder
 
 
+def stamp(folder: Path) -> object:
+    """It changes whenever a new run takes the place of the old one."""
+    with contextlib.suppress(OSError):
+        return current(folder), (current(folder) / "config.json").stat().st_mtime_ns
+    return None
+
+
 @contextlib.contextmanager
 def renewing(folder: Path, draft: Path) -> Iterator[None]:
     with RunFolder(folder).locked():

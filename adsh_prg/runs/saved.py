@@ -12,7 +12,8 @@ from adsh_prg.config.loading import updated
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
 from adsh_prg.runs import renewal
-from adsh_prg.runs.checkpoints import Checkpoint, Checkpoints
+from adsh_prg.runs.bucket import checkpoints_of
+from adsh_prg.runs.checkpoints import Checkpoint
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.record import Record
 
@@ -28,9 +29,12 @@ class SavedRun:
     def open(cls, path: str | Path, overrides: Mapping[str, Any] | None = None) -> Self:
         """`overrides` say where the data or the checkpoints have moved."""
         place = Path(path).expanduser()
+        before = renewal.stamp(place)
         try:
             return cls._read(RunFolder(renewal.current(place)), overrides or {})
-        except (UserError, OSError):  # `fit` may have replaced it just then.
+        except (UserError, OSError):
+            if renewal.stamp(place) == before:
+                raise
             return cls._read(RunFolder(renewal.current(place)), overrides or {})
 
     @classmethod
@@ -40,7 +44,7 @@ class SavedRun:
         if not (record := Record.parse(content, origin)).has_model:
             raise UserError(f"{folder.path} has no model yet: run fit with labels of two classes")
         config = updated(record.config, overrides)
-        checkpoints = Checkpoints(folder.path, config.checkpoint_dir)
+        checkpoints = checkpoints_of(folder.path, config.checkpoint_dir)
         checkpoint = checkpoints.newest()
         if checkpoint is None:
             raise UserError(f"{checkpoints.location} holds no checkpoint yet")

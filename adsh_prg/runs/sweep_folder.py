@@ -7,13 +7,15 @@ from typing import NamedTuple
 from adsh_prg.errors import UserError
 from adsh_prg.runs.folder import Json, RunFolder
 
+DEFAULT_REFERENCE = "fixmatch"
+
 
 class Entry(NamedTuple):
-    method: str
+    method: str  # or the name of a row
     setting: str  # the varied fields, or empty
     seed: int
     steps: int
-    folder: str  # below the sweep's own
+    folder: str  # below the sweep's own; entries with the same run share it
 
 
 class Result(NamedTuple):
@@ -26,8 +28,14 @@ class SweepFolder:
     def __init__(self, path: Path) -> None:
         self._files = RunFolder(path)
 
-    def write_plan(self, entries: Sequence[Entry]) -> None:
-        self._files.write("sweep", {"runs": [entry._asdict() for entry in entries]})
+    def write_plan(self, entries: Sequence[Entry], reference: str) -> None:
+        runs = [entry._asdict() for entry in entries]
+        self._files.write("sweep", {"runs": runs, "reference": reference})
+
+    @property
+    def reference(self) -> str:
+        """The row that the others are compared with."""
+        return str(self._files.require("sweep").get("reference", DEFAULT_REFERENCE))
 
     def run(self, entry: Entry) -> RunFolder:
         return RunFolder(self._files.path / entry.folder)

@@ -1,7 +1,8 @@
-"""Lists a sweep's runs: every combination of methods, settings and seeds."""
+"""Lists a sweep's runs: every combination of rows, settings and seeds."""
 
 import itertools
 import math
+import re
 import urllib.parse
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,7 +13,10 @@ from adsh_prg.config.checks import check_config
 from adsh_prg.config.loading import to_fields, updated
 from adsh_prg.config.method_options import warn_of_unused
 from adsh_prg.errors import UserError
-from adsh_prg.runs.sweep_folder import Entry
+from adsh_prg.methods import BUNDLED
+from adsh_prg.plugins import is_plugin
+from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE, Entry
+from adsh_prg.sweeps.effect import fields_in_effect
 
 MAX_RUNS = 10_000
 
@@ -31,34 +35,75 @@ def parse_shard(text: str) -> Shard:
     return Shard(int(number), int(total))
 
 
-def plan(config: ConfigDict, methods: str | None, seeds: str | None, vary: Sequence[str]) -> Plan:
-    """Checks every run before any starts. Seeds are innermost, so they share a compiled step."""
+def plan(
+    config: ConfigDict,
+    methods: str | None,
+    seeds: str | None,
+    vary: Sequence[str],
+    rows: Sequence[Sequence[str]] = (),
+) -> Plan:
+    """Checks every run before any starts. Seeds are innermost, so they share a compiled step.
+
+    Each of the `rows` is a name, and then its FIELD=VALUE words.
+    """
+    named, varied = _rows(config, methods, rows), _varied(vary)
+    axes = [
+        *varied.values(),
+        named,
+        _items("--seeds", str(config.seed) if seeds is None else seeds),
+    ]
+    if math.prod(map(len, axes)) > MAX_RUNS:
+        raise UserError(f"a sweep holds at most {MAX_RUNS:,} runs")
+
+    planned, distinct = {}, dict[str, tuple[str, ConfigDict]]()
+    for *values, name, seed in itertools.product(*axes):
+        setting = dict(zip(varied, values, strict=True))
+        shared = updated(config, setting)
+        run = updated(shared, {**named[name], "seed": seed})
+        check_config(run)
+        if run.steps is None:
+            raise UserError("set --config.steps, so that every run of the sweep is as long")
+        words = [f"{field}={to_fields(shared)[field]}" for field in setting]
+        own = "/".join(urllib.parse.quote(w, "=") for w in [*words, f"{name}-{run.seed}"])
+        folder, run = distinct.setdefault(repr((name, fields_in_effect(run))), (own, run))
+        planned[own] = Entry(name, ", ".join(words), run.seed, run.steps, folder), run
+    warn_of_unused(run for _, run in planned.values())
+    return list(planned.values())
+
+
+def choose_reference(runs: Plan, asked: str | None, has_rows: bool) -> str:
+    names = list(dict.fromkeys(entry.method for entry, _ in runs))
+    if asked is not None and asked not in names:
+        raise UserError(f"--reference {asked!r} is none of the sweep's rows: {', '.join(names)}")
+    return asked or (names[0] if has_rows and DEFAULT_REFERENCE not in names else DEFAULT_REFERENCE)
+
+
+def _rows(
+    config: ConfigDict, methods: str | None, rows: Sequence[Sequence[str]]
+) -> dict[str, dict[str, str]]:
+    """Each row's own fields. One that is named after a method has that method."""
+    plain = [] if rows else [config.method]
+    named = {m: {"method": m} for m in (plain if methods is None else _items("--methods", methods))}
+    for name, *words in rows:
+        if not re.fullmatch(r"\w[^=\n]{0,59}", name) or name in named:
+            raise UserError(f"--row starts with a name of its own, of up to 60 characters: {name}")
+        named[name] = {"method": name} if name in BUNDLED or is_plugin(name) else {}
+        for word in words:
+            field, equals, value = word.removeprefix("config.").partition("=")
+            if not equals or field == "seed":
+                raise UserError(f"--row {name} takes FIELD=VALUE, for any field but seed: {word}")
+            named[name][field] = value
+    return named
+
+
+def _varied(vary: Sequence[str]) -> dict[str, list[str]]:
     varied: dict[str, list[str]] = {}
     for text in vary:
         field, equals, listed = text.removeprefix("config.").partition("=")
         if not equals or field in ("method", "seed", *varied):
             raise UserError(f"--vary takes FIELD=A,B, once a field and not method or seed: {text}")
         varied[field] = _items(f"--vary {field}", listed, keep_empty=field == "model.pretrained")
-    axes = [
-        *varied.values(),
-        _items("--methods", config.method if methods is None else methods),
-        _items("--seeds", str(config.seed) if seeds is None else seeds),
-    ]
-    if math.prod(map(len, axes)) > MAX_RUNS:
-        raise UserError(f"a sweep holds at most {MAX_RUNS:,} runs")
-
-    runs = {}
-    for *values, method, seed in itertools.product(*axes):
-        setting = dict(zip(varied, values, strict=True))
-        run = updated(config, {**setting, "method": method, "seed": seed})
-        check_config(run)
-        if run.steps is None:
-            raise UserError("set --config.steps, so that every run of the sweep is as long")
-        words = [f"{field}={to_fields(run)[field]}" for field in setting]
-        folder = "/".join(urllib.parse.quote(w, "=") for w in [*words, f"{method}-{run.seed}"])
-        runs[folder] = Entry(method, ", ".join(words), run.seed, run.steps, folder), run
-    warn_of_unused(run for _, run in runs.values())
-    return list(runs.values())
+    return varied
 
 
 def _items(flag: str, text: str, keep_empty: bool = False) -> list[str]:

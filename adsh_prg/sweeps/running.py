@@ -6,47 +6,63 @@ import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
 import numpy as np
 from ml_collections import ConfigDict
 
+from adsh_prg.config.fields import FIELDS
+from adsh_prg.config.loading import updated
 from adsh_prg.errors import Occupied, UserError
+from adsh_prg.locks import locked
 from adsh_prg.progress import logger
 from adsh_prg.reporting import table
 from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.ownership import require_free_for_sweep
-from adsh_prg.runs.sweep_folder import SweepFolder
+from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE, Entry, SweepFolder
 from adsh_prg.sweeps.planning import Plan, Shard
 from adsh_prg.training import run
 
+_LOCK_NAME = ".sweep.lock"
 _sweep_logger = logger.getChild("sweep")
 
 
-def run_sweep(runs: Plan, workdir: Path, shard: Shard) -> None:
+def run_sweep(runs: Plan, workdir: Path, shard: Shard, reference: str = DEFAULT_REFERENCE) -> None:
     """Trains this shard's runs, then tabulates all that have finished, whoever ran them."""
     sweep = SweepFolder(workdir)
     require_free_for_sweep(workdir)
+    by_folder = {e.folder: (e, _with_own_checkpoints(config, e, sweep)) for e, config in runs}
+    distinct = list(by_folder.values())
     with _showing(logging.ERROR):
-        for entry, config in runs:
+        for entry, config in distinct:
             _require_own(config, sweep.run(entry))
     workdir.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(workdir / ".sweep.lock")
-    with lock:
-        sweep.write_plan([entry for entry, _ in runs])
+    with locked(workdir / _LOCK_NAME):
+        sweep.write_plan([entry for entry, _ in runs], reference)
 
-    own = [runs[at] for at in np.array_split(range(len(runs)), shard.total)[shard.number]]
+    own = [distinct[at] for at in np.array_split(range(len(distinct)), shard.total)[shard.number]]
     failures = 0
     with _showing(logging.WARNING):
         for number, (entry, config) in enumerate(own, 1):
             outcome, failed = _attempt(config, sweep.run(entry))
             failures += failed
             _sweep_logger.info(f"[{number}/{len(own)}] {entry.folder}: {outcome}")
-    with lock:
-        rows = table.rows(sweep.results())
+    with locked(workdir / _LOCK_NAME):
+        rows = table.rows(sweep.results(), reference)
         table.write_files(rows, workdir)
     logger.info(f"\n{table.markdown(rows)}\nThe table is in {workdir}, as table.md, .csv and .tex")
     if failures:
         raise UserError(f"{failures} of {len(own)} runs failed; the same command tries them again")
+
+
+def _with_own_checkpoints(config: ConfigDict, entry: Entry, sweep: SweepFolder) -> ConfigDict:
+    """Each run gets a folder in `checkpoint_dir`, unless it has started in that place itself."""
+    if not config.checkpoint_dir:
+        return config
+    with contextlib.suppress(UserError):  # The run itself will report its damage.
+        recorded = sweep.run(entry).require("config")["checkpoint_dir"]
+        if recorded == FIELDS["checkpoint_dir"].settle(config.checkpoint_dir):
+            return config
+    place = f"{config.checkpoint_dir.rstrip('/')}/{entry.folder}"
+    return updated(config, {"checkpoint_dir": place})
 
 
 def _require_own(config: ConfigDict, folder: RunFolder) -> None:

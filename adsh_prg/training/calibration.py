@@ -17,6 +17,8 @@ def calibrator(experiment: Experiment) -> Callable[[Variables], Variables]:
     """A user's network keeps the running statistics, since it does not give a batch's own."""
     config, module, info = experiment.config, experiment.learner.module, experiment.info
     is_fixed = config.model.pretrained and config.finetune.statistics == "fixed"
+    if is_fixed or not (config.calibration_size and isinstance(module, Network)):
+        return lambda variables: variables
     size = info.batch_size + info.pool_batch_size
     count = -(-config.calibration_size // size)
     batches = experiment.seen_rows(count * size, "calibration").reshape(count, size)
@@ -30,7 +32,7 @@ def calibrator(experiment: Experiment) -> Callable[[Variables], Variables]:
     measure = jax.pmap(statistics, AXIS, in_axes=(None, 0), out_axes=None)
 
     def calibrated(variables: Variables) -> Variables:
-        if is_fixed or not isinstance(module, Network) or "batch_stats" not in variables:
+        if "batch_stats" not in variables:
             return variables
         inputs = experiment.dataset.train.inputs
         measured = [measure(variables, shard(inputs[local_share(rows)])) for rows in batches]

@@ -23,11 +23,12 @@ from adsh_prg.parallel.passes import Pass
 from adsh_prg.training.assembly.data import scored_examples
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.calibration import calibrator
+from adsh_prg.training.carry import Progress
 from adsh_prg.training.evaluation import confusion_of
 from adsh_prg.training.folds import Folds
 from adsh_prg.training.monitoring.profiler import Profiler
 from adsh_prg.training.monitoring.recorder import Recorder
-from adsh_prg.training.tally import Progress, Tally
+from adsh_prg.training.tally import Tally
 
 STEPS_IN_FLIGHT = 2  # keeps the device busy, and a stop prompt
 
@@ -94,7 +95,7 @@ class Loop:
 
     def _between_steps(self, progress: Progress, step: int) -> tuple[Progress, np.ndarray | None]:
         config, confusion = self._config, None
-        state, tally = progress
+        state, tally, _ = progress
 
         def due(period: int) -> bool:
             return step > 0 and (step % period == 0 or step == config.steps)
@@ -110,8 +111,9 @@ class Loop:
                 tally = replicate(Tally.empty(len(counted.proposed)))
         if (indices := self._experiment.draws.to_refresh(step)) is not None:
             with self._untimed_once("refresh", progress):
-                state = self._refreshed(state, indices)
-        return Progress(state, tally), confusion
+                scores = replicate(self._pool_scores(progress, step, indices))
+                state = state._replace(method=replicate(self._refresh(state.method, scores)))
+        return progress._replace(state=state, tally=tally), confusion
 
     def _train_step(self, progress: Progress, step: int) -> Progress:
         self._timing.steps += "step" in self._compiled
@@ -122,13 +124,14 @@ class Loop:
                 self._in_flight.popleft().block_until_ready()
         return progress
 
-    def _refreshed(self, state: TrainState, indices: np.ndarray) -> TrainState:
-        """`Learner.refresh` on a sample of the pool, a batch at a time and on all devices."""
+    def _pool_scores(self, progress: Progress, step: int, indices: np.ndarray) -> PoolScores:
+        """Those of the last steps, or of a pass over a sample of the pool on all devices."""
+        if progress.recent and step:
+            return progress.recent_scores(step)
         inputs, rows = self._experiment.dataset.train.inputs, self._experiment.split.pool[indices]
-        parts = self._score_pool(state, inputs, rows, self._check_stop)
+        parts = self._score_pool(progress.state, inputs, rows, self._check_stop)
         confidence, prediction = map(np.concatenate, zip(*parts, strict=True))
-        scores = PoolScores(*replicate((confidence, prediction, indices)))
-        return state._replace(method=replicate(self._refresh(state.method, scores)))
+        return PoolScores(confidence, prediction, indices)  # type: ignore[arg-type]
 
     def _calibrated(self, state: TrainState, step: int) -> TrainState:
         if self._average[0] != step:
@@ -149,7 +152,7 @@ class Loop:
             state = self._calibrated(progress.state, step)
             self._require_finite((progress.tally.losses, state.live, state.average), step)
             self._recorder.save(
-                step, Progress(state, progress.tally), dataclasses.asdict(self._timing)
+                step, progress._replace(state=state), dataclasses.asdict(self._timing)
             )
             self._saved_step = step
 

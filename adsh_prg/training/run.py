@@ -18,6 +18,7 @@ from adsh_prg.methods.registry import Factory
 from adsh_prg.parallel import cluster
 from adsh_prg.parallel.stopping import deferred_signals
 from adsh_prg.progress import logger
+from adsh_prg.runs.bucket import checkpoints_of
 from adsh_prg.runs.checkpoints import Arrays, Checkpoint, Checkpoints
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.ownership import require_free_for_run
@@ -88,7 +89,7 @@ def plan(
     """Resolves the config, and refuses what cannot run in `workdir`. It writes nothing there."""
     check_runnable(config, factory)
     folder = RunFolder(workdir)
-    checkpoints = Checkpoints(folder.path, config.checkpoint_dir)
+    checkpoints = checkpoints_of(folder.path, config.checkpoint_dir)
     cluster.on_primary(lambda: require_free_for_run(folder.path))
     earlier = shared_record(lambda: _earlier_record(folder, checkpoints))
     resolution = resolve(config, folder, earlier, dataset, factory)
@@ -125,7 +126,7 @@ def plan_resolved(resolution: Resolution, folder: RunFolder) -> Plan:
     record = experiment.record(resolution.open_fields)
     if jax.process_count() > 1 and (first := shared_record(lambda: record)):
         first.require_same_run(record, "the first process")
-    checkpoints = Checkpoints(folder.path, experiment.config.checkpoint_dir)
+    checkpoints = checkpoints_of(folder.path, experiment.config.checkpoint_dir)
     return Plan(experiment, record, None, folder, checkpoints)
 
 

@@ -6,8 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from adsh_prg.core import Batch, Learner, Report, TrainState
-from adsh_prg.core.batch_axis import BatchAxis
+from adsh_prg.core import Report
 from adsh_prg.runs.folder import Json
 from adsh_prg.training.scores import ratios
 
@@ -55,25 +54,6 @@ class Tally(NamedTuple):
             }
         own = {name: _rounded(x.tolist()) for name, x in diagnostics.items() if x.ndim < 2}
         return {**own, **metrics}
-
-
-class Progress(NamedTuple):
-    """What the loop carries from step to step, and what a checkpoint holds."""
-
-    state: TrainState
-    tally: Tally
-
-    @property
-    def step(self) -> jax.Array:
-        return self.state.step
-
-    def advanced(self, learner: Learner, batch: Batch, pool_truth: jax.Array) -> "Progress":
-        state, report = learner.step(self.state, batch)
-        truth = BatchAxis(learner.axis_name).gather(pool_truth)
-        return Progress(state, self.tally.add(report, truth))
-
-    def by_name(self) -> dict[str, Any]:
-        return {**self.state._asdict(), "tally": self.tally}
 
 
 def _rounded(value: Any) -> Any:

@@ -24,7 +24,7 @@ def run(options: Namespace) -> None:
     config = load_config("frozen", options.overrides | named)
     hosts.join(options)
     check_config(config)
-    flags.cache_compilations(config)
+    flags.set_up_jax(config)
     from adsh_prg.inference.embed import write_features
 
     count, size = write_features(config, options.images, output)

@@ -8,6 +8,9 @@ from adsh_prg.progress import logger
 
 def add_flags(parser: ArgumentParser) -> None:
     flags.add_config(parser)
+    parser.add_argument(
+        "--accelerator", action="store_true", help="prepare for a GPU or TPU on another machine"
+    )
 
 
 def run(options: Namespace) -> None:
@@ -17,12 +20,20 @@ def run(options: Namespace) -> None:
     config = load_config(options.config, options.overrides)
     check_config(config)
     from adsh_prg.data.cache import cache_root
-    from adsh_prg.training.assembly.resolution import Resolution
+    from adsh_prg.training.assembly.resolution import ForAccelerator, Resolution
 
-    dataset = Resolution(config).dataset
+    there = ForAccelerator(config)
+    here = there if options.accelerator else Resolution(config)
+    dataset = here.dataset
     logger.info(
         f"{config.data.source} is ready in {cache_root(config.data.cache_dir)}: "
         f"{len(dataset.train.labels):,} training and "
         f"{len(dataset.test.labels) if dataset.test else 0:,} test examples "
         f"in {len(dataset.class_names)} classes"
     )
+    decisive = "dtype" if dataset.encoder else "data.default_side"
+    if here[decisive] != there[decisive] and (dataset.encoder or not config.data.height):
+        logger.warning(
+            f"this is for {decisive}={here[decisive]}, and a GPU or TPU would choose "
+            f"{there[decisive]}; to prepare for one, add --accelerator"
+        )

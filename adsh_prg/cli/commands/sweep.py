@@ -10,6 +10,15 @@ def add_flags(parser: ArgumentParser) -> None:
     flags.add_config(parser)
     parser.add_argument("--workdir", required=True, help="the folder for the runs and tables")
     parser.add_argument("--methods", metavar="A,B", help="default: the config's method")
+    parser.add_argument(
+        "--row",
+        action="append",
+        nargs="+",
+        default=[],
+        metavar=("NAME", "FIELD=VALUE"),
+        help="a row with its own method, options and fields; may repeat",
+    )
+    parser.add_argument("--reference", metavar="NAME", help="the row to compare with: fixmatch")
     parser.add_argument("--seeds", metavar="0,1,2", help="default: the config's seed")
     parser.add_argument(
         "--vary", action="append", default=[], metavar="FIELD=A,B", help="try each; may repeat"
@@ -21,10 +30,11 @@ def run(options: Namespace) -> None:
     from adsh_prg.config import load_config
 
     config = load_config(options.config, options.overrides)
-    from adsh_prg.sweeps.planning import parse_shard, plan
+    from adsh_prg.sweeps.planning import choose_reference, parse_shard, plan
     from adsh_prg.sweeps.running import run_sweep
 
     shard = parse_shard(options.shard)
-    runs = plan(config, options.methods, options.seeds, options.vary)
-    flags.cache_compilations(config)
-    run_sweep(runs, Path(options.workdir).expanduser(), shard)
+    runs = plan(config, options.methods, options.seeds, options.vary, options.row)
+    reference = choose_reference(runs, options.reference, bool(options.row))
+    flags.set_up_jax(config)
+    run_sweep(runs, Path(options.workdir).expanduser(), shard, reference)

@@ -41,7 +41,7 @@ def start(options: Namespace, config: "ConfigDict") -> None:
 
     hosts.join(options)
     check_config(config)
-    flags.cache_compilations(config)
+    flags.set_up_jax(config)
     from adsh_prg.config.method_options import warn_of_unused
 
     warn_of_unused([config])

@@ -60,7 +60,7 @@ def read_preview(path: Path, window: depth.Window, side: int) -> Image.Image:
 def decode_chunks(
     paths: Iterable[Path], frame: Frame, length: int = 0
 ) -> Iterator[list[Picture | UnreadableImage]]:
-    """Decodes on all cores, in order, a chunk at a time."""
+    """Decodes on all cores, in order, and one chunk ahead of the reader."""
 
     def attempt(path: Path) -> Picture | UnreadableImage:
         try:
@@ -72,10 +72,11 @@ def decode_chunks(
     remaining = iter(paths)
     workers = ThreadPoolExecutor(min(16, os.cpu_count() or 1))
     try:
-        while chunk := list(itertools.islice(remaining, length)):
-            with _quiet_decoders():
-                decoded = list(workers.map(attempt, chunk))
-            yield decoded
+        with _quiet_decoders():
+            upcoming = workers.map(attempt, itertools.islice(remaining, length))
+            while decoded := list(upcoming):
+                upcoming = workers.map(attempt, itertools.islice(remaining, length))
+                yield decoded
     finally:
         workers.shutdown(cancel_futures=True)
 

@@ -27,9 +27,10 @@ _BATCH = 512
 def prepare(draft: Path, name: str, frame: Frame, archive: str) -> None:
     builder = _builder(name, draft / "tfds")
     keys = _image_and_label_keys(builder)
-    _route_downloads(archive, draft)
+    manual = _manual_folder(builder, archive)
+    _route_downloads("" if manual else archive, draft)
     builder.download_and_prepare(
-        download_config=tfds.download.DownloadConfig(try_download_gcs=False),
+        download_config=tfds.download.DownloadConfig(try_download_gcs=False, manual_dir=manual),
         file_format="tfrecord",
     )
 
@@ -59,6 +60,18 @@ def _builder(name: str, folder: Path) -> Any:
             "TFDS has no such data set" + f"; close are {', '.join(close)}" * bool(close)
         )
     return tfds.builder(name, data_dir=str(folder))
+
+
+def _manual_folder(builder: Any, archive: str) -> str | None:
+    if not builder.MANUAL_DOWNLOAD_INSTRUCTIONS:
+        return None
+    if not (archive and Path(archive).is_dir()):
+        raise UserError(
+            "it must be downloaded by hand. Put its files into a folder, which TFDS calls "
+            "manual_dir, and pass --config.data.archive=FOLDER. TFDS says: "
+            + builder.MANUAL_DOWNLOAD_INSTRUCTIONS
+        )
+    return archive
 
 
 def _image_and_label_keys(builder: Any) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ def ceil_decay(num_classes: int, head: float, gamma: float) -> np.ndarray:
     return np.ceil(_decay(num_classes, head, gamma) - _ROUNDING_GUARD).astype(int)
 
 
-def long_tail(num_classes: int, head: int, gamma: float) -> np.ndarray:
+def long_tail(num_classes: int, head: float, gamma: float) -> np.ndarray:
     """floor(head · γ^(−c / (K − 1)))."""
     return np.floor(_decay(num_classes, head, gamma) + _ROUNDING_GUARD).astype(int)
 

@@ -32,6 +32,7 @@ class Protocol:
     seed: int = 0
     per_class: int = 4
     gamma: float = 20.0
+    rounding: str = "up"
     budget: int = 40
     head_labels: int = 10
     pool_shape: str = "all"
@@ -44,6 +45,8 @@ class Protocol:
         match self.protocol:
             case "balanced":
                 return np.full(num_classes, self.per_class)
+            case "cadr" if self.rounding == "down":
+                return counts.long_tail(num_classes, self.gamma, self.gamma)
             case "cadr":
                 return counts.cadr(num_classes, self.gamma)
             case "budget":

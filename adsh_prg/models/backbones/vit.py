@@ -6,7 +6,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from adsh_prg.models.network import Network, Outputs
+from adsh_prg.models.network import EMBEDDING_STD, Network, Outputs
 
 HEAD_CHANNELS = 64
 MLP_RATIO = 4
@@ -89,7 +89,7 @@ class ViT(Network):
     def embed(self, images: jax.Array) -> jax.Array:
         count, height, width, colours = images.shape
         rows, columns = height // self.patch, width // self.patch
-        channels, draw = HEAD_CHANNELS * self.width, nn.initializers.normal(0.02)
+        channels, draw = HEAD_CHANNELS * self.width, nn.initializers.normal(EMBEDDING_STD)
         patches = images.reshape(count, rows, self.patch, columns, self.patch, colours)
         patches = patches.swapaxes(2, 3).reshape(count, rows, columns, self.patch**2 * colours)
         tokens = nn.Dense(channels, dtype=self.dtype, name="embedding")(patches)

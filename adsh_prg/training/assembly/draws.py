@@ -55,6 +55,14 @@ class Draws:
 
         return draw
 
+    @property
+    def remembered_steps(self) -> int:
+        """Of how many steps the method is shown the scores, in place of a pass over the pool."""
+        refresh, method = self._config.refresh, self._experiment.learner.method
+        if not (method.refresh and method.uses_pool and refresh.source == "training"):
+            return 0
+        return min(refresh.every, -(-refresh.sample_size // self._experiment.info.pool_batch_size))
+
     def to_refresh(self, step: int) -> np.ndarray | None:
         """The positions in the pool that the method is shown before `step`, if any."""
         config, method = self._config, self._experiment.learner.method

@@ -26,7 +26,7 @@ from adsh_prg.training.assembly.draws import Draw, Draws
 from adsh_prg.training.assembly.method import check_method, corrected, make_method
 from adsh_prg.training.assembly.network import check_network, make_network, make_views
 from adsh_prg.training.assembly.optimizer import Optimizer
-from adsh_prg.training.tally import Progress
+from adsh_prg.training.carry import Progress
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The network and the views that a config names."""
 
+import dataclasses
 from typing import Any
 
 import flax.linen as nn
@@ -8,7 +9,6 @@ import jax.numpy as jnp
 from ml_collections import ConfigDict
 
 from adsh_prg import plugins
-from adsh_prg.augment.randaugment import OPERATIONS
 from adsh_prg.augment.vectors import VectorViews
 from adsh_prg.augment.views import ImageViews
 from adsh_prg.config.checks import check_depth
@@ -70,10 +70,7 @@ def make_views(config: ConfigDict, inputs: Inputs) -> Views:
     if len(inputs.shape) == 2:
         views = VectorViews(augment.noise, augment.dropout)
     else:
-        operations = augment.operations or tuple(OPERATIONS)
-        views = ImageViews(
-            augment.shift, augment.flip, operations, augment.num_operations, augment.cutout
-        )
+        views = ImageViews(**{f.name: augment[f.name] for f in dataclasses.fields(ImageViews)})
     return Views(views.weak, views.strong)
 
 

@@ -12,6 +12,8 @@ from ml_collections import ConfigDict
 
 from adsh_prg.core.network import SECOND_HEAD
 
+_HEADS = ("head", SECOND_HEAD)
+
 
 @dataclasses.dataclass(frozen=True)
 class Optimizer:
@@ -55,7 +57,7 @@ class Optimizer:
     def _part(self, layer: str) -> str:
         if layer.startswith(self.frozen_layers):
             return "frozen"
-        return "head" if layer in ("head", SECOND_HEAD) else "body"
+        return "head" if layer in _HEADS else "body"
 
     def _descent(self) -> optax.GradientTransformation:
         """Nesterov SGD with an L2 penalty, or Adam with decoupled decay."""
@@ -67,4 +69,8 @@ class Optimizer:
         return optax.chain(penalty, optax.sgd(self.rate, self.momentum, nesterov=True))
 
     def _is_decayed(self, params: Any) -> Any:
-        return jax.tree.map(lambda param: self.decayed == "all" or param.ndim > 1, params)
+        def is_decayed(path: Any, param: jax.Array) -> bool:
+            in_head = path[0].key in _HEADS and self.decayed == "kernels_and_head"
+            return self.decayed == "all" or param.ndim > 1 or in_head
+
+        return jax.tree.map_with_path(is_decayed, params)

@@ -16,8 +16,9 @@ from adsh_prg.data.images.files import window_for_files
 from adsh_prg.data.sources import is_folder
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.errors import UserError
-from adsh_prg.methods.registry import Factory
+from adsh_prg.methods.registry import Factory, specimen
 from adsh_prg.models.weights.pretrained import Pretrained
+from adsh_prg.parallel.hardware import has_bfloat16
 from adsh_prg.runs.record import Record
 from adsh_prg.training.assembly import pace
 from adsh_prg.training.assembly.data import embedded, load_data
@@ -47,7 +48,7 @@ class Resolution(Choices):
         needs_labels: bool = True,
     ) -> None:
         continued = earlier or parent
-        kept = earlier.choices if earlier else {}
+        config, kept = (earlier.as_started(config), earlier.choices) if earlier else (config, {})
         super().__init__(config, kept, to_fields(continued.config) if continued else {})
         self._inherited, self._factory = inherited or Lineage(), factory
         self._given_data, self._needs_labels = dataset, needs_labels
@@ -64,6 +65,20 @@ class Resolution(Choices):
     @property
     def on_cpu(self) -> bool:
         return jax.default_backend() == "cpu"
+
+    @property
+    def has_bfloat16(self) -> bool:
+        return all(map(has_bfloat16, jax.local_devices()))
+
+    @property
+    def evaluation_cost(self) -> float:
+        """By the images of each, where one with a gradient counts three times."""
+        train, test, method = self.dataset.train, self.dataset.test, specimen(self["method"])
+        scored = self["split.holdout"] * (train.labels >= 0).sum() or len(
+            test.labels if test else ()
+        )
+        ratio = self["unlabeled_ratio"] if method is None or method.uses_pool else 0
+        return float(scored + self["calibration_size"]) / (3 * self["batch_size"] * (1 + ratio))
 
     @functools.cached_property
     def weights(self) -> Weights | None:
@@ -102,3 +117,9 @@ class Resolution(Choices):
         dataset = self.dataset
         trial = self.supposing("steps", pace.TRIAL_STEPS).resolved()
         return pace.steps_for(Experiment.build(trial, dataset, self._inherited, self._factory))
+
+
+class ForAccelerator(Resolution):
+    """Chooses as a recent GPU or a TPU would, on a machine that may have none."""
+
+    on_cpu, has_bfloat16 = False, True

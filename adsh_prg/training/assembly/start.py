@@ -24,7 +24,7 @@ from adsh_prg.runs.checkpoints import Arrays, from_arrays, to_arrays, within
 from adsh_prg.runs.saved import SavedRun
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.network import make_network
-from adsh_prg.training.tally import Progress, Tally
+from adsh_prg.training.carry import Progress
 
 _SCALING_SAMPLE = 2048
 _SAME_FOR_INIT = ("model.name", "model.depth", "model.width", "model.pretrained", "data.fit")
@@ -35,10 +35,11 @@ def fresh(experiment: Experiment) -> Progress:
     normalization, variables = _fitted_scaling(experiment), None
     if isinstance(learner.module, Network):
         shape = jax.eval_shape(lambda x: normalization(x), inputs[:1]).shape[1:]
-        variables = initial_variables(learner.module, shape, stream(config.seed, "weights"))
+        rng = stream(config.seed, "weights")
+        variables = initial_variables(learner.module, shape, rng, config.model.head_init)
     key = jax.random.key(config.seed, impl="threefry2x32")
     state = jax.jit(learner.init)(key, inputs[:1], variables, normalization)
-    return _placed(Progress(state, Tally.empty(experiment.info.num_classes)))
+    return _placed(Progress.starting(state, experiment.info, experiment.draws.remembered_steps))
 
 
 def first(experiment: Experiment) -> Progress:
@@ -59,10 +60,10 @@ def resumed(experiment: Experiment, arrays: Arrays) -> Progress:
         "normalization": variables_of(within(arrays, "live"))["normalization"],
     }
     state = expected._replace(live=variables, average=variables)
-    template = Progress(state, Tally.empty(experiment.info.num_classes))
+    template = Progress.starting(state, experiment.info, experiment.draws.remembered_steps)
     restored = from_arrays(template.by_name(), arrays)
-    tally = restored.pop("tally")
-    return _placed(Progress(TrainState(**restored), tally))
+    beside = restored.pop("tally"), restored.pop("recent")
+    return _placed(Progress(TrainState(**restored), *beside))
 
 
 def shapes(experiment: Experiment) -> TrainState:

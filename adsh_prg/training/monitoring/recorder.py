@@ -6,15 +6,17 @@ import numpy as np
 
 from adsh_prg.parallel import cluster
 from adsh_prg.progress import logger, progress_bar
-from adsh_prg.runs.checkpoints import Checkpoint, Checkpoints, to_arrays
+from adsh_prg.runs.bucket import checkpoints_of
+from adsh_prg.runs.checkpoints import Checkpoint, to_arrays
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.logs import MetricsLog
 from adsh_prg.training.assembly.experiment import Experiment
+from adsh_prg.training.carry import Progress
 from adsh_prg.training.monitoring import console
 from adsh_prg.training.monitoring.health import HealthCheck
 from adsh_prg.training.monitoring.samples import sample_views
 from adsh_prg.training.scores import scores
-from adsh_prg.training.tally import Progress, Tally
+from adsh_prg.training.tally import Tally
 
 
 class Recorder:
@@ -72,7 +74,7 @@ class Recorder:
         config = self._experiment.config
         notes = {"record": self._record, "timing": timing}
         cluster.on_primary(
-            lambda: Checkpoints(self._folder.path, config.checkpoint_dir).save(
+            lambda: checkpoints_of(self._folder.path, config.checkpoint_dir).save(
                 Checkpoint(step, to_arrays(progress.by_name()), notes), config.checkpoints_kept
             )
         )

@@ -1,0 +1,39 @@
+"""Locks that end with their process. Where a file system has none, the work goes on without."""
+
+import contextlib
+import errno
+import functools
+import secrets
+from pathlib import Path
+
+import filelock
+
+from adsh_prg.progress import logger
+
+# Lustre without its flock option, and NFS without its lock daemon.
+_UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+
+
+def locked(path: Path, wait: bool = True) -> contextlib.AbstractContextManager[object]:
+    """Raises `TimeoutError` on entry if the lock is taken and it may not `wait`."""
+    return _lock(path, wait) if can_lock(path.parent) else contextlib.nullcontext()
+
+
+@functools.cache
+def can_lock(folder: Path) -> bool:
+    probe = folder / f".{secrets.token_hex(6)}.lock"
+    try:
+        with _lock(probe, wait=False):
+            probe.unlink(missing_ok=True)
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
+        probe.unlink(missing_ok=True)
+        logger.warning(f"{folder} has no file locks, so let only one process write it at a time")
+        return False
+    return True
+
+
+def _lock(path: Path, wait: bool) -> filelock.BaseFileLock:
+    # The fallback, a marker file, would outlive a killed run and keep it from resuming.
+    return filelock.FileLock(path, blocking=wait, fallback_to_soft=False)

@@ -1,0 +1,1 @@
+"""The evidence that an accelerator works, and how fast. `make accelerator-check` runs it."""

@@ -1,0 +1,113 @@
+"""Checks an accelerator's values, times it beside PyTorch, and trains on it, in nine minutes.
+
+Each part is a process with a time limit, and saves its table. A repeated command runs only those
+that have none yet.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from adsh_prg.files import replacing
+
+# Seconds at most. Training gets whatever the others have left.
+LIMITS = {"values": 60, "profile": 110, "step": 170, "encoder": 60, "train": 530}
+TOTAL, _GRACE = 530, 8
+_TINY = {"model.depth": 10, "model.width": 1, "batch_size": 4, "calibration_size": 8}
+_TINY |= {"unlabeled_ratio": 1, "augment.num_operations": 0}
+
+
+def command_of(part: str, options: argparse.Namespace, seconds: float) -> list[str]:
+    torch = [f"--torch-python={options.torch_python}"] * bool(options.torch_python)
+    training = ["accelerator.training", options.cifar, str(options.output)]
+    tiny = [f"--fields={json.dumps(_TINY)}"]
+    weights = options.weights or ("random" if torch else "facebook/dinov2-small")
+    full, rehearsed = {
+        "values": (["accelerator.values"], ["--batch=4"]),
+        "profile": (training, [*tiny, "--profile-steps=8"]),
+        "step": (["step_time", *torch, "--ratios=7"], [*tiny, "--ratios=1", "--rounds=1"]),
+        "encoder": (
+            ["encoder", *torch, f"--weights={weights}", "--photos=2048", "--batches=64"],
+            ["--photos=4", "--rounds=1"],
+        ),
+        "train": ([*training, f"--seconds={seconds}"], [*tiny, "--profile-steps=8", "--seconds=0"]),
+    }[part]
+    half = ["--half", "bfloat16", "float16"] * (part == "encoder" and not options.rehearse)
+    module, *flags = [*full, *half, *rehearsed * options.rehearse]
+    return [sys.executable, "-m", f"benchmarks.{module}", *flags]
+
+
+def run_part(command: list[str], seconds: float | None) -> tuple[str, bool]:
+    """What it printed, and whether it succeeded."""
+    environment = {**os.environ, "HF_HUB_OFFLINE": "1"}
+    environment.setdefault("CUDA_VISIBLE_DEVICES", "0")
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            return process.communicate(timeout=seconds)[0], process.returncode == 0
+        except subprocess.TimeoutExpired:
+            process.send_signal(signal.SIGINT)  # Training saves, and contenders are stopped.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(_GRACE)
+            process.kill()
+            return f"{process.communicate()[0]}It did not end within {seconds:.0f} s.\n", False
+
+
+def require_accelerator() -> None:
+    program = "import jax, sys; sys.exit(jax.default_backend() == 'cpu')"
+    if subprocess.run([sys.executable, "-c", program], check=False).returncode:
+        sys.exit("error: JAX finds no accelerator; install its backend, or pass --rehearse")
+
+
+def claim(output: Path, rehearses: bool) -> None:
+    mark = output / (".rehearsal" if rehearses else ".accelerator_check")
+    if output.exists() and not mark.exists() and (output.is_file() or any(output.iterdir())):
+        sys.exit(f"error: {output} holds something else; use another --output")
+    output.mkdir(parents=True, exist_ok=True)
+    mark.touch()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cifar", help="a folder with train/CLASS/* and test/CLASS/*")
+    parser.add_argument("--parts", nargs="+", choices=LIMITS, default=list(LIMITS))
+    parser.add_argument("--output", type=Path, help="default: runs/accelerator or runs/rehearsal")
+    parser.add_argument("--torch-python", help="a Python that has PyTorch and transformers")
+    parser.add_argument("--weights", help="the encoder's; with PyTorch, by default random ones")
+    parser.add_argument("--rehearse", action="store_true", help="at a tiny scale, on any device")
+    options, deadline = parser.parse_args(), time.monotonic() + TOTAL
+    options.output = options.output or Path(
+        "runs", "rehearsal" if options.rehearse else "accelerator"
+    )
+    if not all(Path(options.cifar, part).is_dir() for part in ("train", "test")):
+        sys.exit(f"error: {options.cifar!r} must hold CIFAR-10 as train/CLASS/* and test/CLASS/*")
+    if options.rehearse:
+        print("A rehearsal on a tiny network: these figures say nothing about speed or accuracy.\n")
+    else:
+        require_accelerator()
+    claim(options.output, options.rehearse)
+
+    failed = []
+    for part in options.parts:
+        saved, left = options.output / f"{part}.md", max(1, deadline - time.monotonic())
+        seconds = min(LIMITS[part], left) if len(options.parts) > 1 else left
+        if saved.exists():
+            text, succeeded = saved.read_text(), True
+        else:
+            command = command_of(part, options, seconds - _GRACE)
+            text, succeeded = run_part(command, None if options.rehearse else seconds)
+        with replacing(saved if succeeded else saved.with_suffix(".failed.md")) as file:
+            file.write(text.encode())
+        failed += [part] * (not succeeded)
+        print(f"## {part}\n\n{text}", flush=True)
+    if failed:
+        sys.exit(f"error: {', '.join(failed)} failed; --parts gives one part all nine minutes")
+
+
+if __name__ == "__main__":
+    main()

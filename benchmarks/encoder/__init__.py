@@ -1,0 +1,1 @@
+"""From JPEG files to DINOv2-small's features, beside `transformers`."""

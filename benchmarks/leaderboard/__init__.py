@@ -1,0 +1,1 @@
+"""Every method on Fashion-MNIST, tuned alike. `make accuracy` runs it."""
