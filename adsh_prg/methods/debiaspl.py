@@ -1,4 +1,4 @@
-"""DebiasPL (Wang et al., CVPR 2022): pseudo-labels without the model's lean towards some classes."""
+"""DebiasPL (Wang et al., CVPR 2022): pseudo-labels without the model's bias to some classes."""
 
 import jax
 import jax.numpy as jnp

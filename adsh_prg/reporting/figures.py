@@ -39,7 +39,7 @@ def bars(names: Sequence[str], panels: Mapping[str, Sequence[int]]) -> Figure:
 def recall(
     names: Sequence[str], counts: Sequence[int], recalls: Mapping[str, Any], scored: Any
 ) -> Figure:
-    """Recall per class of one or several methods, over how many examples are scored and labelled."""
+    """Recall per class of one or several methods, over the scored and the labelled counts."""
     figure, (top, middle, bottom) = _figure(5.2, 3, sharex=True, height_ratios=[3, 1, 1])
     width = 0.8 / len(recalls)
     for number, (label, values) in enumerate(recalls.items()):

@@ -5,14 +5,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from PIL import Image, ImageEnhance, ImageOps
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 from sklearn.datasets import load_sample_image
 
-from adsh_prg.augment import geometry
-from adsh_prg.augment.randaugment import OPERATIONS, all_at_once, one_by_one
+from adsh_prg.augment import geometry, lookup
+from adsh_prg.augment.policies import POLICIES
+from adsh_prg.augment.randaugment import all_at_once, one_by_one
 from adsh_prg.augment.views import ImageViews
 
-NAMES = tuple(OPERATIONS)
+NAMES = tuple(POLICIES["fixmatch"])
 
 
 def affine(image, *coefficients):
@@ -46,8 +47,8 @@ def samples(shape):
 
 
 @functools.cache
-def compiled(path):
-    return jax.jit(functools.partial(path, NAMES))
+def compiled(path, policy="fixmatch"):
+    return jax.jit(functools.partial(path, list(POLICIES[policy].values())))
 
 
 @pytest.mark.parametrize("path", [one_by_one, all_at_once])
@@ -113,3 +114,70 @@ def test_a_strong_view_depends_on_its_own_key_alone():
     chex.assert_trees_all_equal_shapes_and_dtypes(views, images)
     np.testing.assert_array_equal(strong(keys[::-1], images[::-1])[::-1], views)
     assert (strong(keys[::-1], images) != views).any()
+
+
+def test_the_adsh_authors_operations_match_pillow():
+    def adsh(image, sign):
+        brighter = Image.fromarray(np.minimum(np.asarray(image, int) + 14, 255).astype(np.uint8))
+        enhancers = ("Brightness", "Color", "Contrast", "Sharpness")
+        return {
+            "autocontrast": ImageOps.autocontrast(image),
+            "equalize": ImageOps.equalize(image),
+            "invert": ImageOps.invert(image),
+            **{
+                name.lower(): getattr(ImageEnhance, name)(image).enhance(0.34) for name in enhancers
+            },
+            "posterize": ImageOps.posterize(image, 1),
+            "solarize": ImageOps.solarize(image, 256 * 4 / 30),
+            "solarize_add": ImageOps.solarize(brighter, 128),
+            "rotate": image.rotate(4 * sign),
+            "shear_x": affine(image, 1, 0.04 * sign, 0, 0, 1, 0),
+            "shear_y": affine(image, 1, 0, 0, 0.04 * sign, 1, 0),
+            "translate_x": affine(image, 1, 0, 40 / 3 * sign, 0, 1, 0),
+            "translate_y": affine(image, 1, 0, 0, 0, 1, 40 / 3 * sign),
+        }
+
+    def ours(name, strength):
+        choices = np.full((4, 1), list(POLICIES["adsh"]).index(name))
+        return np.asarray(compiled(one_by_one, "adsh")(images, choices, np.full((4, 1), strength)))
+
+    images = samples((32, 32, 3))
+    for sign, strength in ((-1, 0.3), (1, 0.6)):
+        for name, theirs in adsh(Image.fromarray(images[1]), sign).items():
+            wrong = np.abs(ours(name, strength)[1].astype(int) - theirs) > 1
+            assert wrong.mean() <= 0.035 * (name in geometry.WARPS), name
+    assert (ours("small_cutout", 0.4)[3] != 77).all(-1).sum() == 36
+    assert len(POLICIES["adsh"]) == 16
+
+
+def test_the_prg_authors_cutout_is_pillows_rectangle_and_covers_86_pixels():
+    draws = np.random.default_rng(0).random((20_000, 3))
+    cut = jax.vmap(geometry.shifted_cutout, (None, 0, 0))
+    ours = np.asarray(cut(np.zeros((32, 32, 3), np.uint8), draws[:, :2], 16 * draws[:, 2]))
+    assert ours.any(-1).sum((1, 2)).mean() == pytest.approx(86, abs=1.5)
+    for own, (row, column, share) in zip(ours, draws[:50], strict=False):
+        image, side = Image.new("RGB", (32, 32)), 16 * share
+        x, y = (int(max(0, 1 + 31 * place - side / 2)) for place in (column, row))
+        ImageDraw.Draw(image).rectangle((x, y, x + side, y + side), (125, 123, 114))
+        np.testing.assert_array_equal(own, image)
+
+
+@pytest.mark.parametrize(("crop", "hidden"), [("between", True), ("last", False)])
+def test_black_padding_comes_before_or_after_the_cutout(crop, hidden):
+    options = {"padding": "black", "num_operations": 0, "cutout_style": "fixed"}
+    keys, white = jax.random.split(jax.random.key(0), 300), np.full((300, 32, 32, 1), 255, np.uint8)
+    views = np.asarray(ImageViews(crop=crop, **options).strong(keys, white))
+    black, painted = ((views == level).sum((1, 2, 3)) for level in (0, 123))
+    borders = {1024 - (32 - y) * (32 - x) for y in range(5) for x in range(5)}
+    assert (set(black.tolist()) != borders) == hidden
+    assert painted.max() == 256
+
+
+def test_the_products_that_a_tpu_uses_pick_the_same_values():
+    image, rng = samples((19, 45, 3))[1], np.random.default_rng(0)
+    rows, columns = (rng.integers(size, size=(19, 45)) for size in (19, 45))
+    table = rng.permutation(256).astype(np.uint8)
+    np.testing.assert_array_equal(lookup.table_product(table, image), table[image])
+    np.testing.assert_array_equal(lookup.points_product(image, rows, columns), image[rows, columns])
+    on_grid = lookup.grid_product(image, rows[:, 0], columns[0])
+    np.testing.assert_array_equal(on_grid, image[np.ix_(rows[:, 0], columns[0])])

@@ -13,6 +13,7 @@ from adsh_prg.core import Batch
 from adsh_prg.data.dataset import Dataset, Examples
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.resolution import Resolution
+from adsh_prg.training.calibration import calibrator
 
 # Classes, images in the smallest class, and the image's shape.
 STAND_INS = {
@@ -26,7 +27,7 @@ STAND_INS = {
 }
 
 
-def build(name, overrides=None):
+def build(name, overrides=None, steps=1000):
     classes, count, shape = STAND_INS.get(name.partition("_")[0], (10, 5000, (32, 32, 3)))
     labels = np.arange(classes * count, dtype=np.int32) % classes
     zero = np.uint8(0) if len(shape) > 1 else np.float32(0)
@@ -34,7 +35,9 @@ def build(name, overrides=None):
     dataset = Dataset(examples, examples, tuple(map(str, range(classes))), "")
     config = load_config(name, overrides)
     check_config(config)
-    return Resolution(config, dataset=dataset).supposing("steps", 1000).experiment()
+    return (
+        Resolution(config, dataset=dataset).supposing("steps", steps or config.steps).experiment()
+    )
 
 
 @pytest.mark.parametrize("name", bundled_configs())
@@ -57,3 +60,31 @@ def test_every_command_in_the_papers_table_gives_a_possible_split():
         others, overrides = split_overrides(shlex.split(flags))
         assert not others
         assert min(build(name, overrides).info.label_counts) >= 1
+
+
+def test_mini_imagenet_has_the_authors_1219_labels():
+    assert sum(build("mini_imagenet_prg").info.label_counts) == 1219
+
+
+def test_the_prg_config_has_the_authors_head_and_evaluation():
+    experiment = build("cifar10_prg", {"model.depth": 10})
+    variables = start.fresh(experiment).state.average
+    head = np.abs(variables["params"]["head"]["kernel"])
+    assert head.max() == pytest.approx(128**-0.5, rel=0.01)
+    assert calibrator(experiment)(variables) is variables
+    ones, rule = jax.tree.map(np.ones_like, variables["params"]), experiment.learner.optimizer
+    updates, _ = rule.update(jax.tree.map(np.zeros_like, ones), rule.init(ones), ones)
+    assert updates["head"]["bias"].all()
+    assert not updates["NormAct_0"]["bias"].any()
+
+
+@pytest.mark.parametrize(
+    ("fields", "period"),
+    [
+        ({"steps": 20}, 333),  # 10 × (50,000 + 1,024) / (3 × 512)
+        ({"steps": 20, "method": "supervised"}, 2658),
+        ({}, 4096),
+    ],
+)
+def test_automatic_evaluation_adds_at_most_a_tenth(fields, period):
+    assert build("cifar10_mnar", fields, steps=None).config.eval_every == period

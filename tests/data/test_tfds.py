@@ -113,3 +113,9 @@ def test_without_the_extra_it_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(UserError, match="needs TensorFlow: run `make install`"):
         load_dataset("tfds:cifar10", cache_dir=str(tmp_path))
+
+
+@pytest.mark.slow
+def test_a_set_that_needs_a_manual_download_says_what_to_do(tmp_path):
+    with pytest.raises(UserError, match=r"downloaded by hand.*data\.archive=FOLDER.*image-net"):
+        load_dataset("tfds:imagenet2012", cache_dir=str(tmp_path))

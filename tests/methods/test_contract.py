@@ -9,10 +9,11 @@ from adsh_prg.methods import Info, Method, Targets
 from adsh_prg.methods.contract import check_method
 from adsh_prg.methods.registry import BUNDLED
 from adsh_prg.runs.folder import RunFolder
+from examples.alignment import aligned
 from examples.freematch import freematch, thresholds
 
 
-@pytest.mark.parametrize("factory", [*BUNDLED.values(), freematch, own_methods.everything])
+@pytest.mark.parametrize("factory", [*BUNDLED.values(), aligned, freematch, own_methods.everything])
 def test_every_method_keeps_the_contract(factory):
     check_method(factory)
 

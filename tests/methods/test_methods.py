@@ -172,13 +172,14 @@ def test_both_fade_into_fixmatch(step, thresholds, labels, weights):
     assert targets.weights.tolist() == weights
 
 
-AUTHORS = {"class_mass": "probability", "empty_row": "diagonal"}
+AUTHORS = {"class_mass": "probability", "empty_row": "diagonal", "floor": 0}
 
 
 @pytest.mark.parametrize(
     ("name", "options"),
     [(name, {}) for name in ("fixmatch", "adsh", "prg", "prg_last", "adsh_prg")]
-    + [("prg", AUTHORS), ("prg_last", AUTHORS)],
+    + [(name, AUTHORS | {"observe": "before"}) for name in ("prg", "adsh_prg")]
+    + [("prg_last", AUTHORS)],
 )
 def test_300_steps_equal_a_plain_loop(name, options):
     windowed = {"window": 16} if "prg" in name else {}
@@ -203,6 +204,18 @@ def test_300_steps_equal_a_plain_loop(name, options):
     if "prg" in name:
         np.testing.assert_array_equal(diagnostics["transitions"], loop.transitions())
         np.testing.assert_allclose(diagnostics["guidance"], loop.guidance(), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("classes", "floor", "boost"), [(10, None, 50), (100, None, 50), (100, 1, 5), (100, 0.01, 500)]
+)
+def test_the_floor_limits_a_starved_classs_gain_alike_for_any_number_of_classes(
+    classes, floor, boost
+):
+    tracker = Tracker(Info(classes, 500, (1,) * classes, 1, 500, 9), floor=floor)
+    mass = jnp.full(classes, 128 * 500 / classes).at[0].set(0)
+    guidance = tracker.guidance(tracker.init()._replace(class_mass=mass, batches_seen=128))
+    assert guidance[2, 0] / guidance[2, 1] == pytest.approx(boost, rel=1e-5)
 
 
 def test_the_state_for_1000_classes_is_a_few_megabytes():

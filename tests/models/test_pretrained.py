@@ -214,9 +214,12 @@ def test_a_folder_downloads_its_weights_once_and_each_failure_is_one_line(
     with weights.hub(file.parent, DEFAULT_WEIGHTS) as address:
         monkeypatch.setenv("HF_ENDPOINT", address)
         wrong = tiny.command([*prepare, "--config.model.pretrained=timm/wrong"], code=1)
-        tiny.command(prepare)
+        gated = tiny.command([*prepare, "--config.model.pretrained=timm/gated"], code=1)
+        on_cpu = tiny.command(prepare)
     offline = tiny.command([*prepare, "--config.model.pretrained=timm/other"], code=1)
-    assert "is ready" in tiny.command(prepare)
+    assert "warning" not in tiny.command([*prepare, "--accelerator"])
+    assert "default_side=96, and a GPU or TPU would choose 224" in on_cpu
+    assert "accept its terms at huggingface.co/timm/gated, and set HF_TOKEN" in gated
     assert wrong.startswith("error: model.pretrained timm/wrong: the Hugging Face Hub offers no")
     assert offline.startswith("error: model.pretrained timm/other: cannot download")
     assert wrong.count("\n") == offline.count("\n") == 1

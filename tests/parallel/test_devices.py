@@ -14,6 +14,7 @@ from adsh_prg.models.batch_norm import NormAct
 from adsh_prg.runs.folder import RunFolder
 
 QUICK = ("adsh_prg",)
+OTHERS = [*sorted(BUNDLED.keys() - QUICK), "own_methods:everything"]
 TOLERANCE = 1e-4  # absolute and relative; integers must be equal
 
 
@@ -25,11 +26,8 @@ def assert_close(arrays, expected):
 
 @pytest.mark.parametrize(
     "methods",
-    [
-        QUICK,
-        pytest.param([*BUNDLED.keys() - QUICK, "own_methods:everything"], marks=pytest.mark.slow),
-    ],
-    ids=["quick", "the others"],
+    [QUICK, *(pytest.param(OTHERS[part::5], marks=pytest.mark.slow) for part in range(5))],
+    ids=",".join,
 )
 def test_one_device_four_devices_and_two_processes_agree(tmp_path, methods):
     probe = {"module": "replica_probe"}

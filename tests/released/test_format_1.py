@@ -15,8 +15,9 @@ from adsh_prg import Classifier
 from adsh_prg.cli import program
 from adsh_prg.config import load_config
 from adsh_prg.config.fields import FIELDS
-from adsh_prg.config.loading import bundled_configs, to_fields
+from adsh_prg.config.loading import bundled_configs, revised, to_fields, updated
 from adsh_prg.defaults import default_config
+from adsh_prg.errors import UserError
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.models.network import Network
 from adsh_prg.reporting import run_report, sweep_report
@@ -68,6 +69,17 @@ def test_a_run_evaluates_predicts_reports_and_resumes(copy, name):
     assert TrainedRun.open(name).evaluate()["step"] == 20
 
 
+def test_a_run_keeps_what_its_config_has_revised_since(copy):
+    then = EXPECTED["runs"]["stopped"]
+    changes = {"augment.padding": "black", "model.bn_momentum": 0.5}
+    config = revised(load_config(then["config"], then["fields"]), changes)
+    with pytest.raises(UserError, match=r"bn_momentum was 0\.9 and is now 0\.5"):
+        run.train(updated(config, {"model.bn_momentum": 0.5}), "stopped")
+    for _ in range(2):
+        assert run.train(config, "stopped")["loss"] == pytest.approx(then["final_loss"], rel=1e-4)
+    assert run.plan(config, "new").experiment.config.augment.padding == "black"
+
+
 def test_a_new_run_starts_from_an_old_one(copy):
     fields = {**EXPECTED["runs"]["vector_run"]["fields"], "init_from": "vector_run", "steps": 1}
     for steps in (1, 2):
@@ -80,7 +92,8 @@ def test_a_sweep_is_finished_and_has_the_same_table(copy):
     before = Path("sweep/table.csv").read_text()
     config = load_config("digits_mnar", EXPECTED["runs"]["finished"]["fields"])
     run_sweep(plan(config, "fixmatch,simpro", "0", []), Path("sweep"), Shard())
-    assert Path("sweep/table.csv").read_text() == before
+    now = Path("sweep/table.csv").read_text().splitlines()
+    assert [line.rsplit(",", 2)[0] for line in now] == before.splitlines()
     assert "2 of 2 runs have finished" in sweep_report.write(Path("sweep")).read_text()
 
 
@@ -112,6 +125,7 @@ def test_a_fine_tuning_optimisers_state_migrates(name):
 def test_twenty_steps_give_the_same_losses(tmp_path, monkeypatch, method):
     monkeypatch.setattr(Network, "norm", linear.norm)
     fields = {**EXPECTED["losses"]["fields"], "method": method, "log_every": 1, "eval_every": 20}
+    fields["refresh.source"] = "pass"
     run.train(load_config("digits_mnar", fields), tmp_path)
     losses = [line["loss"] for line in RunFolder(tmp_path).metrics()]
     np.testing.assert_allclose(losses, EXPECTED["losses"]["by_method"][method], 1e-5, 1e-5)

@@ -69,3 +69,11 @@ def test_the_saved_views_differ_from_the_clean_images(folder):
     views = folder.read_arrays("views")
     assert views["strong"].shape == views["clean"].shape == (12, 8, 8, 1)
     assert not np.array_equal(views["weak"], views["clean"])
+
+
+def test_the_report_shows_faded_guidance_and_what_each_recall_is_scored_on(tmp_path):
+    summary, folder = tiny.train(tmp_path, {"fade": 0.5}), RunFolder(tmp_path)
+    run_report.write(tmp_path)
+    texts = figure_texts(folder)
+    assert texts["faded_guidance"].count("1") >= 100
+    assert {"scored on", str(sum(summary["confusion_matrix"][0]))} <= set(texts["recall"])

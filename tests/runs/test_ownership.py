@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import tiny
 
@@ -115,3 +116,12 @@ def test_a_checkpoint_that_cannot_be_read_here_is_not_damaged(copy, monkeypatch,
     monkeypatch.setattr(Checkpoints, "_read", fail)
     with pytest.raises(UserError, match=r"checkpoints/20 .* it is left as it is"):
         Checkpoints(copy).newest()
+
+
+@pytest.mark.parametrize("name", ["photos.npz", "skipped.csv", "history.json"])
+def test_a_users_file_in_a_run_folder_is_not_replaced(tmp_path, name):
+    tiny.train(tmp_path)
+    with open(tmp_path / name, "wb") as file:
+        np.savez(file, features=np.ones(2))
+    with pytest.raises(UserError, match=f"{name}, which it did not write"):
+        tiny.train(tmp_path, {"steps": 30})

@@ -7,6 +7,8 @@ import tiny
 
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
+from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.methods import BUNDLED
 from adsh_prg.runs.folder import RunFolder
 
 
@@ -109,3 +111,15 @@ def test_a_newer_format_is_refused(finished, tmp_path):
     newer.write("config", {**newer.read("config"), "format_version": 99})
     with pytest.raises(UserError, match="format version 99"):
         tiny.train(newer.path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", BUNDLED)
+def test_every_method_resumes_exactly_and_predicts_from_its_folder(tmp_path, method):
+    summary = tiny.train(tmp_path / "straight", {"method": method})
+    resumed = shutil.copytree(tmp_path / "straight", tmp_path / "resumed")
+    shutil.rmtree(resumed / "checkpoints/20")
+    (resumed / "summary.json").unlink()
+    tiny.command(tiny.train_arguments(resumed, {"method": method}))
+    tiny.assert_same_run(resumed, tmp_path / "straight")
+    assert TrainedRun.open(resumed).evaluate().items() <= summary.items()

@@ -24,9 +24,21 @@ def adsh_thresholds(confidence, prediction, previous, head, tau):
 
 
 class LoopMethod:
-    def __init__(self, name, classes, head, tau, window, class_mass="count", empty_row="uniform"):
+    def __init__(
+        self,
+        name,
+        classes,
+        head,
+        tau,
+        window,
+        class_mass="count",
+        empty_row="uniform",
+        floor=1,
+        observe="after",
+    ):
         self.name, self.classes, self.head, self.tau = name, classes, head, tau
         self.class_mass, self.empty_row = class_mass, empty_row
+        self.floor, self.observe = floor, observe
         self.alpha = 3 if name == "prg_last" else 1
         self.thresholds = [tau] * classes
         self.bank = {}
@@ -37,7 +49,8 @@ class LoopMethod:
 
     def guidance(self):
         classes, counts = self.classes, self.transitions()
-        mass = [max(sum(m[j] for _, m in self.window), len(self.window), 1) for j in range(classes)]
+        floor = max(self.floor, 1e-12) * max(1, len(self.window))
+        mass = [max(sum(m[j] for _, m in self.window), floor) for j in range(classes)]
         guidance = np.zeros((classes, classes))
         for i in range(classes):
             for j in range(classes):
@@ -63,6 +76,8 @@ class LoopMethod:
                     counts[self.bank[index], now] += 1
                 self.bank[index] = now
         self.window.append((counts, mass))
+        if self.observe == "before":
+            decisions = [self.decide(p, None, self.guidance()) for p in probs]
         return tuple(map(list, zip(*decisions, strict=True)))
 
     def decide(self, p, index, guidance):

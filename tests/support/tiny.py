@@ -83,11 +83,10 @@ def assert_same_training(*workdirs):
 def assert_method_was_exercised(workdir, threshold=TINY["threshold"]):
     """Otherwise a comparison of two runs would compare only their labelled losses."""
     rates = [line["mask_rate"] for line in RunFolder(workdir).metrics() if "mask_rate" in line]
-    assert (
-        0 < np.mean(rates) < 1
-        if rates
-        else RunFolder(workdir).read("config")["method"] == "supervised"
-    )
+    method = RunFolder(workdir).read("config")["method"]
+    if method != "supervised":
+        assert np.mean(rates) > 0
+        assert np.mean(rates) < 1 or method in ("softmatch", "cdmad")  # These reject nothing.
     for name, array in final_arrays(workdir).items():
         if name.endswith("transitions"):
             assert array.any()

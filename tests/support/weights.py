@@ -67,6 +67,13 @@ def hub(folder, name):
         def translate_path(self, path):
             return str(folder / path.removeprefix(f"/{name}/resolve/main/").replace("/", "_"))
 
+        def send_head(self):
+            if "/gated/" not in self.path:
+                return super().send_head()
+            self.send_response(401)
+            self.send_header("X-Error-Code", "GatedRepo")
+            return self.end_headers()
+
         def end_headers(self):
             self.send_header("X-Repo-Commit", "0" * 40)
             self.send_header("ETag", hashlib.sha256(self.path.encode()).hexdigest())

@@ -27,8 +27,8 @@ def test_the_table_pairs_by_seed_and_shows_what_is_missing(tmp_path):
         ]
     )
     assert [line[3:] for line in table.cells(rows)[1:]] == [
-        ["60.0 ± 10.0", "", "3"],
-        ["61.0 ± 4.2", "-4.0 ± 2.8", "2, 1 failed, 1 unfinished"],
+        ["60.0 ± 10.0", "", "3", ""],
+        ["61.0 ± 4.2", "-4.0 ± 2.8", "2, 1 failed, 1 unfinished", "-29.4 to +21.4"],  # t is 12.71
     ]
     table.write_files(rows, tmp_path)
     assert r"a\_b & 61.0 $\pm$ 4.2" in (tmp_path / "table.tex").read_text()
@@ -79,6 +79,11 @@ def test_shards_share_the_work_and_a_failure_shows(tmp_path):
         (("fixmatch", "", []), "--seeds needs"),
         (("fixmatch", "0", ["threshold=0.5,2"]), "threshold must be"),
         (("fixmatch", "0", ["threshold"]), "FIELD=A,B"),
+        ((None, "0", [], [["method=prg"]]), "starts with a name"),
+        ((None, "0", [], [["../up"]]), "starts with a name"),
+        (("prg", "0", [], [["prg", "threshold=0.5"]]), "a name of its own"),
+        ((None, "0", [], [["a", "seed=1"]]), "any field but seed"),
+        ((None, "0", [], [["a", "treshold=1"]]), "did you mean threshold"),
     ],
 )
 def test_a_wrong_plan_fails_before_any_run(arguments, message):
@@ -94,3 +99,40 @@ def test_a_bug_keeps_its_traceback(tmp_path, monkeypatch, caplog):
         )
     assert "[][0]" in RunFolder(tmp_path / "adsh_prg-0").read("failure")["traceback"]
     assert "Traceback" in caplog.text
+
+
+def test_rows_have_their_own_fields_reference_and_checkpoints(tmp_path):
+    rows = ["--row", "plain", "method=adsh_prg", "--row", "other split", "split.seed=1"]
+    fields = {"checkpoint_dir": tmp_path / "saved"}
+    arguments = ["sweep", *tiny.train_arguments(tmp_path / "sweep", fields)[1:], *rows]
+    assert "against plain" in command([*arguments, "--vary=method_options.strength=1,2"])
+    results = SweepFolder(tmp_path / "sweep").results()
+    assert [result.summary is not None for result in results] == [True] * 4
+    seeds = [
+        RunFolder(path.parent).read("config")["split"]["seed"]
+        for path in sorted(tmp_path.glob("sweep/*/*/config.json"))
+    ]
+    assert seeds == [1, 0]
+    assert len(list(tmp_path.glob("saved/*/*/20"))) == 2
+    assert "against plain" in sweep_report.write(tmp_path / "sweep").read_text()
+    assert "none of the sweep's rows" in command([*arguments, "--reference=prg"], code=1)
+
+
+@pytest.mark.parametrize(
+    ("vary", "runs"),
+    [
+        ("prg.alpha=1,2", [1, 1, 2, 1, 1]),
+        ("threshold=0.5,0.6", [1, 2, 2, 1, 2]),
+        ("refresh.every=2,3", [1, 1, 2, 1, 1]),
+        ("prior_correction=true,false", [2, 2, 2, 2, 1]),
+        ("method_options.strength=1,2", [1, 1, 1, 1, 2]),
+        ("unlabeled_weight=1,2", [1, 2, 2, 2, 2]),
+        ("optimizer.learning_rate=1,2", [2, 2, 2, 2, 2]),
+    ],
+)
+def test_a_varied_field_retrains_only_what_it_can_affect(vary, runs):
+    rows = [["fixed", "method=fixmatch", "threshold=0.9"], ["simpro"]]
+    plan = planning.plan(tiny.tiny_config(), "supervised,fixmatch,adsh_prg", "0", [vary], rows)
+    names = ("supervised", "fixmatch", "adsh_prg", "fixed", "simpro")
+    assert len(plan) == 10
+    assert [len({e.folder for e, _ in plan if e.method == name}) for name in names] == runs

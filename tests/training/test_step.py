@@ -6,11 +6,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import tiny
+from reference import adsh_thresholds
 
 from adsh_prg.config import load_config
 from adsh_prg.core import network
 from adsh_prg.data.dataset import Examples
 from adsh_prg.parallel.passes import Pass
+from adsh_prg.runs.checkpoints import Checkpoints
 from adsh_prg.training.assembly import experiment as experiments
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.optimizer import Optimizer
@@ -93,3 +95,16 @@ def test_hidden_pool_labels_and_test_labels_change_no_weight(tmp_path, monkeypat
     other = tiny.train(tmp_path / "shuffled", dataset=shuffled)
     assert honest["confusion_matrix"] != other["confusion_matrix"]
     tiny.assert_same_training(tmp_path / "honest", tmp_path / "shuffled")
+
+
+def test_thresholds_come_from_the_last_steps_own_confidences(tmp_path):
+    fields = {"method": "adsh", "refresh.sample_size": 40, "checkpoint_every": 4}
+    tiny.train(tmp_path, {**fields, "steps": 13, "checkpoints_kept": 9})
+    before, after = (Checkpoints(tmp_path)._read(step).arrays for step in (12, 13))
+    draw = (built := tiny.build(fields)).draws.using(built.split.labeled)
+    drawn = [draw(step).pool_indices for step in (9, 10, 11)]
+    np.testing.assert_array_equal(before["recent.indices"], drawn)
+    scores = (before[f"recent.{name}"].ravel() for name in ("confidence", "prediction"))
+    expected = adsh_thresholds(*scores, before["method.thresholds"], 0, np.float32(0.22))
+    np.testing.assert_array_equal(after["method.thresholds"], expected)
+    assert (after["method.thresholds"] != before["method.thresholds"]).any()

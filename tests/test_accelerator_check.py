@@ -1,0 +1,19 @@
+import photos
+import pytest
+import tiny
+import weights
+
+
+@pytest.mark.slow
+def test_the_rehearsal_runs_every_part_and_keeps_each_result(tmp_path):
+    names = [f"train/{label}/{label}-{n}.png" for label in "ab" for n in range(21)]
+    cifar = photos.write_images(tmp_path / "cifar", *names, "test/a/x.png", "test/b/y.png")
+    flags = [f"--output={tmp_path}/out", f"--weights={weights.write_dinov2(tmp_path / 'dino')}"]
+    check = {"module": "benchmarks.accelerator"}
+    assert "finds no accelerator" in tiny.command([cifar, *flags], code=1, **check)
+    output = tiny.command([cifar, *flags, "--rehearse"], **check)
+    for said in ("| yes |", "| ms a step", "| photos a second", "| recommended | 8 |"):
+        assert said in output
+    assert list(tmp_path.glob("out/profiled/profile/**/*.xplane.pb"))
+    assert len(list(tmp_path.glob("out/*.md"))) == 5
+    assert tiny.command([cifar, *flags, "--rehearse"], **check).count("| recommended | 8 |") == 1
