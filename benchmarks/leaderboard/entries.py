@@ -35,9 +35,11 @@ _RATES = [{"optimizer.learning_rate": value} for value in (0.01, 0.03, 0.003)]
 _MOMENTA = _options(*({"momentum": value} for value in (0.999, 0.99, 0.9)))
 _PRIOR = {"prior_correction": True}
 REFERENCE = "fixmatch+prior"
-# Each entry's fixed fields, and its candidates.
+# Each entry's fixed fields, and its candidates. The first two are defaults, and stay untuned.
 ENTRIES: dict[str, tuple[Fields, list[Fields]]] = {
-    REFERENCE: ({"method": "fixmatch", **_PRIOR}, _THRESHOLDS),
+    "recommended": ({"method": "adsh_prg", "fade": 0.5, **_PRIOR}, _THRESHOLDS[:1]),
+    REFERENCE: ({"method": "fixmatch", **_PRIOR}, _THRESHOLDS[:1]),
+    "fixmatch+prior+tuning": ({"method": "fixmatch", **_PRIOR}, _THRESHOLDS),
     "acr": ({"method": "acr"}, _options(*({"strength": value} for value in (2.0, 1.5, 1.0)))),
     "cdmad": (
         {"method": "cdmad"},

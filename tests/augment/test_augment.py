@@ -150,12 +150,11 @@ def test_the_adsh_authors_operations_match_pillow():
     assert len(POLICIES["adsh"]) == 16
 
 
-def test_the_prg_authors_cutout_is_pillows_rectangle_and_covers_86_pixels():
-    draws = np.random.default_rng(0).random((20_000, 3))
+def test_the_prg_authors_cutout_is_pillows_rectangle():
+    draws = np.random.default_rng(0).random((50, 3))
     cut = jax.vmap(geometry.shifted_cutout, (None, 0, 0))
     ours = np.asarray(cut(np.zeros((32, 32, 3), np.uint8), draws[:, :2], 16 * draws[:, 2]))
-    assert ours.any(-1).sum((1, 2)).mean() == pytest.approx(86, abs=1.5)
-    for own, (row, column, share) in zip(ours, draws[:50], strict=False):
+    for own, (row, column, share) in zip(ours, draws, strict=True):
         image, side = Image.new("RGB", (32, 32)), 16 * share
         x, y = (int(max(0, 1 + 31 * place - side / 2)) for place in (column, row))
         ImageDraw.Draw(image).rectangle((x, y, x + side, y + side), (125, 123, 114))

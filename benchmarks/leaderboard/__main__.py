@@ -1,0 +1,47 @@
+"""Every method on Fashion-MNIST, tuned alike. Run it with `make accuracy`; it resumes."""
+
+import argparse
+import logging
+import sys
+from pathlib import Path
+
+from adsh_prg import process
+from adsh_prg.data.cache import cache_root
+from adsh_prg.errors import Stopped, UserError
+from adsh_prg.progress import logger
+from adsh_prg.sweeps.planning import parse_shard
+from benchmarks.leaderboard import cost, display
+from benchmarks.leaderboard.entries import ENTRIES
+from benchmarks.leaderboard.training import run_entry
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workdir", type=Path, default=Path("runs/leaderboard"))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(3))
+    parser.add_argument("--archive", default="", help="a local copy of Fashion-MNIST")
+    parser.add_argument("--shard", default="0/1", type=parse_shard, help="I/N: one of N parts")
+    options = parser.parse_args()
+    logger.setLevel(logging.ERROR)
+    process.keep_freed_memory()
+    process.cache_compilations(cache_root("") / "compiled")
+    outcomes = {
+        entry: run_entry(entry, options.workdir, options.seeds, options.archive)
+        for entry in list(ENTRIES)[options.shard.number :: options.shard.total]
+    }
+    if options.shard.total > 1:
+        print("Once every shard has ended, run it without --shard for the table.")
+        return
+    settings = {entry: outcome.setting for entry, outcome in outcomes.items()}
+    display.print_leaderboard(outcomes, cost.milliseconds(settings, options.archive))
+    display.write_plot(outcomes, options.workdir / "leaderboard.svg")
+    print(f"The plot is {options.workdir / 'leaderboard.svg'}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except UserError as error:
+        sys.exit(f"error: {error}")
+    except Stopped as stop:
+        sys.exit(str(stop))
