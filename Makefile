@@ -34,19 +34,19 @@ lint: .venv/has-dev
 	$(BIN)/lint-imports --no-cache
 
 # PyTorch gets an environment of its own, since its CUDA libraries clash with JAX's.
-bench: .venv/has-core .venv/torch/ready $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
+bench: .venv/has-core .venv/torch/has-transformers $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 	$(BIN)/python -m benchmarks.step_time --torch-python .venv/torch/bin/python $(BENCH_FLAGS)
 	$(BIN)/python -m benchmarks.encoder --torch-python .venv/torch/bin/python
 	$(BIN)/python -m benchmarks.start
 
 # CIFAR is a folder with train/ and test/. Once both environments exist, it needs no network.
-accelerator-check: .venv/has-core .venv/torch/ready $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
+accelerator-check: .venv/has-core .venv/torch/has-transformers $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 	$(BIN)/python -m benchmarks.accelerator "$(CIFAR)" --torch-python .venv/torch/bin/python $(CHECK_FLAGS)
 
 accuracy: .venv/has-tfds
 	$(BIN)/python -m benchmarks.leaderboard $(ACCURACY_FLAGS)
 
-.venv/torch/ready: | $(BIN)/python
+.venv/torch/has-transformers: | $(BIN)/python
 	$(PYTHON) -m venv .venv/torch
 	.venv/torch/bin/python -m pip install --quiet torch==2.13.0 numpy pillow transformers
 	@touch $@

@@ -19,6 +19,16 @@ def locked(path: Path, wait: bool = True) -> contextlib.AbstractContextManager[o
     return _lock(path, wait) if can_lock(path.parent) else contextlib.nullcontext()
 
 
+def exclusive(path: Path) -> contextlib.AbstractContextManager[object]:
+    """For what several processes of one run all write. Without locks, a marker file stands in."""
+    if can_lock(path.parent):
+        return _lock(path, wait=True)
+    marker = path.with_suffix(".busy")
+    if marker.exists():
+        logger.warning(f"waiting for {marker}; if no other process is at work, delete it")
+    return filelock.SoftFileLock(marker)
+
+
 @functools.cache
 def can_lock(folder: Path) -> bool:
     probe = folder / f".{secrets.token_hex(6)}.lock"
@@ -29,7 +39,7 @@ def can_lock(folder: Path) -> bool:
         if error.errno not in _UNSUPPORTED:
             raise
         probe.unlink(missing_ok=True)
-        logger.warning(f"{folder} has no file locks, so let only one process write it at a time")
+        logger.warning(f"{folder} has no file locks, so start only one command on it at a time")
         return False
     return True
 

@@ -66,6 +66,8 @@ class Contender:
 def compete(
     contenders: Sequence[Contender], rounds: int, by_part: Sequence[Contender] = ()
 ) -> None:
+    # A shell's background job ignores this signal, and would leave its contenders frozen.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with contextlib.ExitStack() as running:
         steps = {}
         for contender in contenders:

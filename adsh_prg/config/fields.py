@@ -47,7 +47,6 @@ _WINDOW = Rule(
     "LOW,HIGH with LOW below HIGH",
     lambda ends: not ends or (len(ends) == 2 and -math.inf < ends[0] < ends[1] < math.inf),
 )
-_FIELD_NAMES = Rule("a list of fields", lambda names: all(name in FIELDS for name in names))
 _FREE: dict[str, Any] = {"resume": Resume.FREE}
 _PLACE: dict[str, Any] = {"resume": Resume.FREE, "after_training": True}
 
@@ -130,7 +129,7 @@ FIELDS: dict[str, Field] = {
     "minutes": Field(10.0, POSITIVE),
     "init_from": Field("", settle=lambda path: path and os.path.normpath(path)),
     "rules": Field(int, between(1, RULES), lambda run: RULES, before=1),
-    "revised": Field((), _FIELD_NAMES, before=(), **_FREE),
+    "revised": Field((), before=(), **_FREE),
     "batch_size": Field(64, between(1, MAX_BATCH)),
     "unlabeled_ratio": Field(7, between(1, MAX_BATCH)),
     "unlabeled_weight": Field(1.0, NOT_NEGATIVE),

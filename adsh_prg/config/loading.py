@@ -15,6 +15,7 @@ from adsh_prg.config.fields import FIELDS
 from adsh_prg.errors import UserError
 
 OPTIONS = "method_options."
+OVERRIDDEN = " (overridden)"  # follows such a name in `revised`
 
 
 def bundled_configs() -> dict[str, Path]:
@@ -64,7 +65,7 @@ def updated(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
             section[key] = None  # or the new value would be cast to the old one's type
             section[key] = parsed
     if "revised" not in overrides:
-        config.revised = tuple(name for name in config.revised if name not in overrides)
+        config.revised = tuple(name + OVERRIDDEN * (name in overrides) for name in config.revised)
     return config
 
 

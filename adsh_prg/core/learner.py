@@ -79,13 +79,17 @@ class Learner:
 
     def step(self, state: TrainState, batch: Batch) -> tuple[TrainState, Report]:
         """Under a mapped axis it takes a part of the batch, and all parts return the same."""
+        return self.scored_step(state, batch)[:2]
+
+    def scored_step(self, state: TrainState, batch: Batch) -> tuple[TrainState, Report, PoolScores]:
+        """As `step`, with what the weak views scored before the method had its say."""
         if not self.method.uses_pool:
             batch = Batch(batch.inputs, batch.labels, batch.inputs[:0], batch.labels[:0])
-        gradients, (report, collections, method_state) = jax.grad(self.loss, has_aux=True)(
+        gradients, (report, scores, collections, method_state) = jax.grad(self.loss, has_aux=True)(
             state.live["params"], state, batch, self.augment(state, batch)
         )
         moved = self.apply(state, *self._axis.mean((gradients, collections)))
-        return moved._replace(method=method_state), report
+        return moved._replace(method=method_state), report, scores
 
     def refresh(
         self, state: TrainState, pool_inputs: jax.Array, pool_indices: jax.Array
@@ -137,8 +141,8 @@ class Learner:
 
     def loss(
         self, params: Any, state: TrainState, batch: Batch, views: ByView
-    ) -> tuple[jax.Array, tuple[Report, Variables, Any]]:
-        """The global batch's loss, then the report, the collections and the method's state."""
+    ) -> tuple[jax.Array, tuple[Report, PoolScores, Variables, Any]]:
+        """The global batch's loss, then the report, scores, collections and the method's state."""
         method, gather, variables = self.method, self._axis.gather, {**state.live, "params": params}
         logits, second_logits, collections = self._passes(variables, views, _key(state, _NETWORK))
         indices, has_label = gather(batch.pool_indices), batch.pool_has_label
@@ -166,9 +170,8 @@ class Learner:
             total += call(method.loss, method_state, targets, state.step, **extras._asdict())
         probs = jax.nn.softmax(logits.weak)
         scores = PoolScores(probs.max(-1), probs.argmax(-1), indices)
-        pseudo_labels = targets.probs.argmax(-1)
-        report = Report(total, labeled_loss, pool_loss, pseudo_labels, targets.weights, scores)
-        return total, (report, collections, method_state)
+        report = Report(total, labeled_loss, pool_loss, targets.probs.argmax(-1), targets.weights)
+        return total, (report, scores, collections, method_state)
 
     def apply(self, state: TrainState, gradients: Any, collections: Variables) -> TrainState:
         """Moves the parameters, their average and the running statistics."""

@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import jax
 
-from adsh_prg.methods import PoolScores
-
 # Flax's collections by name, and optionally a `Normalization` under "normalization".
 Variables = dict[str, Any]
 View = Callable[[jax.Array, jax.Array], jax.Array]
@@ -47,4 +45,3 @@ class Report(NamedTuple):
     pool_loss: jax.Array  # []
     pseudo_labels: jax.Array  # [U]
     weights: jax.Array  # [U] how much each counted
-    scores: PoolScores  # [U] of the weak views, before the method had its say

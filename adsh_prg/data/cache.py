@@ -13,7 +13,7 @@ import numpy as np
 from adsh_prg.data.dataset import Dataset, Examples, digest
 from adsh_prg.errors import UserError
 from adsh_prg.files import write_json
-from adsh_prg.locks import can_lock, locked
+from adsh_prg.locks import can_lock, exclusive
 from adsh_prg.progress import logger
 
 FORMAT_VERSION = 1
@@ -36,11 +36,11 @@ def require_writable(path: Path) -> None:
 
 
 def writer_lock(entry: Path) -> contextlib.AbstractContextManager[object]:
-    """Lets one process at a time, on any host, write `entry`. It ends with the process."""
+    """Lets one process at a time, on any host, write `entry`."""
     if not is_writable(entry):
         return contextlib.nullcontext()
     entry.parent.mkdir(parents=True, exist_ok=True)
-    return locked(entry.with_name(f".{entry.name}.lock"))
+    return exclusive(entry.with_name(f".{entry.name}.lock"))
 
 
 @contextlib.contextmanager
@@ -50,7 +50,7 @@ def database(path: Path, tables: str) -> Iterator[sqlite3.Connection]:
         path.parent.mkdir(parents=True, exist_ok=True)
     location = path.absolute().as_uri() if can_write or path.exists() else "file::memory:"
     if can_write and not can_lock(path.parent):
-        location += "?nolock=1"
+        location += "?vfs=unix-dotfile"
     try:
         with contextlib.closing(sqlite3.connect(location, timeout=600, uri=True)) as connection:
             connection.executescript(tables)

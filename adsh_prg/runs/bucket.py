@@ -15,6 +15,7 @@ from adsh_prg.errors import UserError
 from adsh_prg.runs.checkpoints import Checkpoint, Checkpoints
 
 COMMIT_FILE = "commit_success.txt"
+_PARTS = (COMMIT_FILE, "notes", "state", "_CHECKPOINT_METADATA")  # Anything else is not ours.
 
 
 def checkpoints_of(run: Path, configured: str) -> Checkpoints:
@@ -61,7 +62,7 @@ class Bucket(Checkpoints):
             self._delete(old)
 
     def _delete(self, name: str) -> None:
-        for path in (f"{self._root}/{name}/{COMMIT_FILE}", f"{self._root}/{name}"):
+        for path in (f"{self._root}/{name}/{part}" for part in _PARTS):
             if self._files.exists(path):
                 self._files.rm(path, recursive=True)
 

@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 from adsh_prg import plugins
 from adsh_prg.config.field import Resume
 from adsh_prg.config.fields import FIELDS
-from adsh_prg.config.loading import flatten, from_fields, to_fields, updated
+from adsh_prg.config.loading import OVERRIDDEN, flatten, from_fields, to_fields, updated
 from adsh_prg.errors import Occupied, UserError
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.migrations import added_fields, first_source_digest
@@ -87,7 +87,8 @@ class Record:
     def as_started(self, config: ConfigDict) -> ConfigDict:
         """`config` without the revisions that its file has had since this run started."""
         own = to_fields(self.config)
-        since = [name for name in config.revised if name not in self.config.revised]
+        known = {name.removesuffix(OVERRIDDEN) for name in self.config.revised}
+        since = [name for name in config.revised if name in FIELDS and name not in known]
         return updated(config, {name: own[name] for name in (*since, "revised")})
 
     def differences(self, now: "Record") -> list[str]:

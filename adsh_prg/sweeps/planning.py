@@ -5,6 +5,7 @@ import math
 import re
 import urllib.parse
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ml_collections import ConfigDict
@@ -41,10 +42,12 @@ def plan(
     seeds: str | None,
     vary: Sequence[str],
     rows: Sequence[Sequence[str]] = (),
+    workdir: Path | None = None,
 ) -> Plan:
-    """Checks every run before any starts. Seeds are innermost, so they share a compiled step.
+    """Checks every run before any starts. Seeds are innermost, so they reuse a compiled step.
 
-    Each of the `rows` is a name, and then its FIELD=VALUE words.
+    Each of the `rows` is a name, and then its FIELD=VALUE words. Of equal runs only one is
+    trained: the first that has started in `workdir`, or else the first.
     """
     named, varied = _rows(config, methods, rows), _varied(vary)
     axes = [
@@ -55,7 +58,7 @@ def plan(
     if math.prod(map(len, axes)) > MAX_RUNS:
         raise UserError(f"a sweep holds at most {MAX_RUNS:,} runs")
 
-    planned, distinct = {}, dict[str, tuple[str, ConfigDict]]()
+    planned, equals = {}, dict[str, dict[str, ConfigDict]]()
     for *values, name, seed in itertools.product(*axes):
         setting = dict(zip(varied, values, strict=True))
         shared = updated(config, setting)
@@ -65,10 +68,19 @@ def plan(
             raise UserError("set --config.steps, so that every run of the sweep is as long")
         words = [f"{field}={to_fields(shared)[field]}" for field in setting]
         own = "/".join(urllib.parse.quote(w, "=") for w in [*words, f"{name}-{run.seed}"])
-        folder, run = distinct.setdefault(repr((name, fields_in_effect(run))), (own, run))
-        planned[own] = Entry(name, ", ".join(words), run.seed, run.steps, folder), run
-    warn_of_unused(run for _, run in planned.values())
-    return list(planned.values())
+        group = equals.setdefault(repr((name, fields_in_effect(run))), {})
+        group[own] = run
+        planned[own] = Entry(name, ", ".join(words), run.seed, run.steps, own), group
+    warn_of_unused(run for group in equals.values() for run in group.values())
+    return [_shared(entry, group, workdir) for entry, group in planned.values()]
+
+
+def _shared(
+    entry: Entry, equals: dict[str, ConfigDict], workdir: Path | None
+) -> tuple[Entry, ConfigDict]:
+    started = (folder for folder in equals if workdir and (workdir / folder).exists())
+    folder = next(started, next(iter(equals)))
+    return entry._replace(folder=folder), equals[folder]
 
 
 def choose_reference(runs: Plan, asked: str | None, has_rows: bool) -> str:
@@ -87,7 +99,7 @@ def _rows(
     for name, *words in rows:
         if not re.fullmatch(r"\w[^=\n]{0,59}", name) or name in named:
             raise UserError(f"--row starts with a name of its own, of up to 60 characters: {name}")
-        named[name] = {"method": name} if name in BUNDLED or is_plugin(name) else {}
+        named[name] = {"method": name} if name in BUNDLED or is_plugin(name) or not words else {}
         for word in words:
             field, equals, value = word.removeprefix("config.").partition("=")
             if not equals or field == "seed":

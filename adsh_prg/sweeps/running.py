@@ -11,12 +11,13 @@ from ml_collections import ConfigDict
 
 from adsh_prg import process
 from adsh_prg.config.fields import FIELDS
-from adsh_prg.config.loading import updated
+from adsh_prg.config.loading import flatten, updated
 from adsh_prg.errors import Occupied, UserError
 from adsh_prg.locks import locked
 from adsh_prg.progress import logger
 from adsh_prg.reporting import table
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.migrations import added_fields
 from adsh_prg.runs.ownership import require_free_for_sweep
 from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE, Entry, SweepFolder
 from adsh_prg.sweeps.planning import Plan, Shard
@@ -35,6 +36,7 @@ def run_sweep(runs: Plan, workdir: Path, shard: Shard, reference: str = DEFAULT_
     with _showing(logging.ERROR):
         for entry, config in distinct:
             _require_own(config, sweep.run(entry))
+    _warn_of_mixed_releases([sweep.run(entry) for entry, _ in distinct])
     workdir.mkdir(parents=True, exist_ok=True)
     with locked(workdir / _LOCK_NAME):
         sweep.write_plan([entry for entry, _ in runs], reference)
@@ -46,7 +48,8 @@ def run_sweep(runs: Plan, workdir: Path, shard: Shard, reference: str = DEFAULT_
             outcome, failed = _attempt(config, sweep.run(entry))
             failures += failed
             process.forget_compilations()
-            _sweep_logger.info(f"[{number}/{len(own)}] {entry.folder}: {outcome}")
+            method = f" ({config.method})" * (config.method != entry.method)
+            _sweep_logger.info(f"[{number}/{len(own)}] {entry.folder}{method}: {outcome}")
     with locked(workdir / _LOCK_NAME):
         rows = table.rows(sweep.results(), reference)
         table.write_files(rows, workdir)
@@ -65,6 +68,17 @@ def _with_own_checkpoints(config: ConfigDict, entry: Entry, sweep: SweepFolder) 
             return config
     place = f"{config.checkpoint_dir.rstrip('/')}/{entry.folder}"
     return updated(config, {"checkpoint_dir": place})
+
+
+def _warn_of_mixed_releases(folders: list[RunFolder]) -> None:
+    with contextlib.suppress(UserError):  # The run itself will report its damage.
+        records = [folder.read("config") for folder in folders]
+        older = [bool(record and added_fields(flatten(record))) for record in records]
+        if any(older) and not all(older):
+            logger.warning(
+                f"{sum(older)} run(s) here are from an earlier release and keep its defaults, and "
+                "the others get today's. To compare like with like, use another --workdir"
+            )
 
 
 def _require_own(config: ConfigDict, folder: RunFolder) -> None:

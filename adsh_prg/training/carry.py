@@ -27,10 +27,10 @@ class Progress(NamedTuple):
         return self.state.step
 
     def advanced(self, learner: Learner, batch: Batch, pool_truth: jax.Array) -> "Progress":
-        state, report = learner.step(self.state, batch)
+        state, report, scores = learner.scored_step(self.state, batch)
         truth = BatchAxis(learner.axis_name).gather(pool_truth)
         recent = self.recent and jax.tree.map(
-            lambda ring, new: ring.at[self.step % len(ring)].set(new), self.recent, report.scores
+            lambda ring, new: ring.at[self.step % len(ring)].set(new), self.recent, scores
         )
         return Progress(state, self.tally.add(report, truth), recent)
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from adsh_prg.files import replacing
 
 # Seconds at most. Training gets whatever the others have left.
-LIMITS = {"values": 60, "profile": 110, "step": 170, "encoder": 60, "train": 530}
+LIMITS = {"values": 50, "profile": 110, "step": 160, "encoder": 80, "train": 530}
 TOTAL, _GRACE = 530, 8
 _TINY = {"model.depth": 10, "model.width": 1, "batch_size": 4, "calibration_size": 8}
 _TINY |= {"unlabeled_ratio": 1, "augment.num_operations": 0}
@@ -33,12 +33,12 @@ def command_of(part: str, options: argparse.Namespace, seconds: float) -> list[s
         "profile": (training, [*tiny, "--profile-steps=8"]),
         "step": (["step_time", *torch, "--ratios=7"], [*tiny, "--ratios=1", "--rounds=1"]),
         "encoder": (
-            ["encoder", *torch, f"--weights={weights}", "--photos=2048", "--batches=64"],
+            ["encoder", *torch, f"--weights={weights}", "--photos=512", "--batches=64"],
             ["--photos=4", "--rounds=1"],
         ),
         "train": ([*training, f"--seconds={seconds}"], [*tiny, "--profile-steps=8", "--seconds=0"]),
     }[part]
-    half = ["--half", "bfloat16", "float16"] * (part == "encoder" and not options.rehearse)
+    half = ["--half", "float16"] * (part == "encoder" and not options.rehearse)
     module, *flags = [*full, *half, *rehearsed * options.rehearse]
     return [sys.executable, "-m", f"benchmarks.{module}", *flags]
 

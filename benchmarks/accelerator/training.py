@@ -16,10 +16,11 @@ from adsh_prg.config import load_config
 from adsh_prg.data.cache import cache_root
 from adsh_prg.errors import Stopped, UserError
 from adsh_prg.progress import logger
-from adsh_prg.runs.folder import RunFolder
+from adsh_prg.training.assembly.resolution import Resolution
 from adsh_prg.training.run import train
 from benchmarks.contest import print_table
 
+_LEAST_SECONDS = 10  # of steps, in each run
 _FOLDER = load_config("folder")
 SETTINGS = {
     "`fixmatch`": {"method": "fixmatch"},
@@ -29,16 +30,19 @@ SETTINGS = {
 
 def config_of(options: argparse.Namespace, steps: int, fields: dict[str, Any]) -> ConfigDict:
     periods = dict.fromkeys(("eval_every", "checkpoint_every"), steps)
+    periods |= dict.fromkeys(("log_every", "refresh.every"), min(512, steps // 4))
     own = {"data.source": options.cifar, "steps": steps, **periods, **json.loads(options.fields)}
     return load_config("cifar10_mnar", fields | own)
 
 
 def profile(options: argparse.Namespace) -> dict[str, float]:
-    """Also returns the pace, and what a run costs beside its steps."""
-    record, began = options.workdir / "pace.json", time.monotonic()
+    """Also returns the pace, and what a run costs beside its steps once the images are cached."""
+    record = options.workdir / "pace.json"
     if not record.exists():
         config = config_of(options, options.profile_steps, SETTINGS["recommended"])
-        rate = train(config, options.workdir / "profiled", profile=True)["steps_per_second"]
+        dataset, began = Resolution(config).dataset, time.monotonic()
+        summary = train(config, options.workdir / "profiled", dataset, profile=True)
+        rate = summary["steps_per_second"]
         overhead = time.monotonic() - began - config.steps / rate
         record.write_text(json.dumps({"rate": rate, "overhead": overhead}))
     return json.loads(record.read_text())
@@ -47,12 +51,12 @@ def profile(options: argparse.Namespace) -> dict[str, float]:
 def compare(options: argparse.Namespace) -> None:
     deadline, pace = time.monotonic() + options.seconds, profile(options)
     each = (deadline - time.monotonic()) / len(SETTINGS) - pace["overhead"]
-    steps = max(options.profile_steps, int(0.9 * each * pace["rate"]))
-    if started := RunFolder(options.workdir / "fixmatch").read("config"):
-        steps = started["steps"]
-    rows = []
+    if options.seconds and each < _LEAST_SECONDS:
+        raise UserError(f"too little time is left beside {pace['overhead']:.0f} s to start a run")
+    steps, rows = max(options.profile_steps, int(0.9 * each * pace["rate"])), []
     for name, fields in SETTINGS.items():
-        summary = train(config_of(options, steps, fields), options.workdir / name.strip("`"))
+        folder = options.workdir / f"{name.strip('`')}-{steps}"
+        summary = train(config_of(options, steps, fields), folder)
         rate = f"{summary['steps_per_second']:.1f}"
         rows.append([name, f"{steps:,}", rate, f"{100 * summary['balanced_accuracy']:.1f}"])
         print(f"{name}: {rows[-1][-1]}% after {steps:,} steps", flush=True)

@@ -117,7 +117,7 @@ def test_the_loss_is_the_formula(forward):
         learner.init(KEY, POOL),
         ByView(POOL[:4], POOL[4:12], POOL[12:28].reshape(2, 8, 5)),
     )
-    loss, (_, _, weak_logits) = learner.loss(state.live["params"], state, BATCH, views)
+    loss, (*_, weak_logits) = learner.loss(state.live["params"], state, BATCH, views)
 
     def logits(*parts):
         return np.asarray(network.apply(learner.module, state.live, np.vstack(parts), KEY).logits)

@@ -78,6 +78,9 @@ def test_a_run_keeps_what_its_config_has_revised_since(copy):
     for _ in range(2):
         assert run.train(config, "stopped")["loss"] == pytest.approx(then["final_loss"], rel=1e-4)
     assert run.plan(config, "new").experiment.config.augment.padding == "black"
+    run.train(updated(config, {"augment.padding": "reflect"}), "ablation")
+    with pytest.raises(UserError, match="padding was 'reflect' and is now 'black'"):
+        run.train(config, "ablation")
 
 
 def test_a_new_run_starts_from_an_old_one(copy):
@@ -88,13 +91,16 @@ def test_a_new_run_starts_from_an_old_one(copy):
     np.testing.assert_array_equal(new["live.normalization.std"], old["live.normalization.std"])
 
 
-def test_a_sweep_is_finished_and_has_the_same_table(copy):
+def test_a_sweep_is_finished_and_has_the_same_table(copy, caplog):
     before = Path("sweep/table.csv").read_text()
     config = load_config("digits_mnar", EXPECTED["runs"]["finished"]["fields"])
     run_sweep(plan(config, "fixmatch,simpro", "0", []), Path("sweep"), Shard())
     now = Path("sweep/table.csv").read_text().splitlines()
     assert [line.rsplit(",", 2)[0] for line in now] == before.splitlines()
     assert "2 of 2 runs have finished" in sweep_report.write(Path("sweep")).read_text()
+    assert "earlier release" not in caplog.text
+    run_sweep(plan(config, "fixmatch,simpro", "0,1", []), Path("sweep"), Shard(0, 4))
+    assert "2 run(s) here are from an earlier release" in caplog.text
 
 
 def test_a_saved_classifier_predicts_and_saves_again(tmp_path):

@@ -49,8 +49,10 @@ def test_a_save_that_is_cut_short_is_neither_used_nor_damage(url, monkeypatch, c
     assert Bucket(url).steps() == list(earlier)
     assert bool(Bucket(url).newest()) == bool(earlier)
     assert not caplog.text
+    MEMORY.pipe_file(f"{url}/4/mine.txt", b"mine")
     save(url, 3, 4)
-    assert [path.rpartition("/")[2] for path in MEMORY.ls(url, detail=False)] == ["3", "4"]
+    assert {path.split("/")[3] for path in MEMORY.find(url)} == {"3", "4"}
+    assert MEMORY.exists(f"{url}/4/mine.txt")
 
 
 def test_damage_falls_back_but_a_failed_download_does_not(url, monkeypatch):

@@ -83,6 +83,7 @@ def test_shards_share_the_work_and_a_failure_shows(tmp_path):
         ((None, "0", [], [["../up"]]), "starts with a name"),
         (("prg", "0", [], [["prg", "threshold=0.5"]]), "a name of its own"),
         ((None, "0", [], [["a", "seed=1"]]), "any field but seed"),
+        ((None, "0", [], [["flexmach"]]), "unknown method 'flexmach'"),
         ((None, "0", [], [["a", "treshold=1"]]), "did you mean threshold"),
     ],
 )
@@ -136,3 +137,9 @@ def test_a_varied_field_retrains_only_what_it_can_affect(vary, runs):
     names = ("supervised", "fixmatch", "adsh_prg", "fixed", "simpro")
     assert len(plan) == 10
     assert [len({e.folder for e, _ in plan if e.method == name}) for name in names] == runs
+
+
+def test_a_shared_run_stays_where_it_has_started(tmp_path):
+    (tmp_path / "prg.alpha=1.0/fixmatch-0").mkdir(parents=True)
+    plan = planning.plan(tiny.tiny_config(), "fixmatch", "0", ["prg.alpha=0.5,1"], (), tmp_path)
+    assert {(e.folder, run.prg.alpha) for e, run in plan} == {("prg.alpha=1.0/fixmatch-0", 1)}

@@ -33,8 +33,8 @@ def run(options: Namespace) -> None:
     from adsh_prg.sweeps.planning import choose_reference, parse_shard, plan
     from adsh_prg.sweeps.running import run_sweep
 
-    shard = parse_shard(options.shard)
-    runs = plan(config, options.methods, options.seeds, options.vary, options.row)
+    shard, workdir = parse_shard(options.shard), Path(options.workdir).expanduser()
+    runs = plan(config, options.methods, options.seeds, options.vary, options.row, workdir)
     reference = choose_reference(runs, options.reference, bool(options.row))
     flags.set_up_jax(config)
-    run_sweep(runs, Path(options.workdir).expanduser(), shard, reference)
+    run_sweep(runs, workdir, shard, reference)
