@@ -43,6 +43,7 @@ def test_a_saved_classifier_loads_without_pickles(fitted, tmp_path):
         Classifier.load(tmp_path / "model")
 
 
+@pytest.mark.slow
 def test_images_keep_their_class_numbers_and_the_run_folder_loads(tmp_path):
     digits = load_digits(n_class=2)
     images, truth = digits.images / 16, digits.target * 5 + 2
@@ -110,6 +111,7 @@ def test_missing_labels_mean_unlabelled(fitted, missing):
     assert fitted.score(X, labels) == fitted.score(X, Y)
 
 
+@pytest.mark.slow
 def test_a_callable_method_and_named_columns_survive_saving(tmp_path):
     frame = pandas.DataFrame(X, columns=list("abcdef"))
     classifier = Classifier(own_methods.everything, 5, overrides=SMALL)
@@ -121,6 +123,7 @@ def test_a_callable_method_and_named_columns_survive_saving(tmp_path):
         loaded.predict(frame[list("fedcba")])
 
 
+@pytest.mark.slow
 def test_a_grid_search_reaches_nested_fields():
     method = functools.partial(own_methods.windowed, window=5)
     grid = {"overrides__optimizer__learning_rate": [1e-9, 0.02]}

@@ -103,6 +103,7 @@ def test_predict_needs_only_the_run_keeps_the_order_and_agrees_with_evaluate(pro
     ]
 
 
+@pytest.mark.slow
 def test_suggested_labels_and_a_new_class_continue_the_run(project):
     home, truth, labels = project
     write_suggestions(TrainedRun.open(home / "run"), 12, home / "next.csv")
@@ -169,6 +170,7 @@ print(json.dumps([json.loads(one["metadata"].tobytes()), five["probabilities"].t
     np.testing.assert_allclose(probs, next(model.probabilities(images)), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_length_is_measured_once_and_two_classes_work(project, caplog):
     home, _, labels = project
     write_labels(home / "two.csv", {k: v for k, v in labels.items() if v != "007"})

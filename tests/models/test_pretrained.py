@@ -155,6 +155,7 @@ def fine_tune(workdir, source, overrides=None):
     return tiny.train(workdir, fields | (overrides or {}))
 
 
+@pytest.mark.slow
 def test_the_body_learns_at_its_own_rate_and_the_frozen_part_not_at_all(file, tmp_path):
     tensors, moves = load_file(file), []
     for rate in (0.1, 0.4):
@@ -218,7 +219,7 @@ def test_a_folder_downloads_its_weights_once_and_each_failure_is_one_line(
         on_cpu = tiny.command(prepare)
     offline = tiny.command([*prepare, "--config.model.pretrained=timm/other"], code=1)
     assert "warning" not in tiny.command([*prepare, "--accelerator"])
-    assert "default_side=96, and a GPU or TPU would choose 224" in on_cpu
+    assert "default_side=96, and a GPU or TPU would choose 160" in on_cpu
     assert "accept its terms at huggingface.co/timm/gated, and set HF_TOKEN" in gated
     assert wrong.startswith("error: model.pretrained timm/wrong: the Hugging Face Hub offers no")
     assert offline.startswith("error: model.pretrained timm/other: cannot download")

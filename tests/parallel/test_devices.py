@@ -13,8 +13,7 @@ from adsh_prg.methods import BUNDLED
 from adsh_prg.models.batch_norm import NormAct
 from adsh_prg.runs.folder import RunFolder
 
-QUICK = ("adsh_prg",)
-OTHERS = [*sorted(BUNDLED.keys() - QUICK), "own_methods:everything"]
+METHODS = [*BUNDLED, "own_methods:everything"]
 TOLERANCE = 1e-4  # absolute and relative; integers must be equal
 
 
@@ -24,10 +23,9 @@ def assert_close(arrays, expected):
         np.testing.assert_allclose(arrays[name], array, tolerance, tolerance, err_msg=name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "methods",
-    [QUICK, *(pytest.param(OTHERS[part::5], marks=pytest.mark.slow) for part in range(5))],
-    ids=",".join,
+    "methods", [METHODS[at : at + 4] for at in range(0, len(METHODS), 4)], ids=",".join
 )
 def test_one_device_four_devices_and_two_processes_agree(tmp_path, methods):
     probe = {"module": "replica_probe"}

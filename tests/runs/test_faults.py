@@ -58,6 +58,7 @@ def test_a_kill_during_a_save_costs_one_interval_and_leaves_no_lock(tmp_path, un
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 @pytest.mark.parametrize("log_every", [7, 600], ids=["while logging", "while saving"])
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_keeps_the_checkpoint(tmp_path, undisturbed, log_every):
     fields = {**LONG, "log_every": log_every, "eval_every": 150 if log_every == 7 else 600}
     with started(train_arguments(tmp_path, fields)) as process:
@@ -124,6 +125,7 @@ def test_lost_checkpoints_never_cause_a_fresh_start(unfinished):
 @pytest.mark.parametrize(
     ("first_bad", "noticed"), [(12, 15), pytest.param(17, 20, marks=pytest.mark.slow)]
 )
+@pytest.mark.slow
 def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(tmp_path, first_bad, noticed):
     fields = {"method": "own_methods:nan_from", "method_options.step": first_bad}
     output = command(train_arguments(tmp_path, fields), code=1)

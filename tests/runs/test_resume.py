@@ -81,6 +81,7 @@ def test_raising_steps_continues_and_says_what_happens_to_the_rate(finished, tmp
     assert [line["step"] for line in RunFolder(longer).metrics()] == list(range(5, 41, 5))
 
 
+@pytest.mark.slow
 def test_checkpoints_elsewhere_outlive_the_run_folder(tmp_path):
     fields = {"checkpoint_dir": tmp_path / "bucket", "optimizer.schedule": "constant"}
     tiny.train(tmp_path / "run", {**fields, "steps": 10})

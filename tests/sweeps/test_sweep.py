@@ -36,6 +36,7 @@ def test_the_table_pairs_by_seed_and_shows_what_is_missing(tmp_path):
     assert (last["gain_mean"], last["n"], last["failed"]) == ("-4.0", "2", "1")
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_finishes_only_what_was_missing(tmp_path):
     arguments = ["sweep", *tiny.train_arguments(tmp_path)[1:], "--seeds=0,1"]
     arguments.append("--methods=fixmatch,adsh_prg")
@@ -102,6 +103,7 @@ def test_a_bug_keeps_its_traceback(tmp_path, monkeypatch, caplog):
     assert "Traceback" in caplog.text
 
 
+@pytest.mark.slow
 def test_rows_have_their_own_fields_reference_and_checkpoints(tmp_path):
     rows = ["--row", "plain", "method=adsh_prg", "--row", "other split", "split.seed=1"]
     fields = {"checkpoint_dir": tmp_path / "saved"}

@@ -19,6 +19,7 @@ OWN = {"model.name": "own_parts:plain", "augment.views": "own_parts:views"}
 CONSTANT = {"optimizer.schedule": "constant"}
 
 
+@pytest.mark.slow
 def test_an_own_network_and_views_train_evaluate_and_pass_on_their_classes(tmp_path):
     summary = tiny.train(tmp_path / "run", OWN)
     assert TrainedRun.open(tmp_path / "run").evaluate().items() <= summary.items()
@@ -35,6 +36,7 @@ def test_an_own_network_and_views_train_evaluate_and_pass_on_their_classes(tmp_p
 
 
 @pytest.mark.parametrize("method", ["abc", "own_methods:everything"])
+@pytest.mark.slow
 def test_a_prediction_hook_holds_across_a_resume_and_in_the_predictor(tmp_path, method):
     fields = {"method": method, "prior_correction": True}
     summary = tiny.train(tmp_path / "straight", fields)

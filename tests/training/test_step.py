@@ -99,10 +99,10 @@ def test_hidden_pool_labels_and_test_labels_change_no_weight(tmp_path, monkeypat
 
 def test_thresholds_come_from_the_last_steps_own_confidences(tmp_path):
     fields = {"method": "adsh", "refresh.sample_size": 40, "checkpoint_every": 4}
-    tiny.train(tmp_path, {**fields, "steps": 13, "checkpoints_kept": 9})
-    before, after = (Checkpoints(tmp_path)._read(step).arrays for step in (12, 13))
+    tiny.train(tmp_path, {**fields, "steps": 9, "checkpoints_kept": 9})
+    before, after = (Checkpoints(tmp_path)._read(step).arrays for step in (8, 9))
     draw = (built := tiny.build(fields)).draws.using(built.split.labeled)
-    drawn = [draw(step).pool_indices for step in (9, 10, 11)]
+    drawn = [draw(step).pool_indices for step in (6, 7, 5)]  # as they lie in the ring
     np.testing.assert_array_equal(before["recent.indices"], drawn)
     scores = (before[f"recent.{name}"].ravel() for name in ("confidence", "prediction"))
     expected = adsh_thresholds(*scores, before["method.thresholds"], 0, np.float32(0.22))

@@ -70,7 +70,7 @@ class Optimizer:
 
     def _is_decayed(self, params: Any) -> Any:
         def is_decayed(path: Any, param: jax.Array) -> bool:
-            in_head = path[0].key in _HEADS and self.decayed == "kernels_and_head"
+            in_head = self.decayed == "kernels_and_head" and path[0].key in _HEADS
             return self.decayed == "all" or param.ndim > 1 or in_head
 
         return jax.tree.map_with_path(is_decayed, params)
