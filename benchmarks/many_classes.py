@@ -17,6 +17,7 @@ ROWS = [
     ["fixmatch"],
     ["adsh"],
     ["prg"],
+    ["prg, the paper's diagonal", "method=prg", "prg.rivals=99"],
     ["adsh_prg"],
     ["fixmatch+prior", "method=fixmatch", _PRIOR],
     ["recommended", "method=adsh_prg", _PRIOR, "fade=0.5"],

@@ -18,6 +18,7 @@ def get_config() -> ConfigDict:
     details = {
         "prg.observe": "before",
         "prg.floor": 0.0,
+        "prg.rivals": 10_000,  # all other classes
         "calibration_size": 0,
         "dtype": "float32",
         "augment.padding": "black",

@@ -23,6 +23,7 @@ from adsh_prg.config.field import (
     one_of,
     one_of_or_own,
 )
+from adsh_prg.data.dataset import MAX_CLASSES
 from adsh_prg.data.images.frame import DEFAULT_SIDE
 from adsh_prg.data.sources import RULES, is_folder, is_name
 from adsh_prg.plugins import is_plugin
@@ -166,6 +167,7 @@ FIELDS: dict[str, Field] = {
     "prg.class_mass": Field("count", one_of("count", "probability")),
     "prg.empty_row": Field("uniform", one_of("uniform", "diagonal")),
     "prg.floor": Field(float, NOT_NEGATIVE, before=1.0),  # Left open, it follows the classes.
+    "prg.rivals": Field(int, COUNT, before=MAX_CLASSES),
     "prg.observe": Field("after", one_of("after", "before"), before="after"),
     "model.name": Field("wide_resnet", one_of_or_own(*_SIZES), _network),
     "model.depth": Field(int, between(1, 1000), _depth),

@@ -27,7 +27,7 @@ def options_for(config: ConfigDict, factory: Factory) -> dict[str, Any]:
     own = {option: fields[OPTIONS + option] for option in taken_by(factory, config.method_options)}
     is_bundled = factory in BUNDLED.values()
     if fields["rules"] == 1:
-        later = () if is_bundled else ("floor", "observe")
+        later = () if is_bundled else ("floor", "observe", "rivals")
         shared = {name: value for name, value in shared.items() if value and name not in later}
         own = {name: value for name, value in own.items() if name == "strength" or not is_bundled}
     elif is_bundled:

@@ -25,6 +25,7 @@ def adsh_prg(
     empty_row: str = "uniform",
     floor: float | None = None,
     observe: str = "after",
+    rivals: int = 9,
 ) -> Method:
     """The pseudo-label t = argmax q, accepted where max q ≥ τ, or t = argmax p and max p ≥ s_t.
 
@@ -45,7 +46,7 @@ def adsh_prg(
         [0.0, 1.0]
     """
     adaptive = adsh(info, threshold)
-    tracker = Tracker(info, alpha, window, class_mass, empty_row, floor)
+    tracker = Tracker(info, alpha, window, class_mass, empty_row, floor, rivals)
 
     def init() -> AdshPrgState:
         return AdshPrgState(adaptive.init(), tracker.init())

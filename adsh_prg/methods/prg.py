@@ -97,6 +97,7 @@ class Tracker:
     class_mass: str = "count"  # or "probability"
     empty_row: str = "uniform"  # or "diagonal"
     floor: float | None = None  # of L, in predictions per batch
+    rivals: int = 9  # H_ii = α / min(K − 1, rivals)
 
     def init(self) -> PrgState:
         classes, draws = self.info.num_classes, self.info.pool_batch_size
@@ -115,7 +116,10 @@ class Tracker:
         floor = min(1, 10 / self.info.num_classes) if self.floor is None else self.floor
         batches = jnp.clip(state.batches_seen, 1, self.window)
         mass = jnp.maximum(state.class_mass, max(floor, _LEAST_FLOOR) * batches)
-        return guidance_matrix(state.transitions, mass, self.alpha, empty_row=self.empty_row)
+        # However many classes there are, one's transitions go to a few. Against those, a diagonal
+        # of α / (K − 1) would flip nearly every doubtful label.
+        alpha = self.alpha * max(1, (self.info.num_classes - 1) / self.rivals)
+        return guidance_matrix(state.transitions, mass, alpha, empty_row=self.empty_row)
 
     def observe(self, state: PrgState, probs: jax.Array, indices: jax.Array) -> PrgState:
         """Adds a batch to the bank and the window, and drops the oldest batch."""
@@ -153,6 +157,7 @@ def prg(
     empty_row: str = "uniform",
     floor: float | None = None,
     observe: str = "after",
+    rivals: int = 9,
 ) -> Method:
     """The pseudo-label argmax q, accepted where max q ≥ τ, with q = normalise(H′[argmax p] ∘ p).
 
@@ -169,7 +174,7 @@ def prg(
         >>> before.probs.argmax(1).tolist(), after.probs.argmax(1).tolist()
         ([0, 0], [0, 1])
     """
-    tracker = Tracker(info, alpha, window, class_mass, empty_row, floor)
+    tracker = Tracker(info, alpha, window, class_mass, empty_row, floor, rivals)
     return _guided(tracker, threshold, observe, rows_from_bank=False)
 
 
@@ -181,6 +186,7 @@ def prg_last(
     class_mass: str = "count",
     empty_row: str = "uniform",
     floor: float | None = None,
+    rivals: int = 9,
 ) -> Method:
     """As `prg`, with q = normalise(H′[the image's last prediction] ∘ p), or p for an unseen image.
 
@@ -193,7 +199,7 @@ def prg_last(
         >>> state.bank.tolist()
         [0, 1]
     """
-    tracker = Tracker(info, alpha, window, class_mass, empty_row, floor)
+    tracker = Tracker(info, alpha, window, class_mass, empty_row, floor, rivals)
     return _guided(tracker, threshold, "after", rows_from_bank=True)
 
 

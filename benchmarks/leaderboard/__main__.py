@@ -10,9 +10,10 @@ from adsh_prg.data.cache import cache_root
 from adsh_prg.errors import Stopped, UserError
 from adsh_prg.progress import logger
 from adsh_prg.sweeps.planning import parse_shard
-from benchmarks.leaderboard import cost, display
+from benchmarks.contest import print_table
+from benchmarks.leaderboard import display
 from benchmarks.leaderboard.entries import ENTRIES
-from benchmarks.leaderboard.training import run_entry
+from benchmarks.leaderboard.training import run_entry, run_on_cifar
 
 
 def main() -> None:
@@ -20,6 +21,8 @@ def main() -> None:
     parser.add_argument("--workdir", type=Path, default=Path("runs/leaderboard"))
     parser.add_argument("--seeds", type=int, nargs="+", default=range(3))
     parser.add_argument("--archive", default="", help="a local copy of Fashion-MNIST")
+    parser.add_argument("--cifar", help="CIFAR-10 as train/ and test/, for the best four")
+    parser.add_argument("--cifar-seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--shard", default="0/1", type=parse_shard, help="I/N: one of N parts")
     options = parser.parse_args()
     logger.setLevel(logging.ERROR)
@@ -32,10 +35,16 @@ def main() -> None:
     if options.shard.total > 1:
         print("Once every shard has ended, run it without --shard for the table.")
         return
-    settings = {entry: outcome.setting for entry, outcome in outcomes.items()}
-    display.print_leaderboard(outcomes, cost.milliseconds(settings, options.archive))
+    display.print_leaderboard(outcomes)
     display.write_plot(outcomes, options.workdir / "leaderboard.svg")
-    print(f"The plot is {options.workdir / 'leaderboard.svg'}")
+    print(f"The plot is {options.workdir / 'leaderboard.svg'}\n")
+    if options.cifar:
+        rows = []
+        for entry in display.ranked(outcomes)[:4]:
+            job = entry, outcomes[entry].setting, options.workdir
+            runs = (run_on_cifar(*job, seed, options.cifar) for seed in options.cifar_seeds)
+            rows.append([f"`{entry}`", *(f"{100 * run['balanced_accuracy']:.1f}" for run in runs)])
+        print_table(["CIFAR-10", *(f"seed {seed}" for seed in options.cifar_seeds)], rows)
 
 
 if __name__ == "__main__":

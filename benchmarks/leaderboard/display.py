@@ -28,7 +28,7 @@ def ranked(outcomes: dict[str, Outcome]) -> list[str]:
     return sorted(outcomes, key=lambda entry: -by_seed(outcomes[entry]).mean())
 
 
-def print_leaderboard(outcomes: dict[str, Outcome], costs: dict[str, float]) -> None:
+def print_leaderboard(outcomes: dict[str, Outcome]) -> None:
     def row(entry: str) -> list[str]:
         outcome = outcomes[entry]
         gain = Spread((by_seed(outcome) - by_seed(outcomes[REFERENCE])).tolist())
@@ -41,7 +41,7 @@ def print_leaderboard(outcomes: dict[str, Outcome], costs: dict[str, float]) -> 
             f"{gain.mean:+.1f} ({gain.interval_text()})" * (entry != REFERENCE),
             Spread(scores(outcome, FEW_LABELS)).text(),
             f"{lost} of {len(runs)}",
-            f"{costs[entry]:.0f}",
+            f"{1e3 / np.median([summary['steps_per_second'] for summary in runs]):.0f}",
             words(outcome.setting).replace(",", ", "),
         ]
 

@@ -23,6 +23,9 @@ POOLS: dict[str, Fields] = {
 }
 FEW_LABELS = "40 labels"
 PROTOCOLS = {**POOLS, FEW_LABELS: {"split.protocol": "budget"}}
+CIFAR = "cifar"
+_CIFAR_TAIL = {**_LONG_TAIL, "split.head_labels": 1500, "split.pool_head": 3000}
+_CIFAR_RECIPE = {"data.height": 32, "augment.shift": 0.125, "steps": 2500}
 TUNING_POOLS, TUNING_SEED, TUNING_HOLDOUT = ("cadr", "reversed"), 100, 0.1
 
 
@@ -69,7 +72,8 @@ ENTRIES: dict[str, tuple[Fields, list[Fields]]] = {
 
 
 def config_of(entry: str, setting: Fields, protocol: str, seed: int, **data: Any) -> ConfigDict:
-    fields = {**RECIPE, **PROTOCOLS[protocol], **ENTRIES[entry][0], **setting, "seed": seed}
+    split = _CIFAR_TAIL | _CIFAR_RECIPE if protocol == CIFAR else PROTOCOLS[protocol]
+    fields = {**RECIPE, **split, **ENTRIES[entry][0], **setting, "seed": seed}
     config = load_config("fashion_mnist_mnar", {**fields, "split.shuffle_classes": True})
     config.data.update(data)
     config.eval_every = config.checkpoint_every = config.steps

@@ -38,6 +38,14 @@ def run_entry(entry: str, workdir: Path, seeds: Sequence[int], archive: str) -> 
     return Outcome(best, {p: [summary(best, p, s, 0) for s in seeds] for p in entries.PROTOCOLS})
 
 
+def run_on_cifar(
+    entry: str, setting: entries.Fields, workdir: Path, seed: int, source: str
+) -> Json:
+    """With the setting that Fashion-MNIST chose."""
+    config = entries.config_of(entry, setting, entries.CIFAR, seed, source=source)
+    return finished(config, workdir / entry / words(setting) / f"{entries.CIFAR}-{seed}")
+
+
 def finished(config: ConfigDict, folder: Path) -> Json:
     if not (summary := RunFolder(folder).read("summary")):
         summary = train(config, folder)

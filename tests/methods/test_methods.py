@@ -218,6 +218,15 @@ def test_the_floor_limits_a_starved_classs_gain_alike_for_any_number_of_classes(
     assert guidance[2, 0] / guidance[2, 1] == pytest.approx(boost, rel=1e-5)
 
 
+@pytest.mark.parametrize(("options", "label"), [({}, 0), ({"rivals": 10_000}, 1)])
+def test_a_rival_among_100_classes_does_not_take_a_confident_image(options, label):
+    """Half of class 0's transitions go to class 1: 0.9 / 9 beats 0.1 / 2, and 0.9 / 99 does not."""
+    method = make("prg", Info(100, 9, (1,) * 100, 1, 1, 9), **options)
+    state = method.init()._replace(transitions=jnp.zeros((100, 100), int).at[0, 1:3].set(5))
+    logits = jnp.log(jnp.zeros((1, 100)).at[0, :2].set(jnp.array([0.9, 0.1])))
+    assert method.update(state, logits, jnp.arange(1), 0)[1].probs.argmax() == label
+
+
 def test_the_state_for_1000_classes_is_a_few_megabytes():
     info = Info(1000, 500_000, (1,) * 1000, 64, 448, 100)
     shapes = jax.eval_shape(make("adsh_prg", info).init)

@@ -39,6 +39,7 @@ TINY = {
     "split.pool_shape": "uniform",
     "split.pool_head": 5,
 }
+ACCEPT_ALL_AT_FIRST = ("flexmatch", "freematch", "softmatch", "cdmad")
 
 
 def tiny_config(overrides=None):
@@ -86,7 +87,7 @@ def assert_method_was_exercised(workdir, threshold=TINY["threshold"]):
     method = RunFolder(workdir).read("config")["method"]
     if method != "supervised":
         assert np.mean(rates) > 0
-        assert np.mean(rates) < 1 or method in ("softmatch", "cdmad")  # These reject nothing.
+        assert np.mean(rates) < 1 or method in ACCEPT_ALL_AT_FIRST
     for name, array in final_arrays(workdir).items():
         if name.endswith("transitions"):
             assert array.any()
