@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument("--workdir", type=Path, default=Path("runs/leaderboard"))
     parser.add_argument("--seeds", type=int, nargs="+", default=range(3))
     parser.add_argument("--archive", default="", help="a local copy of Fashion-MNIST")
-    parser.add_argument("--cifar", help="CIFAR-10 as train/ and test/, for the best four")
+    parser.add_argument("--cifar", help="CIFAR-10 as train/ and test/, for the best four methods")
     parser.add_argument("--cifar-seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--shard", default="0/1", type=parse_shard, help="I/N: one of N parts")
     options = parser.parse_args()
@@ -40,7 +40,7 @@ def main() -> None:
     print(f"The plot is {options.workdir / 'leaderboard.svg'}\n")
     if options.cifar:
         rows = []
-        for entry in display.ranked(outcomes)[:4]:
+        for entry in display.best_of_each_method(outcomes)[:4]:
             job = entry, outcomes[entry].setting, options.workdir
             runs = (run_on_cifar(*job, seed, options.cifar) for seed in options.cifar_seeds)
             rows.append([f"`{entry}`", *(f"{100 * run['balanced_accuracy']:.1f}" for run in runs)])

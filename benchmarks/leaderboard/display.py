@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from adsh_prg.reporting.figures import STYLE
 from adsh_prg.reporting.table import Spread
 from benchmarks.contest import print_table
-from benchmarks.leaderboard.entries import FEW_LABELS, POOLS, PROTOCOLS, REFERENCE
+from benchmarks.leaderboard.entries import ENTRIES, FEW_LABELS, POOLS, PROTOCOLS, REFERENCE
 from benchmarks.leaderboard.training import Outcome, words
 
 LOST_BELOW = 0.1  # the recall of a class that counts as never learnt
@@ -26,6 +26,13 @@ def by_seed(outcome: Outcome) -> np.ndarray:
 
 def ranked(outcomes: dict[str, Outcome]) -> list[str]:
     return sorted(outcomes, key=lambda entry: -by_seed(outcomes[entry]).mean())
+
+
+def best_of_each_method(outcomes: dict[str, Outcome]) -> list[str]:
+    best = dict[str, str]()
+    for entry in ranked(outcomes):
+        best.setdefault(ENTRIES[entry][0]["method"], entry)
+    return list(best.values())
 
 
 def print_leaderboard(outcomes: dict[str, Outcome]) -> None:
