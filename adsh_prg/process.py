@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import gc
 import logging
 import math
 import os
@@ -51,14 +50,6 @@ def cache_compilations(folder: os.PathLike[str]) -> None:
         jax.config.update("jax_compilation_cache_dir", os.fspath(folder))
         worth_keeping = 0 if os.access(folder, os.W_OK) else math.inf
         jax.config.update("jax_persistent_cache_min_compile_time_secs", worth_keeping)
-
-
-def forget_compilations() -> None:
-    """Call it between runs. On a CPU, the programs of some sixty use up Linux's memory maps."""
-    import jax
-
-    jax.clear_caches()
-    gc.collect()
 
 
 def share_gpu_memory() -> None:

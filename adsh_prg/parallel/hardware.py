@@ -1,5 +1,6 @@
-"""What the devices at hand can do."""
+"""What the devices at hand can do, and the limits of the machine."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import jax
 from adsh_prg.progress import logger
 
 _NVIDIA_DEVICES = ("/dev/nvidiactl",)
+_MEMORY_MAPS, _MANY_MAPS = Path("/proc/self/maps"), 30_000  # Linux usually allows 65,530.
 _AMPERE = 8.0  # the first compute capability with bfloat16
 
 
@@ -28,3 +30,10 @@ def warn_of_idle_gpu() -> None:
             "ACCELERATOR=cuda`, or `cuda12` for a driver before 580 or a card before the T4; "
             "JAX_PLATFORMS=cpu hides this warning"
         )
+
+
+def make_room_for_programs() -> None:
+    """JAX keeps every compiled program. On a CPU, some sixty runs' would end the process."""
+    if _MEMORY_MAPS.exists() and _MEMORY_MAPS.read_bytes().count(b"\n") > _MANY_MAPS:
+        jax.clear_caches()
+        gc.collect()

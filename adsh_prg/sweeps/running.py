@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from ml_collections import ConfigDict
 
-from adsh_prg import process
 from adsh_prg.config.fields import FIELDS
 from adsh_prg.config.loading import flatten, updated
 from adsh_prg.errors import Occupied, UserError
@@ -47,7 +46,6 @@ def run_sweep(runs: Plan, workdir: Path, shard: Shard, reference: str = DEFAULT_
         for number, (entry, config) in enumerate(own, 1):
             outcome, failed = _attempt(config, sweep.run(entry))
             failures += failed
-            process.forget_compilations()
             method = f" ({config.method})" * (config.method != entry.method)
             _sweep_logger.info(f"[{number}/{len(own)}] {entry.folder}{method}: {outcome}")
     with locked(workdir / _LOCK_NAME):

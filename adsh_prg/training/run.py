@@ -16,6 +16,7 @@ from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.errors import UserError
 from adsh_prg.methods.registry import Factory
 from adsh_prg.parallel import cluster
+from adsh_prg.parallel.hardware import make_room_for_programs
 from adsh_prg.parallel.stopping import deferred_signals
 from adsh_prg.progress import logger
 from adsh_prg.runs.bucket import checkpoints_of
@@ -161,6 +162,7 @@ def _finished_summary(planned: Plan) -> Json | None:
 
 def train_to_end(planned: Plan, profile: bool = False) -> Json:
     experiment, record, earlier, folder, _ = planned
+    make_room_for_programs()
     with deferred_signals() as check_stop:
         if checkpoint := earlier and _resume_point(planned, earlier):
             progress = start.resumed(experiment, checkpoint.arrays)

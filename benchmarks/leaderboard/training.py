@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ml_collections import ConfigDict
 
-from adsh_prg import process
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.training.run import train
 from benchmarks.leaderboard import entries
@@ -49,6 +48,5 @@ def run_on_cifar(
 def finished(config: ConfigDict, folder: Path) -> Json:
     if not (summary := RunFolder(folder).read("summary")):
         summary = train(config, folder)
-        process.forget_compilations()
         print(f"{folder}: {summary['balanced_accuracy']:.1%}", flush=True)
     return summary

@@ -3,11 +3,13 @@
 import math
 import re
 import types
+from pathlib import Path
 
 import jax
 import numpy as np
 import optax
 import pytest
+import tiny
 from jax.sharding import AbstractMesh, PartitionSpec
 
 from adsh_prg import core, methods, process
@@ -110,3 +112,13 @@ def test_a_slurm_task_that_is_bound_to_one_gpu_takes_that_one(monkeypatch, visib
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     cluster.join(None, None, None, detect="slurm")
     assert asked["local_device_ids"] == expected
+
+
+@pytest.mark.slow
+def test_many_runs_in_one_process_do_not_use_up_its_memory_maps(tmp_path, monkeypatch):
+    monkeypatch.setattr(hardware, "_MANY_MAPS", 0)
+    counts = []
+    for number in range(3):
+        tiny.train(tmp_path / str(number))
+        counts.append(len(Path("/proc/self/maps").read_text().splitlines()))
+    assert counts[2] - counts[1] < 200  # A run's programs take about 750.
