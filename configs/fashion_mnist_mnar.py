@@ -3,7 +3,7 @@
     adsh-prg train --config=fashion_mnist_mnar
 
 It takes under a minute on two cores. The recipe was tuned for FixMatch, and `make accuracy`
-compares every method on it.
+compares every method on a smaller form of it.
 """
 
 from ml_collections import ConfigDict

@@ -19,8 +19,8 @@ class Progress(NamedTuple):
     @classmethod
     def starting(cls, state: TrainState, info: Info, remembered_steps: int) -> "Progress":
         shape = remembered_steps, info.pool_batch_size
-        recent = PoolScores(*(np.zeros(shape, kind) for kind in (np.float32, np.int32, np.int32)))
-        return cls(state, Tally.empty(info.num_classes), recent if remembered_steps else None)
+        rings: list[Any] = [np.zeros(shape, kind) for kind in (np.float32, np.int32, np.int32)]
+        return cls(state, Tally.empty(info.num_classes), PoolScores(*rings) if remembered_steps else None)
 
     @property
     def step(self) -> jax.Array:
