@@ -20,7 +20,9 @@ class Progress(NamedTuple):
     def starting(cls, state: TrainState, info: Info, remembered_steps: int) -> "Progress":
         shape = remembered_steps, info.pool_batch_size
         rings: list[Any] = [np.zeros(shape, kind) for kind in (np.float32, np.int32, np.int32)]
-        return cls(state, Tally.empty(info.num_classes), PoolScores(*rings) if remembered_steps else None)
+        return cls(
+            state, Tally.empty(info.num_classes), PoolScores(*rings) if remembered_steps else None
+        )
 
     @property
     def step(self) -> jax.Array:

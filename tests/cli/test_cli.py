@@ -9,6 +9,7 @@ from tensorboardX.proto.event_pb2 import Event
 from tiny import command, train_arguments
 
 from adsh_prg.cli import program
+from adsh_prg.cli.commands import fit
 from adsh_prg.runs.folder import RunFolder
 
 
@@ -88,3 +89,14 @@ def test_a_bug_on_one_of_several_hosts_keeps_its_traceback(monkeypatch, capsys):
     with pytest.raises(SystemExit, match="1"):
         program.main(["train", "--config=digits_mnar", "--coordinator=127.0.0.1:1"])
     assert "in <lambda>" in capsys.readouterr().err
+
+
+def test_fit_names_its_run_after_a_link_unless_it_has_one_under_the_targets_name(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "real").mkdir()
+    (tmp_path / "photos").symlink_to("real")
+    assert fit._named_after("photos/").as_posix() == "runs/photos"
+    (tmp_path / "runs/real").mkdir(parents=True)
+    assert fit._named_after("photos/").as_posix() == "runs/real"

@@ -1,5 +1,6 @@
 """train a classifier on the frozen features of your photos"""
 
+import os
 import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -55,8 +56,12 @@ def _named_after(source: str) -> Path:
     from adsh_prg.runs.folder import RunFolder
     from adsh_prg.runs.ownership import require_free_for_run
 
-    place = Path(source).expanduser().resolve()
-    workdir = Path("runs", place.name.removesuffix(".npz").replace(":", "."))
+    typed = Path(os.path.abspath(os.path.expanduser(source)))
+    place = typed.resolve()
+    by_link, by_target = (
+        Path("runs", path.name.removesuffix(".npz").replace(":", ".")) for path in (typed, place)
+    )
+    workdir = by_target if by_target.exists() and not by_link.exists() else by_link
     require_free_for_run(workdir)
     if record := RunFolder(workdir).read("config"):
         earlier = Path(record["data"]["source"])
