@@ -90,8 +90,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         warn_of_unused([config], factory)
         inputs, data = self._validated(X, reset=True), config.data
         classes, labels = _encode(y, len(inputs))
-        size = data.height or data.width, data.width or data.height
-        frame = Frame(*size, data.channels, data.fit, data.window or ())
+        frame = Frame.asked(data.height, data.width, data.channels, data.fit, data.window or ())
         scale = pixel_scale("X", inputs, frame)
         examples = Examples(np.concatenate(list(converted("X", inputs, frame, scale))), labels)
         dataset = in_memory(examples, None, [str(name) for name in classes], scale)

@@ -26,9 +26,12 @@ def options_for(config: ConfigDict, factory: Factory) -> dict[str, Any]:
     }
     own = {option: fields[OPTIONS + option] for option in taken_by(factory, config.method_options)}
     is_bundled = factory in BUNDLED.values()
-    if fields["rules"] == 1:
-        later = () if is_bundled else ("floor", "observe", "rivals")
-        shared = {name: value for name, value in shared.items() if value and name not in later}
+    if fields["rules"] == 1:  # A field with a `before` did not exist then.
+        shared = {
+            option: value
+            for option, value in shared.items()
+            if value and (is_bundled or FIELDS[OPTION_FIELDS[option]].before is None)
+        }
         own = {name: value for name, value in own.items() if name == "strength" or not is_bundled}
     elif is_bundled:
         for option in own.keys() & OPTION_FIELDS:

@@ -101,7 +101,7 @@ def _by_probabilities(
                 bar.update(len(probs))
                 yield probs
 
-    label_counts = np.bincount(train.labels[split.labeled], minlength=num_classes)
+    label_counts = np.array(split.label_counts(dataset))
     doubted = rows[rank(shortlists(probabilities(rows), transitions, count), label_counts)]
     sample = stream(run.config.seed, "suggest").permutation(rows)[:_SAMPLE]
     sampled = np.concatenate(list(probabilities(sample)))

@@ -33,7 +33,7 @@ def write(path: Path) -> Path:
 class _Run:
     def __init__(self, folder: RunFolder) -> None:
         self.config = folder.require("config")
-        if not Record.require(folder).has_model:
+        if not Record.parse(self.config, folder.path / "config.json").has_model:
             raise UserError(f"{folder.path} has no model yet, and so nothing to report")
         self._split = folder.require("split")
         self._summary, self._records = folder.read("summary"), folder.metrics()

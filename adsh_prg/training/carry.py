@@ -36,7 +36,10 @@ class Progress(NamedTuple):
         )
         return Progress(state, self.tally.add(report, truth), recent)
 
-    def recent_scores(self, step: int) -> PoolScores:
+    def recent_scores(self, step: int) -> PoolScores | None:
+        """None where a refresh needs a pass over the pool."""
+        if not (self.recent and step):
+            return None
         return jax.tree.map(lambda ring: np.asarray(ring)[:step].ravel(), self.recent)
 
     def by_name(self) -> dict[str, Any]:

@@ -22,12 +22,12 @@ def score_sheet(
     dataset: Dataset, split: Split, confusion: np.ndarray | None, folds: Folds | None = None
 ) -> Json:
     """The part of `summary.json` that `evaluate` computes too."""
-    counts = np.bincount(dataset.train.labels[split.labeled], minlength=len(dataset.class_names))
+    counts = split.label_counts(dataset)
     scored_split, scored = scored_examples(dataset, split)
     if folds and not scored:
         scored_split, scored = CROSS_VALIDATED, dataset.train.subset(folds.rows)
     labels, groups = (scored.labels, scored.groups) if scored else (None, None)
-    return sheet_of(scored_split, confusion, labels, groups, dataset.class_names, counts.tolist())
+    return sheet_of(scored_split, confusion, labels, groups, dataset.class_names, counts)
 
 
 def sheet_of(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from adsh_prg.core import TrainState
+from adsh_prg.core import Learner, TrainState
 from adsh_prg.data.dataset import Inputs
 from adsh_prg.data.splits.holdout import assign_folds
 from adsh_prg.features.graph import directions
@@ -15,6 +15,7 @@ from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.data import groups_of
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.network import make_network
+from adsh_prg.training.carry import Progress
 from adsh_prg.training.scores import confusion_matrix
 
 _TEMPERATURES = np.geomspace(1 / 8, 8, 97)
@@ -57,19 +58,48 @@ def cross_validate(experiment: Experiment, check_stop: Callable[[], None]) -> Fo
     # A head is small, so each host trains it on one device.
     module = make_network(config, experiment.info.num_classes)
     learner = dataclasses.replace(experiment.learner, module=module, axis_name=None)
-    step, refresh, logits = jax.jit(learner.step), jax.jit(learner.refresh), jax.jit(learner.logits)
-    initial, inputs = _scaled_once(jax.device_get(start.fresh(experiment).state), train.inputs)
+    initial = jax.device_get(start.fresh(experiment))
+    state, inputs = _scaled_once(initial.state, train.inputs)
+    fit = _fitter(experiment, learner, initial._replace(state=state), inputs, check_stop)
     found = np.zeros((len(labeled), experiment.info.num_classes), np.float32)
+    logits_of = jax.jit(learner.logits)
     for fold in numbers:
-        state, draw = initial, experiment.draws.using(labeled[folds != fold])
-        for number in range(config.steps):
-            check_stop()
-            if (indices := experiment.draws.to_refresh(number)) is not None:
-                state = refresh(state, inputs[experiment.split.pool[indices]], indices)
-            state, _ = step(state, draw(number).take(inputs, train.labels)[0])
-        found[folds == fold] = np.asarray(logits(state, inputs[labeled]))[folds == fold]
+        logits = logits_of(fit(labeled[folds != fold]), inputs[labeled])
+        found[folds == fold] = np.asarray(logits)[folds == fold]
     rows = labeled[folds >= 0]
     return Folds(rows, train.labels[rows], found[folds >= 0])
+
+
+def _fitter(
+    experiment: Experiment,
+    learner: Learner,
+    initial: Progress,
+    inputs: np.ndarray,
+    check_stop: Callable[[], None],
+) -> Callable[[np.ndarray], TrainState]:
+    """`labelled rows -> the last state`, by the steps and refreshes of the run itself."""
+    draws, truth = experiment.draws, experiment.dataset.train.labels
+    advance = jax.jit(lambda progress, taken: progress.advanced(learner, *taken))
+    refresh_by_pass = jax.jit(learner.refresh)
+    refresh = jax.jit(learner.method.refresh or (lambda state, scores: state))
+
+    def refreshed(progress: Progress, step: int) -> TrainState:
+        state = progress.state
+        if scores := progress.recent_scores(step):
+            return state._replace(method=refresh(state.method, scores))
+        rows, indices = draws.pool_sample(step)
+        return refresh_by_pass(state, inputs[rows], indices)
+
+    def fit(labeled: np.ndarray) -> TrainState:
+        progress, draw = initial, draws.using(labeled)
+        for step in range(experiment.config.steps):
+            check_stop()
+            if draws.refreshes_before(step):
+                progress = progress._replace(state=refreshed(progress, step))
+            progress = advance(progress, draw(step).take(inputs, truth))
+        return progress.state
+
+    return fit
 
 
 def _scaled_once(state: TrainState, inputs: Inputs) -> tuple[TrainState, np.ndarray]:

@@ -109,9 +109,9 @@ class Loop:
                 counted, diagnostics = jax.device_get((tally, self._diagnose(state.method)))
                 self._recorder.log(step, counted, diagnostics, confusion)
                 tally = replicate(Tally.empty(len(counted.proposed)))
-        if (indices := self._experiment.draws.to_refresh(step)) is not None:
+        if self._experiment.draws.refreshes_before(step):
             with self._untimed_once("refresh", progress):
-                scores = replicate(self._pool_scores(progress, step, indices))
+                scores = replicate(progress.recent_scores(step) or self._pass_scores(state, step))
                 state = state._replace(method=replicate(self._refresh(state.method, scores)))
         return progress._replace(state=state, tally=tally), confusion
 
@@ -124,12 +124,10 @@ class Loop:
                 self._in_flight.popleft().block_until_ready()
         return progress
 
-    def _pool_scores(self, progress: Progress, step: int, indices: np.ndarray) -> PoolScores:
-        """Those of the last steps, or of a pass over a sample of the pool on all devices."""
-        if progress.recent and step:
-            return progress.recent_scores(step)
-        inputs, rows = self._experiment.dataset.train.inputs, self._experiment.split.pool[indices]
-        parts = self._score_pool(progress.state, inputs, rows, self._check_stop)
+    def _pass_scores(self, state: TrainState, step: int) -> PoolScores:
+        rows, indices = self._experiment.draws.pool_sample(step)
+        inputs = self._experiment.dataset.train.inputs
+        parts = self._score_pool(state, inputs, rows, self._check_stop)
         confidence, prediction = map(np.concatenate, zip(*parts, strict=True))
         return PoolScores(confidence, prediction, indices)  # type: ignore[arg-type]
 

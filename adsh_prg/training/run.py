@@ -11,6 +11,7 @@ import jax
 from ml_collections import ConfigDict
 
 from adsh_prg.config.checks import check_config
+from adsh_prg.config.loading import updated
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.errors import UserError
@@ -118,6 +119,8 @@ def resolve(
         origin = RunFolder(config.init_from)
         parent = earlier or shared_record(lambda: Record.require(origin))
         inherited = Lineage(**cluster.on_primary(lambda: _inherited(folder, origin)))
+        if parent and "data.fit" in config.revised:  # The weights know the earlier framing.
+            config = updated(config, {"data.fit": parent.config.data.fit})
     return Resolution(config, earlier, parent, inherited, *given, **options)
 
 

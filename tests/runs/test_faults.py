@@ -20,7 +20,7 @@ LONG = {"threshold": 0.9, "steps": 600, "log_every": 7, "eval_every": 150, "chec
 def undisturbed(tmp_path_factory):
     workdir = tmp_path_factory.mktemp("undisturbed")
     tiny.train(workdir, LONG)
-    tiny.assert_method_was_exercised(workdir, LONG["threshold"])
+    tiny.assert_method_was_exercised(workdir)
     return workdir
 
 

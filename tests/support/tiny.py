@@ -39,6 +39,9 @@ TINY = {
     "split.pool_shape": "uniform",
     "split.pool_head": 5,
 }
+# After TINY's steps a network may still predict only the head class, which moves no threshold.
+LEARNING = {"steps": 60, "optimizer.learning_rate": 0.5, "threshold": 0.4}
+LEARNING |= {"eval_every": 30, "checkpoint_every": 30}
 ACCEPT_ALL_AT_FIRST = ("flexmatch", "freematch", "softmatch", "cdmad")
 
 
@@ -81,10 +84,11 @@ def assert_same_training(*workdirs):
     assert_identical(*({k: v for k, v in state if not k.startswith("tally")} for state in states))
 
 
-def assert_method_was_exercised(workdir, threshold=TINY["threshold"]):
+def assert_method_was_exercised(workdir):
     """Otherwise a comparison of two runs would compare only their labelled losses."""
     rates = [line["mask_rate"] for line in RunFolder(workdir).metrics() if "mask_rate" in line]
-    method = RunFolder(workdir).read("config")["method"]
+    config = RunFolder(workdir).read("config")
+    method, threshold = config["method"], config["threshold"]
     if method != "supervised":
         assert np.mean(rates) > 0
         assert np.mean(rates) < 1 or method in ACCEPT_ALL_AT_FIRST

@@ -20,6 +20,11 @@ class Frame:
     fit: str = "stretch"
     window: Window = ()  # for samples of more than 8 bits
 
+    @classmethod
+    def asked(cls, height: int, width: int, channels: int, fit: str, window: Window) -> "Frame":
+        """From the fields of `config.data`, where one side alone asks for a square."""
+        return cls(height or width, width or height, channels, fit, tuple(window))
+
     @property
     def suffix(self) -> str:
         """Tells cache entries apart."""

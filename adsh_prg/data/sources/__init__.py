@@ -44,7 +44,7 @@ def load_dataset(
     A `store` gives a folder's inputs in place of its pixels.
     """
     cache, path = cache_root(cache_dir), Path(source).expanduser()
-    frame = Frame(height or width, width or height, channels, fit, tuple(window))
+    frame = Frame.asked(height, width, channels, fit, window)
     columns = Columns(path_column, label_column, group_column)
     if not source:
         raise UserError("data.source is not set: give --config.data.source=FOLDER")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adsh_prg.data.dataset import UNLABELED, digest
+from adsh_prg.data.dataset import UNLABELED, Dataset, digest
 from adsh_prg.data.randomness import stream
 from adsh_prg.data.splits import counts
 from adsh_prg.errors import UserError
@@ -22,6 +22,10 @@ class Split(NamedTuple):
     @property
     def fingerprint(self) -> str:
         return digest(rows.astype("<i8") for rows in self)
+
+    def label_counts(self, dataset: Dataset) -> list[int]:
+        labels = dataset.train.labels[self.labeled]
+        return np.bincount(labels, minlength=len(dataset.class_names)).tolist()
 
 
 @dataclasses.dataclass(frozen=True)

@@ -53,10 +53,8 @@ def embedded(fields: Fields, dataset: Dataset) -> Dataset:
 
 
 def feature_store(fields: Fields) -> FeatureStore:
-    height, width, channels, fit, window = (
-        fields[f"data.{name}"] for name in ("height", "width", "channels", "fit", "window")
-    )
-    frame = Frame(height or width, width or height, channels, fit, tuple(window))
+    names = "height", "width", "channels", "fit", "window"
+    frame = Frame.asked(*(fields[f"data.{name}"] for name in names))
     encoder = Encoder.find(fields["encoder.name"], frame, fields["dtype"])
     return FeatureStore(cache_root(fields["data.cache_dir"]), encoder)
 

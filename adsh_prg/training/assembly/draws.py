@@ -63,15 +63,17 @@ class Draws:
             return 0
         return min(refresh.every, -(-refresh.sample_size // self._experiment.info.pool_batch_size))
 
-    def to_refresh(self, step: int) -> np.ndarray | None:
-        """The positions in the pool that the method is shown before `step`, if any."""
+    def refreshes_before(self, step: int) -> bool:
         config, method = self._config, self._experiment.learner.method
         since_start = step - config.refresh.start
         is_due = since_start >= 0 and since_start % config.refresh.every == 0
-        if not (method.refresh and is_due and step < min(method.refresh_until, config.steps)):
-            return None
-        order = stream(config.seed, "refresh", step).permutation(len(self._pool_rows))
-        return np.sort(order[: config.refresh.sample_size]).astype(np.int32)
+        return bool(method.refresh) and is_due and step < min(method.refresh_until, config.steps)
+
+    def pool_sample(self, step: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of a pass before `step`, and their positions in the pool."""
+        order = stream(self._config.seed, "refresh", step).permutation(len(self._pool_rows))
+        indices = np.sort(order[: self._config.refresh.sample_size]).astype(np.int32)
+        return self._pool_rows[indices], indices
 
     def _labeled(
         self, labeled: np.ndarray

@@ -51,13 +51,13 @@ class Experiment:
         if (config.graph.neighbors or config.folds) and not dataset.holds_vectors:
             raise UserError("graph.neighbors and folds need vectors; for images, set encoder.name")
         split = choose_split(config, dataset, inherited)
-        label_counts = np.bincount(dataset.train.labels[split.labeled], minlength=num_classes)
+        label_counts = split.label_counts(dataset)
         if config.graph.neighbors and config.graph.spreading:  # which draws all classes alike
-            label_counts[:] = label_counts.max()
+            label_counts = [max(label_counts)] * num_classes
         info = Info(
             num_classes=num_classes,
             pool_size=len(split.pool),
-            label_counts=tuple(label_counts.tolist()),
+            label_counts=tuple(label_counts),
             batch_size=config.batch_size,
             pool_batch_size=config.batch_size * config.unlabeled_ratio,
             steps=config.steps,
@@ -103,8 +103,7 @@ class Experiment:
     @property
     def label_counts(self) -> list[int]:
         """As they were given. `info` has them as the labelled batches hold them."""
-        labels = self.dataset.train.labels[self.split.labeled]
-        return np.bincount(labels, minlength=self.info.num_classes).tolist()
+        return self.split.label_counts(self.dataset)
 
     @functools.cached_property
     def graph(self) -> Graph | None:

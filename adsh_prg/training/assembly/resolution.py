@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 from ml_collections import ConfigDict
 
 from adsh_prg.config.choices import Choices, Weights
 from adsh_prg.config.loading import to_fields
-from adsh_prg.data.dataset import Dataset
+from adsh_prg.data.dataset import UNLABELED, Dataset
 from adsh_prg.data.folders.listing import list_images
 from adsh_prg.data.images.files import window_for_files
 from adsh_prg.data.sources import is_folder
@@ -72,13 +73,13 @@ class Resolution(Choices):
 
     @property
     def evaluation_cost(self) -> float:
-        """By the images of each, where one with a gradient counts three times."""
-        train, test, method = self.dataset.train, self.dataset.test, specimen(self["method"])
-        scored = self["split.holdout"] * (train.labels >= 0).sum() or len(
-            test.labels if test else ()
-        )
+        """In steps, by the images of each, where one with a gradient counts three times."""
+        held_out = self["split.holdout"] * np.sum(self.dataset.train.labels != UNLABELED)
+        tested = len(self.dataset.test.labels) if self.dataset.test else 0
+        evaluated = (held_out or tested) + self["calibration_size"]
+        method = specimen(self["method"])
         ratio = self["unlabeled_ratio"] if method is None or method.uses_pool else 0
-        return float(scored + self["calibration_size"]) / (3 * self["batch_size"] * (1 + ratio))
+        return float(evaluated) / (3 * self["batch_size"] * (1 + ratio))
 
     @functools.cached_property
     def weights(self) -> Weights | None:
