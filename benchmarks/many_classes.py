@@ -20,7 +20,8 @@ ROWS = [
     ["prg, the paper's diagonal", "method=prg", "prg.rivals=99"],
     ["adsh_prg"],
     ["fixmatch+prior", "method=fixmatch", _PRIOR],
-    ["recommended", "method=adsh_prg", _PRIOR, "fade=0.5"],
+    ["recommended, no refit", "method=adsh_prg", _PRIOR, "fade=0.5"],
+    ["recommended", "method=adsh_prg", _PRIOR, "fade=0.5", "refit=true"],
 ]
 
 

@@ -13,7 +13,7 @@ from adsh_prg.defaults import default_config
 def get_config() -> ConfigDict:
     config = default_config()
     config.data.source = ""
-    config.update(method="adsh_prg", prior_correction=True, fade=0.5)  # the recommended setting
+    config.update(method="adsh_prg", prior_correction=True, fade=0.5)
     config.update(steps=None, batch_size=32, unlabeled_ratio=3, ema_decay=0.99, report=True)
     config.model.update(name=None, pretrained=None, bn_momentum=0.9)
     config.optimizer.update(name="adam", learning_rate=0.003, weight_decay=0.02)

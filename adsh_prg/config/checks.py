@@ -21,6 +21,8 @@ def check_config(config: ConfigDict, finds_method: bool = True) -> None:
         raise UserError("split.pool_shape needs a split.protocol other than 'given'")
     if fields["augment.views"] == "neighbors" and not fields["graph.neighbors"]:
         raise UserError("augment.views=neighbors needs graph.neighbors above 0")
+    if fields["refit"] and (fields["graph.neighbors"] or fields["folds"]):
+        raise UserError("refit does not go with graph.neighbors or folds; set refit=false")
 
     policy = POLICIES[fields["augment.policy"]]
     for operation in fields["augment.operations"]:

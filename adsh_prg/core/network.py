@@ -13,6 +13,7 @@ from adsh_prg.methods import Method
 from adsh_prg.methods.interface import call
 
 SECOND_HEAD = "second_head"  # its place among the module's own parameters
+REFIT = "refit"  # a finished run's further head, beside the collections
 
 
 class Normalization(Protocol):
@@ -45,7 +46,7 @@ def apply(
     module: nn.Module, variables: Variables, inputs: jax.Array, key: jax.Array | None = None
 ) -> Outputs:
     """For scaled inputs. With a `key` it is a training pass."""
-    own = {name: tree for name, tree in variables.items() if name != "normalization"}
+    own = {name: tree for name, tree in variables.items() if name not in ("normalization", REFIT)}
     train = key is not None
     # Flax derives any stream that it is not given from "params".
     rngs = {} if key is None else {"dropout": key, "params": jax.random.fold_in(key, 1)}
@@ -75,16 +76,19 @@ def predict(
     """The logits of raw inputs, through the method's hook if it has one. `state` is its own."""
     inputs = scaled(variables, inputs)
     outputs = apply(module, variables, inputs)
-    if method is None or method.predict is None:
-        return outputs.logits
-    return call(
-        method.predict,
-        state,
-        outputs.logits,
-        second_logits=outputs.second_logits,
-        inputs=inputs,
-        forward=functools.partial(forward, module, variables, jax.random.key(0)),
-    )
+    logits = outputs.logits
+    if method and method.predict:
+        logits = call(
+            method.predict,
+            state,
+            logits,
+            second_logits=outputs.second_logits,
+            inputs=inputs,
+            forward=functools.partial(forward, module, variables, jax.random.key(0)),
+        )
+    if head := variables.get(REFIT):
+        logits = (logits + outputs.features @ head["kernel"] + head["bias"]) / 2
+    return logits
 
 
 def with_second_head(

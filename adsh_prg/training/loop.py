@@ -28,6 +28,7 @@ from adsh_prg.training.evaluation import confusion_of
 from adsh_prg.training.folds import Folds
 from adsh_prg.training.monitoring.profiler import Profiler
 from adsh_prg.training.monitoring.recorder import Recorder
+from adsh_prg.training.refit import refitted
 from adsh_prg.training.tally import Tally
 
 STEPS_IN_FLIGHT = 2  # keeps the device busy, and a stop prompt
@@ -133,7 +134,10 @@ class Loop:
 
     def _calibrated(self, state: TrainState, step: int) -> TrainState:
         if self._average[0] != step:
-            self._average = step, self._calibrate(state.average)
+            average = self._calibrate(state.average)
+            if self._config.refit and step == self._config.steps:
+                average = refitted(self._experiment, average)
+            self._average = step, average
         return state._replace(average=self._average[1])
 
     def _evaluate(self, state: TrainState, step: int) -> np.ndarray | None:

@@ -19,12 +19,12 @@ from adsh_prg.progress import logger
 from adsh_prg.training.assembly.resolution import Resolution
 from adsh_prg.training.run import train
 from benchmarks.contest import print_table
+from benchmarks.leaderboard.entries import ENTRIES
 
 _LEAST_SECONDS = 10  # of steps, in each run
-_FOLDER = load_config("folder")
 SETTINGS = {
     "`fixmatch`": {"method": "fixmatch"},
-    "recommended": {name: _FOLDER[name] for name in ("method", "prior_correction", "fade")},
+    "recommended": ENTRIES["recommended"][0],
 }
 
 

@@ -37,10 +37,14 @@ _THRESHOLDS = [{"threshold": value} for value in (0.95, 0.85, 0.7)]
 _RATES = [{"optimizer.learning_rate": value} for value in (0.01, 0.03, 0.003)]
 _MOMENTA = _options(*({"momentum": value} for value in (0.999, 0.99, 0.9)))
 _PRIOR = {"prior_correction": True}
+_FADED, _REFIT = {"method": "adsh_prg", "fade": 0.5, **_PRIOR}, {"refit": True}
 REFERENCE = "fixmatch+prior"
-# Each entry's fixed fields, and its candidates. The first two are defaults, and stay untuned.
+# Each entry's fixed fields, and its candidates. The recommended setting and its parts stay untuned.
 ENTRIES: dict[str, tuple[Fields, list[Fields]]] = {
-    "recommended": ({"method": "adsh_prg", "fade": 0.5, **_PRIOR}, _THRESHOLDS[:1]),
+    "recommended": (_FADED | _REFIT, _THRESHOLDS[:1]),
+    "recommended, no refit": (_FADED, _THRESHOLDS[:1]),
+    "fixmatch+prior+refit": ({"method": "fixmatch", **_PRIOR, **_REFIT}, _THRESHOLDS[:1]),
+    "supervised+prior+refit": ({"method": "supervised", **_PRIOR, **_REFIT}, _RATES[:1]),
     REFERENCE: ({"method": "fixmatch", **_PRIOR}, _THRESHOLDS[:1]),
     "fixmatch+prior+tuning": ({"method": "fixmatch", **_PRIOR}, _THRESHOLDS),
     "acr": ({"method": "acr"}, _options(*({"strength": value} for value in (2.0, 1.5, 1.0)))),

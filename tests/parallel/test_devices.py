@@ -86,6 +86,19 @@ def test_a_checkpoint_moves_between_device_and_process_counts(tmp_path):
     assert_close(tiny.final_arrays(tmp_path / "moved"), tiny.final_arrays(tmp_path / "straight"))
 
 
+@pytest.mark.slow
+def test_two_hosts_refit_the_head_that_one_device_does(tmp_path):
+    linear, refit = {"module": "linear"}, {"refit": True}
+    command(train_arguments(tmp_path / "one", refit), **linear)
+    first, second = (train_arguments(tmp_path / "two", refit) + flags for flags in cluster_flags())
+    with started(first, 2, **linear) as primary, started(second, 2, **linear) as peer:
+        finish(primary)
+        finish(peer)
+    one, two = (RunFolder(tmp_path / name).read("summary") for name in ("one", "two"))
+    assert "average.refit.kernel" in tiny.final_arrays(tmp_path / "two")
+    assert two["accuracy"] == pytest.approx(one["accuracy"], abs=0.02)
+
+
 def test_a_batch_that_the_devices_do_not_divide_is_refused(tmp_path):
     output = command(train_arguments(tmp_path / "run"), code=1, devices=3)
     assert output == "error: batch_size 8 does not divide among 3 devices; use a multiple of 3\n"

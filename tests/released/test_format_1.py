@@ -156,3 +156,11 @@ def test_nothing_public_has_gone():
 def test_every_later_field_says_what_held_before_it():
     later = FIELDS.keys() - EXPECTED["surface"]["fields"].keys()
     assert [name for name in later if FIELDS[name].before is None] == []
+
+
+def test_init_from_keeps_the_framing_that_a_config_has_revised_since(copy):
+    fields = {**EXPECTED["runs"]["photo_run"]["fields"], "init_from": "photo_run", "steps": 1}
+    config = revised(load_config("folder", fields), {"data.fit": "crop"})
+    assert run.plan(config, "next").experiment.config.data.fit == "stretch"
+    asked = updated(config, {"data.fit": "crop"})
+    assert run.plan(asked, "next").experiment.config.data.fit == "crop"

@@ -28,7 +28,10 @@ Recorder.save = lambda self, step, state, timing: (
     save(self, step, state, timing),
 )
 for method in methods.split(","):
-    tiny.train(Path(folder, method), {**tiny.LEARNING, "method": method})
+    # Only Adsh needs the longer run, in which some baselines amplify rounding.
+    tiny.train(
+        Path(folder, method), {"method": method, **(tiny.LEARNING if "adsh" in method else {})}
+    )
     for device in range(jax.local_device_count()):
         copy = jax.tree.map(
             lambda leaf, d=device: leaf.addressable_shards[d].data, states[-1].by_name()

@@ -15,6 +15,7 @@ from adsh_prg.config.checks import check_depth
 from adsh_prg.core import Views
 from adsh_prg.data.dataset import Inputs
 from adsh_prg.errors import UserError
+from adsh_prg.features.graph import MAX_FEATURES
 from adsh_prg.methods.registry import taken_by
 from adsh_prg.models.backbones import NETWORKS, VECTOR_NETWORKS
 
@@ -43,12 +44,8 @@ def check_network(config: ConfigDict, module: nn.Module, inputs: Inputs, num_cla
     if holds_vectors and config.model.pretrained:
         raise UserError("model.pretrained is for images, and the data holds vectors")
     if plugins.is_plugin(name):
-        example = jnp.zeros((2, *inputs.shape[1:]))
         with plugins.blaming(f"model.name {name!r}, called as module(x, train=...),"):
-            result, _ = jax.eval_shape(
-                lambda: module.init_with_output(jax.random.key(0), example, train=False)
-            )
-            shape = (result[0] if isinstance(result, tuple) else result).shape
+            shape = _outputs(module, inputs)[0].shape
         if shape != (2, num_classes):
             raise UserError(
                 f"model.name {name!r} gives logits of shape {shape} for 2 examples of "
@@ -60,6 +57,22 @@ def check_network(config: ConfigDict, module: nn.Module, inputs: Inputs, num_cla
             f"model.name {name!r} cannot read {kind}; use --config.model.name={fitting}"
         )
     check_depth(name, config.model.depth)
+    if config.refit:
+        _, features = _outputs(module, inputs)
+        if features is None or features.ndim != 2 or features.shape[1] > MAX_FEATURES:
+            raise UserError(
+                f"refit needs model.name {name!r} to return (logits, features), with a vector of "
+                f"at most {MAX_FEATURES:,} features for each example; or set refit=false"
+            )
+
+
+def _outputs(module: nn.Module, inputs: Inputs) -> tuple[Any, Any]:
+    """The shapes of two examples' logits, and of their features if there are any."""
+    example = jnp.zeros((2, *inputs.shape[1:]))
+    result, _ = jax.eval_shape(
+        lambda: module.init_with_output(jax.random.key(0), example, train=False)
+    )
+    return result if isinstance(result, tuple) else (result, None)
 
 
 def make_views(config: ConfigDict, inputs: Inputs) -> Views:

@@ -26,6 +26,7 @@ def opening(experiment: Experiment, workdir: object) -> str:
     method = config.method + " with prior correction" * config.prior_correction
     if config.graph.neighbors and config.graph.spreading:
         method += " on spread labels"
+    method += ", then a refit" * config.refit
     network = config.model.pretrained or config.model.name
     if config.model.pretrained and config.finetune.input_size:
         network += f" at {config.finetune.input_size} pixels"
