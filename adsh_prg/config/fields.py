@@ -137,7 +137,7 @@ FIELDS: dict[str, Field] = {
     "threshold": Field(0.95, Rule("above 0 and at most 1", lambda value: 0 < value <= 1)),
     "prior_correction": Field(False),
     "fade": Field(0.0, between(0, 1)),
-    "refit": Field(False, before=False),
+    "refit": Field(False, before=False, **_FREE),
     "pool_sampling": Field("epochs", one_of("epochs", "replacement")),
     "forward": Field("separate", one_of("separate", "joint", "each")),
     "dtype": Field(

@@ -62,12 +62,14 @@ def apply(
 def forward(
     module: nn.Module,
     variables: Variables,
-    key: jax.Array,
+    key: jax.Array | None,
     inputs: jax.Array,
     train: bool = False,
 ) -> jax.Array:
-    """A method's extra pass."""
-    return apply(module, variables, inputs, key if train else None).logits
+    """A method's extra pass. Without a `key` of its own, a training pass has a fixed one."""
+    if not train:
+        return apply(module, variables, inputs).logits
+    return apply(module, variables, inputs, jax.random.key(0) if key is None else key).logits
 
 
 def predict(
@@ -84,7 +86,7 @@ def predict(
             logits,
             second_logits=outputs.second_logits,
             inputs=inputs,
-            forward=functools.partial(forward, module, variables, jax.random.key(0)),
+            forward=functools.partial(forward, module, variables, None),
         )
     if head := variables.get(REFIT):
         logits = (logits + outputs.features @ head["kernel"] + head["bias"]) / 2

@@ -48,6 +48,7 @@ class Predictor:
         arrays = within(run.checkpoint.arrays, "average")
         if run.facts.get("method_info"):
             arrays |= {k: v for k, v in run.checkpoint.arrays.items() if k.startswith("method")}
+        arrays |= {f"{network.REFIT}.{name}": array for name, array in run.refit().items()}
         return cls(run.config, run.facts, arrays, factory)
 
     def __reduce__(self) -> Any:

@@ -16,13 +16,15 @@ _RUN_STEMS = ("config", "split", "lineage", "summary", "failure", "history")
 _RUN_NAMES = (
     *(f"{stem}.json" for stem in _RUN_STEMS),
     *("metrics.jsonl", "events.out.tfevents.*", "arrays.npz", "views.npz", "skipped.csv"),
-    *("folds.npz", "photos.npz", "references.npz", "checkpoints", "profile", *_REPORT),
+    *("folds.npz", "photos.npz", "references.npz", "refit.npz", "checkpoints", "profile"),
+    *_REPORT,
 )
 # Not every run writes these, so a user may have taken the name. Each of ours holds this word.
 _MARKS = {
     "photos.npz": "guess.npy",
     "folds.npz": "logits.npy",
     "references.npz": "crowding.npy",
+    "refit.npz": "kernel.npy",
     "skipped.csv": "reason",
     "history.json": "format_version",
 }

@@ -9,11 +9,12 @@ from ml_collections import ConfigDict
 
 from adsh_prg.config.fields import FIELDS
 from adsh_prg.config.loading import updated
+from adsh_prg.core.network import REFIT
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
 from adsh_prg.runs import renewal
 from adsh_prg.runs.bucket import checkpoints_of
-from adsh_prg.runs.checkpoints import Checkpoint
+from adsh_prg.runs.checkpoints import Arrays, Checkpoint
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.record import Record
 
@@ -61,6 +62,15 @@ class SavedRun:
                 f"{folder.path} is not finished; using step {checkpoint.step:,} of {config.steps:,}"
             )
         return cls(folder, updated(record.config, overrides), record.facts, checkpoint)
+
+    def refit(self) -> Arrays:
+        """The head that was fitted to this checkpoint, if any."""
+        if not (self.config.refit and self.checkpoint.step == self.config.steps):
+            return {}
+        # An earlier length of the run may have left one. The summary is written after it.
+        if not (self.folder.read("summary") and (head := self.folder.read_arrays(REFIT))):
+            raise UserError(f"{self.folder.path} lacks its refit; repeat its train command")
+        return head
 
 
 def check_overrides(overrides: Mapping[str, Any]) -> None:

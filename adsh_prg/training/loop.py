@@ -15,6 +15,7 @@ import jax
 import numpy as np
 
 from adsh_prg.core import TrainState
+from adsh_prg.core.state import Variables
 from adsh_prg.data.dataset import Inputs
 from adsh_prg.errors import Stopped, UserError
 from adsh_prg.methods import PoolScores
@@ -70,6 +71,7 @@ class Loop:
         self._clock = time.perf_counter()
         self._saved_step = 0
         self._average: tuple[int, Any] = (-1, None)  # the step, and its calibrated variables
+        self._refitted: Variables = {}
 
     def run(self, progress: Progress, step: int) -> tuple[TrainState, np.ndarray | None]:
         """Returns the last state and confusion matrix, or saves and raises `Stopped`."""
@@ -78,7 +80,7 @@ class Loop:
             try:
                 after_step, confusion = self._between_steps(progress, step)
                 if step == self._config.steps:
-                    return self._calibrated(after_step.state, step), confusion
+                    return self._for_prediction(after_step.state, step), confusion
                 self._check_stop()
             except Stopped:
                 if step > self._saved_step:
@@ -134,18 +136,25 @@ class Loop:
 
     def _calibrated(self, state: TrainState, step: int) -> TrainState:
         if self._average[0] != step:
-            average = self._calibrate(state.average)
-            if self._config.refit and step == self._config.steps:
-                average = refitted(self._experiment, average)
-            self._average = step, average
+            self._average = step, self._calibrate(state.average)
         return state._replace(average=self._average[1])
+
+    def _for_prediction(self, state: TrainState, step: int) -> TrainState:
+        """The last checkpoint is written by now, so a failed refit costs no training."""
+        state = self._calibrated(state, step)
+        if not (self._config.refit and step == self._config.steps):
+            return state
+        self._refitted = self._refitted or refitted(
+            self._experiment, state.average, self._check_stop
+        )
+        return state._replace(average=self._refitted)
 
     def _evaluate(self, state: TrainState, step: int) -> np.ndarray | None:
         _, examples = scored_examples(self._experiment.dataset, self._experiment.split)
         if examples is None:
             return self._folds.confusion if self._folds and step == self._config.steps else None
         batches = self._logits(
-            self._calibrated(state, step), examples.inputs, None, self._check_stop
+            self._for_prediction(state, step), examples.inputs, None, self._check_stop
         )
         return confusion_of(batches, examples.labels)
 

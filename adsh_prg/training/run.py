@@ -12,6 +12,7 @@ from ml_collections import ConfigDict
 
 from adsh_prg.config.checks import check_config
 from adsh_prg.config.loading import updated
+from adsh_prg.core.network import REFIT
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.errors import UserError
@@ -34,6 +35,7 @@ from adsh_prg.training.loop import Loop, Timing
 from adsh_prg.training.monitoring import console
 from adsh_prg.training.monitoring.profiler import Profiler
 from adsh_prg.training.monitoring.recorder import Recorder
+from adsh_prg.training.refit import check_refit
 from adsh_prg.training.summary import describe_run, keepsakes, summarize
 
 
@@ -127,6 +129,8 @@ def resolve(
 def plan_resolved(resolution: Resolution, folder: RunFolder) -> Plan:
     experiment = resolution.experiment()
     require_memory(experiment)
+    if experiment.config.refit:
+        check_refit(experiment)
     record = experiment.record(resolution.open_fields)
     if jax.process_count() > 1 and (first := shared_record(lambda: record)):
         first.require_same_run(record, "the first process")
@@ -155,9 +159,16 @@ def _inherited(folder: RunFolder, origin: RunFolder) -> Json:
 
 
 def _finished_summary(planned: Plan) -> Json | None:
-    """A run whose last checkpoint is damaged goes back to the one before."""
-    steps, summary = planned.experiment.config.steps, planned.folder.read("summary")
-    if not summary or summary["step"] != steps:
+    """A run whose last checkpoint is damaged goes back to the one before.
+
+    One whose refit is not as asked goes back to the last.
+    """
+    config, summary = planned.experiment.config, planned.folder.read("summary")
+    if not summary or summary["step"] != (steps := config.steps):
+        return None
+    if planned.earlier and planned.earlier.config.refit != config.refit:
+        return None
+    if config.refit and not planned.folder.read_arrays(REFIT):
         return None
     newest = planned.checkpoints.newest() if steps in planned.checkpoints.steps() else None
     return summary if newest is None or newest.step == steps else None

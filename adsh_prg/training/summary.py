@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from adsh_prg.core import TrainState
+from adsh_prg.core.network import REFIT
 from adsh_prg.data.dataset import Dataset, Inputs, first_copies
 from adsh_prg.data.randomness import stream
 from adsh_prg.features.familiarity import References
@@ -58,6 +59,8 @@ def keepsakes(
     kept = {"folds": folds._asdict()} if folds else {}
     if experiment.config.report and (photos := gallery(experiment, logits_of, folds)):
         kept["photos"] = photos
+    if experiment.config.refit:
+        kept[REFIT] = jax.device_get(state.average[REFIT])
     if graph := experiment.graph:
         sample = stream(experiment.config.seed, "references").permutation(graph.sample)
         rows = np.sort(sample[:_REFERENCES])

@@ -14,6 +14,7 @@ from adsh_prg.errors import UserError
 from adsh_prg.inference.count import estimate_counts
 from adsh_prg.inference.onnx_graph import to_onnx
 from adsh_prg.inference.sorting import Sorter
+from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.models.backbones import NETWORKS, VECTOR_NETWORKS
 from adsh_prg.models.network import initial_variables
 
@@ -100,3 +101,14 @@ def test_sorting_stays_in_its_folder_and_replaces_nothing(tmp_path):
     assert found == expected
     with pytest.raises(UserError, match="is inside"):
         Sorter(tmp_path / "in/sorted", classes, [str(tmp_path / "in")])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["abc", "acr", "cdmad", "own_methods:everything"])
+def test_a_prediction_hook_runs_alike_as_onnx(tmp_path, method):
+    tiny.train(tmp_path, {"method": method})
+    probabilities, batch = TrainedRun.open(tmp_path).predictor.whole_program()
+    images = np.random.default_rng(0).integers(0, 256, (3, 8, 8, 1), np.uint8)
+    session = onnxruntime.InferenceSession(to_onnx(probabilities, batch, {}).SerializeToString())
+    (found,) = session.run(None, {"inputs": images})
+    np.testing.assert_allclose(found, jax.jit(probabilities)(images), atol=1e-4)

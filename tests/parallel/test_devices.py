@@ -95,7 +95,7 @@ def test_two_hosts_refit_the_head_that_one_device_does(tmp_path):
         finish(primary)
         finish(peer)
     one, two = (RunFolder(tmp_path / name).read("summary") for name in ("one", "two"))
-    assert "average.refit.kernel" in tiny.final_arrays(tmp_path / "two")
+    assert RunFolder(tmp_path / "two").read_arrays("refit")
     assert two["accuracy"] == pytest.approx(one["accuracy"], abs=0.02)
 
 

@@ -1,7 +1,5 @@
 """The head that a run fits at its end, on labels that spread over its own features."""
 
-import shutil
-
 import jax
 import numpy as np
 import onnxruntime
@@ -11,10 +9,12 @@ from scipy.special import softmax
 from sklearn.metrics import balanced_accuracy_score
 
 from adsh_prg.core import network
+from adsh_prg.data.dataset import Examples, in_memory
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
 from adsh_prg.inference.onnx_graph import to_onnx
 from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.training import refit
 from adsh_prg.training.assembly.network import make_network
 from adsh_prg.training.assembly.start import variables_of
 from adsh_prg.training.refit import balanced_head
@@ -35,18 +35,18 @@ def clusters(label_counts, size=60):
 @pytest.mark.parametrize("label_counts", [(30, 1), (30, 4, 1)])
 def test_one_label_wins_its_whole_cluster(label_counts):
     features, labels, truth = clusters(label_counts)
-    head = balanced_head(features, labels, len(label_counts), 0)
+    head = balanced_head(features, labels, 0)
     shares = softmax(features @ head["kernel"] + head["bias"], 1)
     assert shares.argmax(1).tolist() == truth.tolist()
     np.testing.assert_allclose(shares.mean(0), 1 / len(label_counts), atol=0.01)
 
 
-def test_a_class_without_a_label_is_never_predicted():
-    features, labels, truth = clusters((3, 0, 3))
-    head = balanced_head(features, labels, 3, 0)
-    found = (features @ head["kernel"] + head["bias"]).argmax(1)
-    assert 1 not in found
-    assert found[truth != 1].tolist() == truth[truth != 1].tolist()
+def test_a_class_without_a_label_is_refused_before_training(tmp_path):
+    features, labels, _ = clusters((3, 0, 3))
+    dataset = in_memory(Examples(features, labels), None, ["a", "b", "c"])
+    fields = {**REFIT, "model.name": "mlp", "split.protocol": "given", "split.pool_shape": "all"}
+    with pytest.raises(UserError, match="'b' has none"):
+        tiny.train(tmp_path, fields, dataset)
 
 
 @pytest.fixture(scope="module")
@@ -76,26 +76,38 @@ def test_the_score_the_predictor_and_onnx_take_the_mean_of_both_heads(refitted):
     assert score > balanced_accuracy_score(test.labels, own.argmax(1)) + 0.1
 
 
-@pytest.mark.slow
-def test_a_resumed_or_extended_run_ends_with_the_same_head(refitted, tmp_path):
-    unfinished = shutil.copytree(refitted, tmp_path / "unfinished")
-    (unfinished / "summary.json").unlink()
-    assert (
-        tiny.train(unfinished, REFIT)["confusion_matrix"]
-        == (TrainedRun.open(refitted).evaluate()["confusion_matrix"])
-    )
-    for steps in (10, 20):
-        tiny.train(tmp_path / "extended", {**REFIT, "steps": steps})
-    tiny.assert_same_training(tmp_path / "extended", refitted)
+def head_of(workdir):
+    return TrainedRun.open(workdir).refit()
 
 
 @pytest.mark.slow
-def test_training_is_as_without_it_and_init_from_leaves_it_behind(refitted, tmp_path):
-    tiny.train(tmp_path / "plain", CONSTANT)
-    without = {k: v for k, v in tiny.final_arrays(refitted).items() if ".refit." not in k}
-    tiny.assert_identical(tiny.final_arrays(tmp_path / "plain"), without)
-    tiny.train(tmp_path / "next", {"init_from": refitted, "steps": 1})
-    assert not [name for name in tiny.final_arrays(tmp_path / "next") if "refit" in name]
+def test_a_failed_refit_costs_no_step_and_is_not_passed_over(refitted, tmp_path, monkeypatch):
+    def failing(*arguments):
+        raise MemoryError
+
+    tiny.train(tmp_path, {**REFIT, "steps": 10})
+    monkeypatch.setattr(refit, "balanced_head", failing)
+    with pytest.raises(MemoryError):
+        tiny.train(tmp_path, REFIT)
+    monkeypatch.undo()
+    tiny.assert_same_training(tmp_path, refitted)
+    with pytest.raises(UserError, match="lacks its refit; repeat its train command"):
+        head_of(tmp_path)
+    tiny.train(tmp_path, REFIT)
+    tiny.assert_identical(head_of(tmp_path), head_of(refitted))
+
+
+@pytest.mark.slow
+def test_a_finished_run_gains_loses_and_recovers_it_without_training(refitted, tmp_path):
+    plain = tiny.train(tmp_path, CONSTANT)["confusion_matrix"]
+    for _ in range(2):
+        tiny.train(tmp_path, REFIT)
+        tiny.assert_same_run(tmp_path, refitted)
+        tiny.assert_identical(head_of(tmp_path), head_of(refitted))
+        (tmp_path / "refit.npz").write_bytes(b"")
+    tiny.train(tmp_path, REFIT)
+    assert tiny.train(tmp_path, CONSTANT)["confusion_matrix"] == plain
+    assert TrainedRun.open(tmp_path).evaluate()["confusion_matrix"] == plain
 
 
 @pytest.mark.slow
@@ -107,7 +119,7 @@ def test_it_never_reads_the_pools_true_labels(refitted):
     variables, module = variables_of(run.predictor.arrays), make_network(run.config, 10)
     scaled = network.scaled(variables, dataset.train.inputs[rows])
     features = np.asarray(network.apply(module, variables, scaled).features)
-    expected, found = balanced_head(features, given, 10, 0), variables["refit"]
+    expected, found = balanced_head(features, given, 0), variables["refit"]
     probabilities = (softmax(features @ x["kernel"] + x["bias"], 1) for x in (found, expected))
     np.testing.assert_allclose(*probabilities, atol=0.05)
 

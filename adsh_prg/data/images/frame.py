@@ -1,6 +1,7 @@
 """The shape and the levels that images are brought to."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -21,7 +22,9 @@ class Frame:
     window: Window = ()  # for samples of more than 8 bits
 
     @classmethod
-    def asked(cls, height: int, width: int, channels: int, fit: str, window: Window) -> "Frame":
+    def asked(
+        cls, height: int, width: int, channels: int, fit: str, window: Sequence[float]
+    ) -> "Frame":
         """From the fields of `config.data`, where one side alone asks for a square."""
         return cls(height or width, width or height, channels, fit, tuple(window))
 
