@@ -18,9 +18,9 @@ from benchmarks.contest import print_table
 
 LABEL_COUNTS = (100, 60, 36, 22, 13, 8, 5, 3, 2, 1)
 SETTINGS = {
-    "pretrained, recommended": [],
+    "pretrained, folder's method": [],
     "pretrained, supervised": ["--config.method=supervised", "--config.prior_correction=false"],
-    "from scratch, recommended": ["--config.model.pretrained="],
+    "from scratch, folder's method": ["--config.model.pretrained="],
 }
 
 
