@@ -81,6 +81,10 @@ class _Graph:
             ends = np.cumsum([0, *params["sizes"]])[:, None]
             axis = [params["axis"]]
             return [self._node("Slice", *inputs, *pair, axis) for pair in itertools.pairwise(ends)]
+        if primitive.name == "unstack":
+            places = np.arange(len(equation.outvars), dtype=np.int64)
+            axis = params["axis"]
+            return [self._node("Gather", *inputs, np.asarray(at), axis=axis) for at in places]
         return [self._other(equation, inputs)]
 
     def _other(self, equation: Any, inputs: list[Value]) -> str:
@@ -106,6 +110,9 @@ class _Graph:
                 return node("Transpose", x, perm=params["permutation"])
             case "concatenate":
                 return node("Concat", *inputs, axis=params["dimension"])
+            case "stack":
+                parts = [node("Unsqueeze", part, [params["axis"]]) for part in inputs]
+                return node("Concat", *parts, axis=params["axis"])
             case "broadcast_in_dim":
                 sizes = dict(zip(params["broadcast_dimensions"], given[0].shape, strict=True))
                 aligned = self._shape([sizes.get(axis, 1) for axis in range(result.ndim)])
