@@ -55,7 +55,7 @@ def apply(
     logits, features = result if isinstance(result, tuple) else (result, None)
     second_logits = None
     if head := own["params"].get(SECOND_HEAD):
-        second_logits = features @ head["kernel"] + head["bias"]
+        second_logits = _head_logits(head, features)
     return Outputs(logits.astype(jnp.float32), second_logits, features, dict(collections))
 
 
@@ -89,7 +89,7 @@ def predict(
             forward=functools.partial(forward, module, variables, None),
         )
     if head := variables.get(REFIT):
-        logits = (logits + outputs.features @ head["kernel"] + head["bias"]) / 2
+        logits = (logits + _head_logits(head, outputs.features)) / 2
     return logits
 
 
@@ -104,3 +104,7 @@ def with_second_head(
         )
     head = nn.Dense(shapes.logits.shape[1]).init(key, jnp.zeros(shapes.features.shape))["params"]
     return {**variables, "params": {**variables["params"], SECOND_HEAD: head}}
+
+
+def _head_logits(head: dict[str, jax.Array], features: Any) -> jax.Array:
+    return jnp.matmul(features, head["kernel"], precision="highest") + head["bias"]

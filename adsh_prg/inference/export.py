@@ -36,6 +36,8 @@ def write_export(predictor: Predictor, output: Path) -> None:
         metadata = {key: json.dumps(value) for key, value in description.items()}
         content = to_onnx(probabilities, batch, metadata).SerializeToString()
     else:
-        content = jax.export.export(jax.jit(classify), platforms=PLATFORMS)(batch).serialize()
+        # Otherwise a GPU or a TPU would round the factors of each product.
+        with jax.default_matmul_precision("highest"):
+            content = jax.export.export(jax.jit(classify), platforms=PLATFORMS)(batch).serialize()
     with replacing(output) as file:
         file.write(content)

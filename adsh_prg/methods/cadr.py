@@ -54,8 +54,9 @@ def cadr(info: Info, threshold: float = 0.95, momentum: float = 0.99) -> Method:
         state: CadrState, targets: Targets, step: jax.Array, *, labels: jax.Array, logits: ByView
     ) -> jax.Array:
         probs = jax.nn.softmax(logits.weak)
-        coefficients = state.previous @ jnp.linalg.pinv(jax.lax.stop_gradient(probs))
-        restated = jnp.clip(coefficients, 0, _LARGEST_COEFFICIENT) @ probs
+        with jax.default_matmul_precision("highest"):  # An inverse magnifies any rounding.
+            coefficients = state.previous @ jnp.linalg.pinv(jax.lax.stop_gradient(probs))
+            restated = jnp.clip(coefficients, 0, _LARGEST_COEFFICIENT) @ probs
 
         def log_weights(classes: jax.Array) -> jax.Array:
             return jax.nn.log_softmax(-safe_log(restated)[classes]) + jnp.log(len(classes))

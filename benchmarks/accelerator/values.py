@@ -19,7 +19,7 @@ from benchmarks.contest import print_table
 
 # The largest relative differences of the loss and of the gradient. A ReLU that rounding switches
 # on or off changes the latter far more than the former.
-_TOLERANCES = {"float32": (1e-3, 0.05), "bfloat16": (0.03, 0.35)}
+_TOLERANCES = {"TF32": (5e-3, 0.15), "bfloat16": (0.03, 0.35)}
 _MOST_OTHER_PIXELS = 0.005  # A warp's coordinates may round to the neighbouring pixel.
 
 
@@ -40,7 +40,7 @@ def one_step(device: jax.Device, dtype: str, batch: int) -> tuple[float, np.ndar
         before, after = (ravel_pytree(each.live["params"])[0] for each in (state, moved))
         return report.loss, after - before, learner.augment(state, inputs).strong
 
-    with jax.default_device(device), jax.default_matmul_precision("highest"):
+    with jax.default_device(device):  # in the precision that training has there
         return jax.device_get(jax.jit(step)(variables, inputs))
 
 
@@ -49,17 +49,20 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=32)
     batch, device = parser.parse_args().batch, jax.devices()[0]
     loss, change, views = one_step(jax.devices("cpu")[0], "float32", batch)
+    dtypes = [] if device.platform == "cpu" else ["float32"]
+    if has_bfloat16(device) or device.platform == "cpu":
+        dtypes.append("bfloat16")
     rows = []
-    for dtype in ["float32"] * (device.platform != "cpu") + ["bfloat16"] * (
-        has_bfloat16(device) or device.platform == "cpu"
-    ):
+    for dtype in dtypes:
+        # What the factors of a product are rounded to, at the worst.
+        rounding = "TF32" if dtype == "float32" and device.platform == "gpu" else "bfloat16"
         own_loss, own_change, own_views = one_step(device, dtype, batch)
         differences = (
             abs(own_loss / loss - 1),
             np.linalg.norm(own_change - change) / np.linalg.norm(change),
             np.mean(np.abs(own_views - views) > 0.05),
         )
-        agrees = np.less(differences, (*_TOLERANCES[dtype], _MOST_OTHER_PIXELS)).all()
+        agrees = np.less(differences, (*_TOLERANCES[rounding], _MOST_OTHER_PIXELS)).all()
         rows.append([dtype, *(f"{value:.1e}" for value in differences), "yes" if agrees else "NO"])
     print(f"One WRN-10-1 step on {device.device_kind}, against float32 on the CPU\n")
     print_table(["", "loss", "gradient", "share of other pixels", "agrees"], rows)
