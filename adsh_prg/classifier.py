@@ -26,7 +26,8 @@ from adsh_prg.files import replacing
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.methods.registry import Factory
 from adsh_prg.runs.migrations import FORMAT_VERSION, added_fields, check_version
-from adsh_prg.runs.saved import SavedRun
+from adsh_prg.runs.record import Record
+from adsh_prg.runs.saved import SavedRun, config_for_prediction
 from adsh_prg.training import run
 
 _NESTED = "overrides__"
@@ -171,6 +172,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise UserError(f"{path} is damaged, or was not written by Classifier.save") from error
         if names := header.get("feature_names"):
             loaded.feature_names_in_ = np.array(names, object)
+        config = config_for_prediction(Record(config, facts), {})
         return loaded._holding(Predictor(config, facts, arrays), header["classes"])
 
     def _holding(self, predictor: Predictor, classes: list[Any]) -> Self:

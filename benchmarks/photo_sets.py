@@ -51,15 +51,19 @@ def parser_for(description: str | None, name: str) -> argparse.ArgumentParser:
     return parser
 
 
-def load_sets(options: argparse.Namespace) -> dict[str, Photos]:
+def load_sets(
+    options: argparse.Namespace, dtype: str = "float32", per_class: int | None = None
+) -> dict[str, Photos]:
     """The first three of every ten images of a class are its test set."""
-    store = feature_store(Resolution(load_config("frozen", {"data.window": ()})))
+    store = feature_store(Resolution(load_config("frozen", {"data.window": (), "dtype": dtype})))
     found = {}
     for name, most in SETS.items():
         if not (root := getattr(options, name)):
             continue
         classes = [
-            sorted(path.iterdir())[:most] for path in sorted(root.iterdir()) if path.is_dir()
+            sorted(path.iterdir())[: per_class or most]
+            for path in sorted(root.iterdir())
+            if path.is_dir()
         ]
         paths = np.concatenate(classes)
         labels = np.repeat(range(len(classes)), list(map(len, classes)))

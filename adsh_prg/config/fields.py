@@ -66,6 +66,11 @@ def _absolute_weights(source: str) -> str:
     return _absolute(source) if is_local(source) else source
 
 
+def _dtype(run: "Choices") -> str:
+    """Features are float32 on every machine, so that a cache and its runs can move together."""
+    return "bfloat16" if run.has_bfloat16 and not run["encoder.name"] else "float32"
+
+
 def _pretrained(run: "Choices") -> str:
     wanted = is_folder(run["data.source"]) and run.is_open("model.name")
     return run.continued.get("model.pretrained", DEFAULT_WEIGHTS if wanted else "")
@@ -140,12 +145,7 @@ FIELDS: dict[str, Field] = {
     "refit": Field(False, before=False, **_FREE),
     "pool_sampling": Field("epochs", one_of("epochs", "replacement")),
     "forward": Field("separate", one_of("separate", "joint", "each")),
-    "dtype": Field(
-        str,
-        one_of("float32", "bfloat16"),
-        lambda run: "bfloat16" if run.has_bfloat16 else "float32",
-        after_training=True,
-    ),
+    "dtype": Field(str, one_of("float32", "bfloat16"), _dtype, after_training=True),
     "ema_decay": Field(0.999, BELOW_ONE),
     "calibration_size": Field(1024, between(0, 2**20)),
     "folds": Field(0, Rule("0, or 2 to 100", lambda n: n == 0 or 2 <= n <= 100), before=0),

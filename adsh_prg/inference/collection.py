@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 from ml_collections import ConfigDict
 
-from adsh_prg.config.loading import updated
 from adsh_prg.data.dataset import UNLABELED, Dataset
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.errors import UserError
@@ -19,7 +18,7 @@ from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.ownership import CORRECTIONS
 from adsh_prg.runs.record import Record
-from adsh_prg.runs.saved import SavedRun, check_overrides
+from adsh_prg.runs.saved import SavedRun, check_overrides, config_for_prediction
 from adsh_prg.training.assembly.data import choose_split, load_data, make_graph
 
 
@@ -47,7 +46,7 @@ class Collection:
         check_overrides(overrides)
         if (folder / CORRECTIONS).is_file():
             overrides.setdefault("data.corrections", str(folder / CORRECTIONS))
-        config = updated(record.config, overrides)
+        config = config_for_prediction(record, overrides)
         predictor = Predictor.of(SavedRun.open(folder, overrides)) if record.has_model else None
         dataset = load_data(config, needs_labels=False)
         if dataset.encoder != record.facts["encoder"]:

@@ -20,6 +20,10 @@ def has_bfloat16(device: jax.Device) -> bool:  # type: ignore[valid-type]
     return device.platform != "cpu" and not is_old_nvidia  # type: ignore[attr-defined]
 
 
+def all_have_bfloat16() -> bool:
+    return all(map(has_bfloat16, jax.local_devices()))
+
+
 def warn_of_idle_gpu() -> None:
     is_meant = jax.config.values["jax_platforms"] == "cpu"
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")

@@ -11,6 +11,7 @@ from adsh_prg.config.fields import FIELDS
 from adsh_prg.config.loading import updated
 from adsh_prg.core.network import REFIT
 from adsh_prg.errors import UserError
+from adsh_prg.parallel.hardware import all_have_bfloat16
 from adsh_prg.progress import logger
 from adsh_prg.runs import renewal
 from adsh_prg.runs.bucket import checkpoints_of
@@ -61,7 +62,7 @@ class SavedRun:
             logger.warning(
                 f"{folder.path} is not finished; using step {checkpoint.step:,} of {config.steps:,}"
             )
-        return cls(folder, updated(record.config, overrides), record.facts, checkpoint)
+        return cls(folder, config_for_prediction(record, overrides), record.facts, checkpoint)
 
     def refit(self) -> Arrays:
         """The head that was fitted to this checkpoint, if any."""
@@ -71,6 +72,14 @@ class SavedRun:
         if not (self.folder.read("summary") and (head := self.folder.read_arrays(REFIT))):
             raise UserError(f"{self.folder.path} lacks its refit; repeat its train command")
         return head
+
+
+def config_for_prediction(record: Record, overrides: Mapping[str, Any]) -> ConfigDict:
+    """bfloat16 that was chosen for another machine gives way where this one lacks it."""
+    is_automatic = "dtype" in record.facts.get("automatic", ())
+    if is_automatic and record.config.dtype == "bfloat16" and not all_have_bfloat16():
+        overrides = {"dtype": "float32", **overrides}
+    return updated(record.config, overrides)
 
 
 def check_overrides(overrides: Mapping[str, Any]) -> None:

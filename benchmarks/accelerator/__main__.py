@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 from adsh_prg.files import replacing
@@ -38,7 +39,7 @@ def command_of(part: str, options: argparse.Namespace, seconds: float) -> list[s
         ),
         "train": ([*training, f"--seconds={seconds}"], [*tiny, "--profile-steps=8", "--seconds=0"]),
     }[part]
-    half = ["--half", "float16"] * (part == "encoder" and not options.rehearse)
+    half = ["--half", "bfloat16"] * (part == "encoder" and not options.rehearse)
     module, *flags = [*full, *half, *rehearsed * options.rehearse]
     return [sys.executable, "-m", f"benchmarks.{module}", *flags]
 
@@ -77,7 +78,11 @@ def main() -> None:
     parser.add_argument("cifar", help="a folder with train/CLASS/* and test/CLASS/*")
     parser.add_argument("--parts", nargs="+", choices=LIMITS, default=list(LIMITS))
     parser.add_argument("--output", type=Path, help="default: runs/accelerator or runs/rehearsal")
-    parser.add_argument("--torch-python", help="a Python that has PyTorch and transformers")
+    parser.add_argument(
+        "--torch-python",
+        default=sys.executable if all(map(find_spec, ("torch", "transformers"))) else None,
+        help="a Python that has PyTorch and transformers; by default this one, if it has",
+    )
     parser.add_argument("--weights", help="the encoder's; with PyTorch, by default random ones")
     parser.add_argument("--rehearse", action="store_true", help="at a tiny scale, on any device")
     options, deadline = parser.parse_args(), time.monotonic() + TOTAL

@@ -46,8 +46,11 @@ def compare(options: argparse.Namespace, scratch: Path) -> None:
         for n in options.batches
         if options.torch_python
     ]
-    ours = contender("`adsh_prg`", sys.executable, "jax_side")
-    compete([*rivals, ours], options.rounds, by_part=[ours])
+    ours = contender("`adsh_prg`", sys.executable, "jax_side", dtype="float32")
+    halved = []
+    if "bfloat16" in options.half:
+        halved.append(contender("`dtype=bfloat16`", sys.executable, "jax_side", dtype="bfloat16"))
+    compete([*rivals, ours, *halved], options.rounds, by_part=[ours])
 
     best = min(rivals or [ours], key=lambda rival: rival.median)
     reference = unit(np.load(scratch / f"{(rivals or [ours])[0].name}.npy"))
@@ -61,7 +64,7 @@ def compare(options: argparse.Namespace, scratch: Path) -> None:
                 f"{best.relative_to(each):.2f}",
                 f"{(unit(np.load(scratch / f'{each.name}.npy')) * reference).sum(1).min():.5f}",
             ]
-            for each in (*rivals, ours)
+            for each in (*rivals, ours, *halved)
         ),
     )
     achieved, peak = ours.facts["flops"] * options.photos / ours.median, ours.facts["peak_flops"]
@@ -85,7 +88,7 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=64)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--batches", type=int, nargs="+", default=[4, 16], help="PyTorch's")
-    parser.add_argument("--half", nargs="*", default=native_half_types(), help="its other dtypes")
+    parser.add_argument("--half", nargs="*", default=native_half_types(), help="further dtypes")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     os.environ.setdefault("CUDA_VISIBLE_DEVICES", "0")
     with tempfile.TemporaryDirectory() as scratch:

@@ -12,13 +12,11 @@ from adsh_prg import process
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.features.encoder import Encoder
 from adsh_prg.features.store import FeatureStore
-from adsh_prg.parallel.hardware import has_bfloat16
 from benchmarks import parts, worker
 
 
-def main(weights: str, photos: str, output: str, dtype: str = "") -> None:
+def main(weights: str, photos: str, output: str, dtype: str) -> None:
     process.keep_freed_memory()
-    dtype = dtype or ("bfloat16" if has_bfloat16(jax.devices()[0]) else "float32")
     encoder = Encoder.find(weights, Frame(), dtype)
     names = sorted(path.name for path in Path(photos).iterdir())
 

@@ -1,6 +1,5 @@
 """`transformers` on the same pixels, with loader workers and reduced JPEG decoding."""
 
-import os
 import platform
 from pathlib import Path
 from typing import Any
@@ -44,7 +43,7 @@ def main(weights: str, photos: str, output: str, dtype: str, batch: int) -> None
     kind = getattr(torch, dtype)
     model = transformers.AutoModel.from_pretrained(weights, dtype=kind).to(DEVICE).eval()
     on_gpu = DEVICE.type == "cuda"
-    workers = min(16, os.cpu_count() or 1) if on_gpu else 1
+    workers = min(16, worker.usable_cores()) if on_gpu else 1
     loader = DataLoader(
         Photos(photos), batch, num_workers=workers, persistent_workers=True, pin_memory=on_gpu
     )

@@ -31,9 +31,9 @@ def run(options: Namespace) -> None:
         f"{len(dataset.test.labels) if dataset.test else 0:,} test examples "
         f"in {len(dataset.class_names)} classes"
     )
-    decisive = "dtype" if dataset.encoder else "data.default_side"
-    if here[decisive] != there[decisive] and (dataset.encoder or not config.data.height):
+    side = "data.default_side"
+    if here[side] != there[side] and not (dataset.encoder or config.data.height):
         logger.warning(
-            f"this is for {decisive}={here[decisive]}, and a GPU or TPU would choose "
-            f"{there[decisive]}; to prepare for one, add --accelerator"
+            f"this is for {side}={here[side]}, and a GPU or TPU would choose {there[side]}; "
+            "to prepare for one, add --accelerator"
         )

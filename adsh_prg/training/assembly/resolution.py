@@ -19,7 +19,7 @@ from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.errors import UserError
 from adsh_prg.methods.registry import Factory, specimen
 from adsh_prg.models.weights.pretrained import Pretrained
-from adsh_prg.parallel.hardware import has_bfloat16
+from adsh_prg.parallel.hardware import all_have_bfloat16
 from adsh_prg.runs.record import Record
 from adsh_prg.training.assembly import pace
 from adsh_prg.training.assembly.data import embedded, load_data
@@ -69,7 +69,7 @@ class Resolution(Choices):
 
     @property
     def has_bfloat16(self) -> bool:
-        return all(map(has_bfloat16, jax.local_devices()))
+        return all_have_bfloat16()
 
     @property
     def evaluation_cost(self) -> float:
