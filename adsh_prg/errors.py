@@ -13,3 +13,9 @@ class Occupied(UserError):
 
 class Stopped(BaseException):
     """SIGTERM or Ctrl-C ended the work early. Like KeyboardInterrupt, it is no `Exception`."""
+
+
+def missing_package(error: ModuleNotFoundError) -> str:
+    """Some readers and writers are imported only where a file needs them."""
+    package = str(error.name).partition(".")[0].replace("_", "-")
+    return f"this needs the package {package}, which is not installed"

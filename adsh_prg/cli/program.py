@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from adsh_prg import __version__, process
 from adsh_prg.cli import flags, hosts
-from adsh_prg.errors import Stopped, UserError
+from adsh_prg.errors import Stopped, UserError, missing_package
 
 EXIT_FAILED = 1
 EXIT_STOPPED = 75  # EX_TEMPFAIL: run the same command again
@@ -80,6 +80,8 @@ def _explain(error: Exception) -> str | None:
         return f"the disk is full ({error}); free some space, and the same command continues"
     if isinstance(error, OSError):
         return str(error)
+    if isinstance(error, ModuleNotFoundError):
+        return missing_package(error)
     first_line = str(error).partition("\n")[0]
     if isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in first_line:
         return f"out of memory ({first_line}); lower batch_size, the image size or device_budget_gb"

@@ -45,14 +45,15 @@ def is_deep(image: Any) -> bool:
 
 def samples(image: Any, file: IO[bytes]) -> tuple[np.ndarray, np.ndarray | None]:
     """The values as [H, W, 1 or 3], with larger meaning brighter, and any opacity from 0 to 1."""
-    import imagecodecs
-    import tifffile
-
     file.seek(0)
     if image.format == "PNG":
+        import imagecodecs
+
         values = imagecodecs.png_decode(file.read())
         has_alpha = values.ndim == 3 and values.shape[-1] in (2, 4)
     else:
+        import tifffile
+
         with tifffile.TiffFile(file) as tiff:
             page = tiff.pages.first
             values = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()

@@ -3,18 +3,19 @@
 import contextlib
 import functools
 import itertools
-import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+import joblib
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from adsh_prg.data.images import depth
 from adsh_prg.data.images.frame import DEFAULT_SIDE, Frame
+from adsh_prg.errors import UserError, missing_package
 
 MAX_PIXELS = 170_000_000
 LARGEST_KEPT_SIDE = 96
@@ -70,7 +71,7 @@ def decode_chunks(
 
     length = length or int(np.clip(_CHUNK_BYTES // np.prod(frame.shape), 32, 256))
     remaining = iter(paths)
-    workers = ThreadPoolExecutor(min(16, os.cpu_count() or 1))
+    workers = ThreadPoolExecutor(min(16, joblib.cpu_count()))
     try:
         with _quiet_decoders():
             upcoming = workers.map(attempt, itertools.islice(remaining, length))
@@ -120,21 +121,37 @@ def _quiet_decoders() -> Iterator[None]:
         yield
 
 
+def _formats_for(file: IO[bytes]) -> list[str]:
+    """Pillow's own, and a further reader only for a file that may need it."""
+    start = file.read(12)
+    formats = [name for name in FORMATS if name != "HEIF"]
+    if start[4:8] == b"ftyp" and start[8:] not in (b"avif", b"avis"):
+        formats.append(_heif_reader())
+    if start[:2] in (b"II", b"MM"):
+        formats.append(_wide_tiff_reader())
+    return formats
+
+
 @functools.cache
-def _formats() -> tuple[str, ...]:
+def _heif_reader() -> str:
     import pillow_heif
 
     pillow_heif.register_heif_opener()
+    return "HEIF"
+
+
+@functools.cache
+def _wide_tiff_reader() -> str:
     wide = depth.WideTiff
     Image.register_open(wide.format, wide, lambda start: start[:2] in (b"II", b"MM"))
-    return (*FORMATS, wide.format)
+    return wide.format
 
 
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[tuple[Any, IO[bytes]]]:
     try:
         # Given a path, Pillow maps a plain TIFF into memory, and then garbles a rotated one.
-        with open(path, "rb") as file, Image.open(file, formats=_formats()) as image:
+        with open(path, "rb") as file, Image.open(file, formats=_formats_for(file)) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image, file
@@ -142,6 +159,8 @@ def _opened(path: Path) -> Iterator[tuple[Any, IO[bytes]]]:
         raise UnreadableImage(f"larger than the limit of {MAX_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
         raise UnreadableImage(f"not an image in a known format ({', '.join(FORMATS)})") from None
+    except ModuleNotFoundError as error:  # The file is not at fault, so it must not be skipped.
+        raise UserError(f"{path}: {missing_package(error)}") from error
     except Exception as error:  # A damaged file can make a decoder raise nearly anything.
         raise UnreadableImage(getattr(error, "strerror", None) or str(error)) from error
 
