@@ -1,6 +1,5 @@
 """FixMatch's views with Pillow, in DataLoader workers."""
 
-import os
 import random
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +8,8 @@ import numpy as np
 import torch
 from PIL import Image, ImageEnhance, ImageOps
 from torch.utils.data import DataLoader, Dataset, RandomSampler
+
+from benchmarks import worker
 
 
 def _affine(image: Image.Image, position: int, amount: float) -> Image.Image:
@@ -68,7 +69,7 @@ def batches(views: Views, batch_size: int, share_of_cores: float) -> Iterator[li
         views,
         batch_size,
         sampler=RandomSampler(views, replacement=True, num_samples=10**9),
-        num_workers=max(1, int((os.cpu_count() or 1) * share_of_cores)),
+        num_workers=max(1, int(worker.usable_cores() * share_of_cores)),
         pin_memory=torch.cuda.is_available(),
     )
     return iter(loader)

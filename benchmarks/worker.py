@@ -1,6 +1,7 @@
 """A contender's side of the benchmark: it takes steps when asked, and answers in JSON lines."""
 
 import json
+import os
 import resource
 import sys
 import time
@@ -18,6 +19,13 @@ def random_images(count: int, classes: int) -> tuple[np.ndarray, np.ndarray]:
     """CIFAR-shaped noise; a step costs the same whatever the pixels are."""
     images = np.random.default_rng(0).integers(0, 256, (count, 32, 32, 3), np.uint8)
     return images, np.arange(count, dtype=np.int32) % classes
+
+
+def usable_cores() -> int:
+    """A scheduler may grant fewer than the machine has."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def host_peak_bytes() -> int:

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import hashlib
 import itertools
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
@@ -12,6 +11,7 @@ from typing import Any, Self
 import flax.traverse_util
 import jax
 import jax.numpy as jnp
+import joblib
 import numpy as np
 
 from adsh_prg.data.images.frame import Frame
@@ -107,5 +107,5 @@ def _streams() -> tuple[list[Any], int]:
     devices = jax.local_devices()
     if jax.default_backend() != "cpu":
         return devices * 2, _ACCELERATOR_BATCH  # One copies while the other computes.
-    cores = min(_MOST_CPU_STREAMS, os.cpu_count() or 1)
+    cores = min(_MOST_CPU_STREAMS, joblib.cpu_count())
     return devices * max(1, cores // len(devices)), 1

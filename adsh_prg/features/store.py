@@ -11,10 +11,12 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import jax
+import joblib
 import numpy as np
 
 from adsh_prg.data import cache
@@ -31,6 +33,7 @@ CREATE TABLE IF NOT EXISTS files (stamp PRIMARY KEY, content) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS features (content PRIMARY KEY, pixels, note, vector, checksum);
 """
 _STAMPS_PER_COMMIT = 4096
+_MOST_READERS = 16
 
 
 class _Entry(NamedTuple):
@@ -118,19 +121,22 @@ class FeatureStore:
 
     def _contents(self, index: sqlite3.Connection, paths: Sequence[str]) -> list[bytes | None]:
         """Each file's key. One that cannot be opened has none, and fails again when decoded."""
-        keys: list[bytes | None] = []
-        for start in range(0, len(paths), _STAMPS_PER_COMMIT):
-            new = []
-            for path in paths[start : start + _STAMPS_PER_COMMIT]:
-                stamp = file_stamp(path)
-                known = index.execute("SELECT content FROM files WHERE stamp = ?", [stamp])
-                (key,) = known.fetchone() or (None,)
-                if key is None:
-                    with contextlib.suppress(OSError), open(path, "rb") as file:
-                        key = hashlib.file_digest(file, "sha256").digest()[:16]
-                        new.append((stamp, key))
-                keys.append(key)
-            self._keep(index, "REPLACE INTO files VALUES (?, ?)", new)
+        stamps, query = list(map(file_stamp, paths)), "SELECT content FROM files WHERE stamp = ?"
+        rows = (index.execute(query, [stamp]).fetchone() for stamp in stamps)
+        keys = [row[0] if row else None for row in rows]
+        new = [at for at, key in enumerate(keys) if key is None]
+        with (
+            ThreadPoolExecutor(min(_MOST_READERS, joblib.cpu_count())) as readers,
+            reported(len(new), "file", "reading") as advance,
+        ):
+            for start in range(0, len(new), _STAMPS_PER_COMMIT):
+                part = new[start : start + _STAMPS_PER_COMMIT]
+                found = readers.map(_file_content, [paths[at] for at in part])
+                for at, key in zip(part, found, strict=True):
+                    keys[at] = key
+                    advance(1)
+                read = [(stamps[at], keys[at]) for at in part if keys[at]]
+                self._keep(index, "REPLACE INTO files VALUES (?, ?)", read)
         return keys
 
     def _look_up(
@@ -167,6 +173,14 @@ class FeatureStore:
 
 def _content(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
+
+
+def _file_content(path: str) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()[:16]
+    except OSError:
+        return None
 
 
 def _place(entry: _Entry, at: int, found: Decoded) -> None:

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save_file
 from scipy import special
 from sklearn.datasets import load_sample_images
 
+from adsh_prg import progress
 from adsh_prg.config import load_config
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.errors import UserError
@@ -140,3 +141,18 @@ def test_a_transformer_fine_tunes_only_its_last_blocks(tmp_path):
         for number in range(4)
     ]
     assert kept == [True, True, True, False]
+
+
+def test_new_files_are_hashed_once_and_with_progress(tmp_path, monkeypatch, caplog):
+    home, names = frozen.write_project(tmp_path), ["red00.png", "red01.png", "gone.png"]
+    encoder = Encoder.find(str(home / "encoder"), Frame(28, 28), "float32")
+    monkeypatch.setattr(progress, "_SECONDS_PER_LINE", 0)
+    caplog.set_level("INFO", "adsh_prg")
+    first = FeatureStore(home / "cache", encoder).load(home / "photos", names, encoder.frame)
+    assert "reading: 2 of 3 files" in caplog.text
+    assert first.rows.tolist() == [0, 1, -1]
+
+    caplog.clear()
+    again = FeatureStore(home / "cache", encoder).load(home / "photos", names, encoder.frame)
+    assert "reading" not in caplog.text
+    np.testing.assert_array_equal(again.inputs, first.inputs)
