@@ -4,6 +4,7 @@ import contextlib
 import json
 import mimetypes
 import os
+import re
 import secrets
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -48,6 +49,12 @@ def check_output(path: str | Path, overwrite: bool, suffixes: Sequence[str]) -> 
     if not path.parent.is_dir():
         raise UserError(f"the folder {path.parent} does not exist")
     return path
+
+
+def require_local(folder: str | Path, name: str, advice: str = "") -> None:
+    """`Path` would take gs://bucket for a local folder called "gs:". One letter is a drive."""
+    if found := re.match(r"([a-zA-Z][\w+]+):[/\\]", str(folder)):
+        raise UserError(f"{name} must be a local folder, and {found[1]}:// is none{advice}")
 
 
 def write_json(path: Path, value: Any, indent: int | None = 2) -> None:

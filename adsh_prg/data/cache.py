@@ -12,7 +12,7 @@ import numpy as np
 
 from adsh_prg.data.dataset import Dataset, Examples, digest
 from adsh_prg.errors import UserError
-from adsh_prg.files import write_json
+from adsh_prg.files import require_local, write_json
 from adsh_prg.locks import can_lock, exclusive
 from adsh_prg.progress import logger
 
@@ -21,7 +21,9 @@ FORMAT_VERSION = 1
 
 def cache_root(configured: str) -> Path:
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(configured or os.environ.get("ADSH_PRG_CACHE") or home / "adsh_prg").expanduser()
+    root = Path(configured or os.environ.get("ADSH_PRG_CACHE") or home / "adsh_prg")
+    require_local(root, "data.cache_dir")
+    return root.expanduser()
 
 
 def is_writable(path: Path) -> bool:

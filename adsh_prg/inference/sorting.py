@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from adsh_prg.errors import UserError
+from adsh_prg.files import require_local
 
 _WITHOUT_LABEL = "unlabeled"
 # What some file system refuses, hides or drops: signs, Windows's devices, and dots at the ends.
@@ -18,6 +19,7 @@ _LONGEST_NAME = 200  # bytes
 
 class Sorter:
     def __init__(self, folder: Path, class_names: Sequence[str], sources: Sequence[str]) -> None:
+        require_local(folder, "--sort-into")
         if folder.exists() and not folder.is_dir():
             raise UserError(f"--sort-into {folder} is a file; give a folder")
         for source in sources:

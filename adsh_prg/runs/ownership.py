@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from adsh_prg.errors import Occupied
+from adsh_prg.files import require_local
 from adsh_prg.runs.folder import KEYS
 
 CORRECTIONS = "review.csv"  # These labels outlive each model in the folder.
@@ -29,9 +30,11 @@ _MARKS = {
     "history.json": "format_version",
 }
 _SWEEP_NAMES = ("sweep.json", "table.md", "table.csv", "table.tex", *_REPORT)
+_BUCKET_ADVICE = "; train and sweep keep checkpoints in a bucket with --config.checkpoint_dir"
 
 
 def require_free_for_run(folder: Path) -> None:
+    require_local(folder, "--workdir", _BUCKET_ADVICE)
     if _wrote(folder, ["sweep"]):
         raise Occupied(f"{folder} holds a sweep; use another --workdir")
     marks = ("checkpoints/*/notes/metadata", f"{READY}/config.json")
@@ -44,6 +47,7 @@ def require_free_for_run(folder: Path) -> None:
 
 
 def require_free_for_sweep(folder: Path) -> None:
+    require_local(folder, "--workdir", _BUCKET_ADVICE)
     if _wrote(folder, ["config"]):
         raise Occupied(f"{folder} holds a single run; use another --workdir")
     if not _wrote(folder, ["sweep"]):
