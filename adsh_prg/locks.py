@@ -34,14 +34,14 @@ def can_lock(folder: Path) -> bool:
     probe = folder / f".{secrets.token_hex(6)}.lock"
     try:
         with _lock(probe, wait=False):
-            probe.unlink(missing_ok=True)
+            return True
     except OSError as error:
         if error.errno not in _UNSUPPORTED:
             raise
-        probe.unlink(missing_ok=True)
         logger.warning(f"{folder} has no file locks, so start only one command on it at a time")
         return False
-    return True
+    finally:
+        probe.unlink(missing_ok=True)  # Windows deletes no file that is still open.
 
 
 def _lock(path: Path, wait: bool) -> filelock.BaseFileLock:

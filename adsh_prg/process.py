@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import io
 import logging
 import math
 import os
@@ -48,6 +49,8 @@ def cache_compilations(folder: os.PathLike[str]) -> None:
         os.makedirs(folder, exist_ok=True)
     if os.path.isdir(folder):
         jax.config.update("jax_compilation_cache_dir", os.fspath(folder))
+        # XLA's autotuning cache would write to a read-only folder, and race between processes.
+        jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
         worth_keeping = 0 if os.access(folder, os.W_OK) else math.inf
         jax.config.update("jax_persistent_cache_min_compile_time_secs", worth_keeping)
 
@@ -69,6 +72,9 @@ class _Console(logging.Handler):
 
 
 def log_to_console() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # On Windows a pipe has a legacy code page.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     logger.handlers = [_Console()]
     logger.setLevel(logging.INFO)
     logger.propagate = False

@@ -47,9 +47,14 @@ class Retraining:
             self._busy.release()
 
     def _fit(self) -> None:
-        options: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
         said = []
-        with subprocess.Popen(self._command(), **options) as process:
+        with subprocess.Popen(
+            self._command(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        ) as process:
             self._process = process
             for line in process.stdout or ():
                 said.append(line)

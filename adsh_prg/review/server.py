@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import mimetypes
 import secrets
 import socket
 import warnings
@@ -21,6 +22,12 @@ from adsh_prg.review.session import Session
 _HOST = "127.0.0.1"
 _SIDES = {"small": 320, "large": 1600}
 _LARGEST_REQUEST = 2**26
+_PAGE_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
     "Referrer-Policy": "no-referrer",
@@ -48,6 +55,9 @@ def serving(session: Session, port: int) -> Iterator[tuple[BaseWSGIServer, str]]
 
 
 def make_app(session: Session, token: str) -> flask.Flask:
+    # Windows's registry may call a script plain text, and a browser then refuses to run it.
+    for suffix, kind in _PAGE_TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app = flask.Flask(__name__, f"/{token}/page", "page")
     app.config.update(TRUSTED_HOSTS=[_HOST, "localhost"], MAX_CONTENT_LENGTH=_LARGEST_REQUEST)
     app.register_blueprint(_routes(session), url_prefix=f"/{token}")

@@ -105,6 +105,12 @@ def test_several_processes_keep_no_compiled_programs(monkeypatch, tmp_path, in_c
     assert values["jax_compilation_cache_dir"] == (None if in_cluster else str(tmp_path))
 
 
+def test_xla_keeps_no_cache_of_its_own_inside_ours():
+    """Its autotuning cache would be written by every process, even to a read-only folder."""
+    assert jax.config.values["jax_compilation_cache_dir"]
+    assert jax.config.values["jax_persistent_cache_enable_xla_caches"] == "none"
+
+
 @pytest.mark.parametrize(("visible", "expected"), [("2", [0]), ("0,1,2,3", None), ("", None)])
 def test_a_slurm_task_that_is_bound_to_one_gpu_takes_that_one(monkeypatch, visible, expected):
     asked = {}

@@ -40,7 +40,7 @@ def run(options: Namespace) -> None:
     from adsh_prg.training.fit import fit
 
     if not fit(config, workdir):
-        name = shlex.quote(str(workdir))
+        name = shlex.quote(workdir.as_posix())
         logger.info(
             "\nThe images are embedded, and a model needs labels of two classes. Add them with\n"
             f"  adsh-prg review {name}\nor fill in the label column that this writes, and repeat "

@@ -1,7 +1,6 @@
 """look at the photos, label them and retrain, in a local page"""
 
 import contextlib
-import webbrowser
 from argparse import ArgumentParser, Namespace
 
 from adsh_prg.cli import flags
@@ -17,6 +16,7 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     if not 0 <= options.port < 2**16:
         raise UserError(f"--port must be from 0 to 65535, not {options.port}")
+    from adsh_prg.review.browser import open_in_browser
     from adsh_prg.review.server import serving
     from adsh_prg.review.session import Session
 
@@ -24,6 +24,6 @@ def run(options: Namespace) -> None:
     with serving(session, options.port) as (server, url):
         print(f"Review at {url}\nLabels are saved as you give them. Ctrl-C ends it.", flush=True)
         if not options.no_browser:
-            webbrowser.open(url)
+            open_in_browser(url)
         with contextlib.suppress(Stopped):
             server.serve_forever()

@@ -25,7 +25,7 @@ class FileIndex:
     def find(self, written: str, label_file: Path) -> list[int]:
         """The positions that fit the strictest reading that fits any. Several are ambiguous."""
         path = posixpath.normpath(written.replace("\\", "/"))
-        beside_file = clean(os.path.relpath(label_file.absolute().parent / path, self._root))
+        beside_file = self._below_root(label_file.absolute().parent / path)
         exact = self._table(_as_is)
         if fits := {at for name in (written, path, beside_file) for at in exact.get(name, [])}:
             return sorted(fits)
@@ -44,6 +44,13 @@ class FileIndex:
     def find_exactly(self, path: str) -> list[int]:
         """A deleted image's row must not pass to another of a similar name."""
         return self._table(_as_is).get(path, [])
+
+    def _below_root(self, path: Path) -> str:
+        """With forward slashes, as the names have them."""
+        try:
+            return clean(os.path.relpath(path, self._root)).replace(os.path.sep, "/")
+        except ValueError:  # Windows has no relative path to another drive.
+            return ""
 
     def _elsewhere(self, path: str) -> list[int]:
         """An absolute path or a URL means the image whose own path is the longest end of it."""

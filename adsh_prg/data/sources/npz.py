@@ -39,7 +39,11 @@ def load_npz(path: Path, cache_root: Path, frame: Frame) -> Dataset:
 
 def _build(draft: Path, path: Path, frame: Frame) -> None:
     unpacked = draft / "unpacked"
-    arrays = _unpack(path, unpacked)
+    _convert(_unpack(path, unpacked), draft, frame)
+    shutil.rmtree(unpacked)  # only now, since Windows deletes no file that is still mapped
+
+
+def _convert(arrays: dict[str, np.ndarray], draft: Path, frame: Frame) -> None:
     parts = ["train", "test"] if {"x_test", "y_test"} & set(arrays) else ["train"]
     for name in (f"{axis}_{part}" for part in parts for axis in "xy"):
         if name not in arrays:
@@ -61,7 +65,6 @@ def _build(draft: Path, path: Path, frame: Frame) -> None:
         name = f"x_{part}"
         own = scale if part == "train" else pixel_scale(name, inputs[name], frame, scale)
         cache.write_part(draft, part, converted(name, inputs[name], frame, own), labels[part])
-    shutil.rmtree(unpacked)
 
     warnings = []
     if unused := [name for name in arrays if name not in _ARRAYS]:

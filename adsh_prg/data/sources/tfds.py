@@ -26,7 +26,7 @@ def load_tfds(name: str, cache_root: Path, frame: Frame, archive: str) -> Datase
     entry = cache_root / "tfds" / (re.sub(r"[/:*]", "+", name) + frame.suffix)
     dataset = cache.cached(entry, lambda draft: _prepare(draft, name, frame, archive, cache_root))
     if (entry / WARNING_FILE).exists():
-        logger.warning(f"{entry}: {(entry / WARNING_FILE).read_text()}")
+        logger.warning(f"{entry}: {(entry / WARNING_FILE).read_text('utf-8')}")
     return dataset
 
 
@@ -60,5 +60,5 @@ def _prepare(draft: Path, name: str, frame: Frame, archive: str, cache_root: Pat
     )
     if worker.returncode:
         report = draft / ERROR_FILE
-        reason = report.read_text() if report.exists() else f"exit code {worker.returncode}"
+        reason = report.read_text("utf-8") if report.exists() else f"exit code {worker.returncode}"
         raise UserError(f"cannot prepare tfds:{name}: {reason}")

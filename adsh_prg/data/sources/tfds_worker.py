@@ -105,7 +105,8 @@ def _route_downloads(archive: str, draft: Path) -> None:
             if published and tfds.download.checksums.compute_url_info(path) != published:
                 (draft / WARNING_FILE).write_text(
                     f"made from {Path(location).name}, whose checksum is not the published one; "
-                    "results may differ from those on the original data"
+                    "results may differ from those on the original data",
+                    "utf-8",
                 )
             return path
 
@@ -163,7 +164,7 @@ def main() -> None:
         prepare(draft, job["name"], Frame(**job["frame"]), job["archive"])
     except BaseException as error:
         kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
-        (draft / ERROR_FILE).write_text(kind + " ".join(str(error).split())[:600])
+        (draft / ERROR_FILE).write_text(kind + " ".join(str(error).split())[:600], "utf-8")
         os._exit(1)  # Without waiting for other downloads.
 
 

@@ -1,10 +1,10 @@
 """Refuses a run that cannot fit, before anything of its size is allocated."""
 
-import os
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import psutil
 
 from adsh_prg.core import network
 from adsh_prg.core.state import Variables
@@ -44,4 +44,4 @@ def require_memory(experiment: Experiment) -> None:
 
 def _device_bytes() -> int:
     on_device = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
-    return on_device or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return on_device or psutil.virtual_memory().total
