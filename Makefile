@@ -5,8 +5,12 @@ ACCELERATOR ?=
 # CI pins every version with `PINS=constraints.txt`.
 PINS ?=
 PIP := $(BIN)/python -m pip install --quiet $(if $(PINS),--constraint $(PINS))
+JAX ?=
+NEWEST := .venv-3.12$(if $(JAX),-jax$(JAX))
+NEWEST_TESTS := tests/core tests/parallel tests/released tests/inference/test_outputs.py \
+	tests/inference/test_frozen.py::test_both_exports_and_embedded_features_agree_with_predict
 
-.PHONY: install demo test test-slow test-hub test-browser lint bench accelerator-check accuracy pins
+.PHONY: install demo test test-slow test-hub test-browser test-newest lint bench accelerator-check accuracy long-runs pins
 
 install: .venv/has-tfds $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 
@@ -27,6 +31,10 @@ test-browser: .venv/has-dev .venv/has-browser
 	@command -v "$${CHROMIUM:-chromium}" || (apt-get update -qq && apt-get install -y -qq chromium)
 	$(BIN)/pytest -m browser tests/review
 
+# Python 3.11 gets JAX 0.10. This is Python 3.12 with the newest JAX, or with `JAX=0.11.2`.
+test-newest: $(NEWEST)/has-dev
+	$(NEWEST)/bin/pytest -n 2 --dist worksteal -m 'not hub and not browser' $(NEWEST_TESTS)
+
 lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -45,6 +53,9 @@ accelerator-check: .venv/has-core .venv/torch/has-transformers $(if $(ACCELERATO
 
 accuracy: .venv/has-tfds
 	$(BIN)/python -m benchmarks.leaderboard $(ACCURACY_FLAGS)
+
+long-runs: .venv/has-tfds
+	$(BIN)/python -m benchmarks.long $(LONG_FLAGS)
 
 .venv/torch/has-transformers: | $(BIN)/python
 	$(PYTHON) -m venv .venv/torch
@@ -67,3 +78,13 @@ $(BIN)/python:
 .venv/has-%: setup.cfg | $(BIN)/python
 	$(PIP) --editable '.[$*]'
 	@touch .venv/has-core $@
+
+# Python 3.12 comes from the PATH, or else from conda-forge.
+$(NEWEST)/bin/python:
+	if python3.12 -c ''; then python3.12 -m venv $(NEWEST); \
+	else micromamba create --yes --quiet --prefix "$(CURDIR)/$(NEWEST)" -c conda-forge python=3.12 pip; fi
+
+$(NEWEST)/has-dev: setup.cfg | $(NEWEST)/bin/python
+	$(NEWEST)/bin/python -m pip install --quiet --editable '.[dev]' \
+		$(if $(JAX),jax==$(JAX),$(if $(PINS),--constraint $(PINS)))
+	@touch $@

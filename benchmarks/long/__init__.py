@@ -1,0 +1,1 @@
+"""Adsh and PRG in runs that draw the pool many times over. `make long-runs` runs it."""
