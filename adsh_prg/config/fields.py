@@ -39,6 +39,7 @@ _SIZES = {  # depth and width
     "wide_resnet": (28, 2),
     "resnet": (18, 1),
     "convnet": (4, 1),
+    "whitened": (3, 1),
     "mlp": (2, 2),
     "linear": (1, 1),
     "vit": (12, 12),

@@ -1,4 +1,4 @@
-"""`cifar10_mnar` on a folder: a profile, or two methods for as many steps as fit."""
+"""CIFAR-10 from a folder: a profile of the main job, or `cifar10_fast` for as long as fits."""
 
 import argparse
 import json
@@ -19,29 +19,29 @@ from adsh_prg.progress import logger
 from adsh_prg.training.assembly.resolution import Resolution
 from adsh_prg.training.run import train
 from benchmarks.contest import print_table
-from benchmarks.leaderboard.entries import ENTRIES
+from benchmarks.long.tasks import ROWS
 
 _LEAST_SECONDS = 10  # of steps, in each run
-SETTINGS = {
-    "`fixmatch`": {"method": "fixmatch"},
-    "recommended": ENTRIES["recommended"][0],
-}
+RECIPES: dict[str, dict[str, Any]] = {"cifar10_mnar": {}, "cifar10_fast": {"model.width": 8}}
+SETTINGS = {"`fixmatch`": ROWS["fixmatch"], "recommended": ROWS["recommended"]}
 
 
-def config_of(options: argparse.Namespace, steps: int, fields: dict[str, Any]) -> ConfigDict:
+def config_of(
+    recipe: str, options: argparse.Namespace, steps: int, fields: dict[str, Any]
+) -> ConfigDict:
     periods = dict.fromkeys(("eval_every", "checkpoint_every"), steps)
     periods |= dict.fromkeys(("log_every", "refresh.every"), min(512, steps // 4))
     own = {"data.source": options.cifar, "steps": steps, **periods, **json.loads(options.fields)}
-    return load_config("cifar10_mnar", fields | own)
+    return load_config(recipe, RECIPES[recipe] | fields | own)
 
 
-def profile(options: argparse.Namespace) -> dict[str, float]:
+def profile(recipe: str, options: argparse.Namespace) -> dict[str, float]:
     """Also returns the pace, and what a run costs beside its steps once the images are cached."""
-    record = options.workdir / "pace.json"
+    record = options.workdir / f"{recipe}.json"
     if not record.exists():
-        config = config_of(options, options.profile_steps, SETTINGS["recommended"])
+        config = config_of(recipe, options, options.profile_steps, {})
         dataset, began = Resolution(config).dataset, time.monotonic()
-        summary = train(config, options.workdir / "profiled", dataset, profile=True)
+        summary = train(config, options.workdir / recipe, dataset, profile=True)
         rate = summary["steps_per_second"]
         overhead = time.monotonic() - began - config.steps / rate
         record.write_text(json.dumps({"rate": rate, "overhead": overhead}))
@@ -49,18 +49,18 @@ def profile(options: argparse.Namespace) -> dict[str, float]:
 
 
 def compare(options: argparse.Namespace) -> None:
-    deadline, pace = time.monotonic() + options.seconds, profile(options)
+    deadline, pace = time.monotonic() + options.seconds, profile("cifar10_fast", options)
     each = (deadline - time.monotonic()) / len(SETTINGS) - pace["overhead"]
     if options.seconds and each < _LEAST_SECONDS:
         raise UserError(f"too little time is left beside {pace['overhead']:.0f} s to start a run")
     steps, rows = max(options.profile_steps, int(0.9 * each * pace["rate"])), []
     for name, fields in SETTINGS.items():
         folder = options.workdir / f"{name.strip('`')}-{steps}"
-        summary = train(config_of(options, steps, fields), folder)
+        summary = train(config_of("cifar10_fast", options, steps, fields), folder)
         rate = f"{summary['steps_per_second']:.1f}"
         rows.append([name, f"{steps:,}", rate, f"{100 * summary['balanced_accuracy']:.1f}"])
         print(f"{name}: {rows[-1][-1]}% after {steps:,} steps", flush=True)
-    print(f"\n`cadr` 20 on {jax.devices()[0].device_kind}\n")
+    print(f"\n`cifar10_fast` on {jax.devices()[0].device_kind}\n")
     print_table(["", "steps", "steps a second", "balanced accuracy"], rows)
 
 
@@ -76,8 +76,9 @@ def main() -> None:
     process.keep_freed_memory()
     process.cache_compilations(cache_root("") / "compiled")
     if options.seconds is None:
-        rate = profile(options)["rate"]
-        print(f"{rate:.1f} steps a second; the trace is in {options.workdir}/profiled/profile\n")
+        rate = profile("cifar10_mnar", options)["rate"]
+        trace = options.workdir / "cifar10_mnar" / "profile"
+        print(f"{rate:.1f} steps a second; the trace is in {trace}\n")
     else:
         compare(options)
 

@@ -22,6 +22,7 @@ SIZES = {
     "wide_resnet": {"depth": 10, "width": 1},
     "resnet": {"input_size": 20},
     "convnet": {"depth": 3},
+    "whitened": {"depth": 4},
     "vit": {"depth": 2, "width": 2, "input_size": 32},
     "dinov2": {"depth": 2, "width": 1},
 }

@@ -4,9 +4,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from sklearn.datasets import load_sample_image
 
 from adsh_prg.models.backbones.convnet import ConvNet
 from adsh_prg.models.backbones.resnet import ResNet
+from adsh_prg.models.backbones.whitened import WhitenedNet, decorrelate_patches
 from adsh_prg.models.backbones.wide_resnet import WideResNet
 from adsh_prg.models.batch_norm import NormAct
 from adsh_prg.models.convolution import convolve, convolve_on_cpu, convolve_patches
@@ -29,11 +31,30 @@ def test_wide_resnets_have_their_published_size(network, millions):
 
 
 @pytest.mark.parametrize("shape", [(8, 8, 1), (37, 21, 3), (1, 1, 3)])
-@pytest.mark.parametrize("kind", [ConvNet, WideResNet])
+@pytest.mark.parametrize("kind", [ConvNet, WhitenedNet, WideResNet])
 def test_any_input_gives_float32_logits(kind, shape):
     (logits, _), variables = shapes_of(kind(7, jnp.bfloat16, depth=10, width=1), shape)
     chex.assert_shape(logits, (2, 7))
     chex.assert_type([logits, *jax.tree.leaves(variables)], jnp.float32)
+
+
+def test_a_patch_is_taken_apart_into_its_mean_and_its_differences():
+    patch = np.array([[1.0, 2.0], [3.0, 8.0]], np.float32).reshape(1, 2, 2, 1)
+    # Half of: the sum, left minus right, top minus bottom, and one diagonal minus the other.
+    expected = [7, -3, -4, 2, -7, 3, 4, -2]
+    np.testing.assert_allclose(decorrelate_patches(patch, 2).ravel(), expected, atol=1e-6)
+
+
+def test_the_fixed_filters_decorrelate_a_photo():
+    photo = load_sample_image("china.jpg")[None, :424:4, ::4].astype(np.float32)
+    pixels = photo.reshape(53, 2, 80, 2, 3).swapaxes(1, 2).reshape(-1, 12)
+    components = np.reshape(decorrelate_patches(photo, 2), (-1, 24))[:, :12]
+
+    def mean_correlation(columns):
+        return np.abs(np.corrcoef(columns.T)[np.triu_indices(12, 1)]).mean()
+
+    assert mean_correlation(pixels) > 0.8
+    assert mean_correlation(components) < 0.1
 
 
 @pytest.mark.parametrize("slope", [0.0, 0.1, 1.0])

@@ -7,12 +7,14 @@ from adsh_prg.models.backbones.linear import Linear
 from adsh_prg.models.backbones.mlp import Mlp
 from adsh_prg.models.backbones.resnet import ResNet
 from adsh_prg.models.backbones.vit import Dinov2, ViT
+from adsh_prg.models.backbones.whitened import WhitenedNet
 from adsh_prg.models.backbones.wide_resnet import WideResNet
 
 NETWORKS: dict[str, Any] = {
     "wide_resnet": WideResNet,
     "resnet": ResNet,
     "convnet": ConvNet,
+    "whitened": WhitenedNet,
     "mlp": Mlp,
     "linear": Linear,
     "vit": ViT,
