@@ -14,6 +14,6 @@ def test_the_rehearsal_runs_every_part_and_keeps_each_result(tmp_path):
     output = tiny.command([cifar, *flags, "--rehearse"], **check)
     for said in ("| yes |", "| ms a step", "| photos a second", "| recommended | 8 |"):
         assert said in output
-    assert list(tmp_path.glob("out/profiled/profile/**/*.xplane.pb"))
+    assert list(tmp_path.glob("out/cifar10_mnar/profile/**/*.xplane.pb"))
     assert len(list(tmp_path.glob("out/*.md"))) == 5
     assert tiny.command([cifar, *flags, "--rehearse"], **check).count("| recommended | 8 |") == 1

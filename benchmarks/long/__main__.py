@@ -59,7 +59,9 @@ def main() -> None:
 
     finished = {TASKS[name].title: runs for name in names if (runs := run_task(name, options))}
     if len(finished) < len(names):
-        sys.exit("Some runs were left out. Once they have ended, repeat the command for the tables.")
+        sys.exit(
+            "Some runs were left out. Once they have ended, repeat the command for the tables."
+        )
     for title, runs in finished.items():
         print(f"## {title}\n")
         display.print_scores(runs)
