@@ -56,8 +56,8 @@ def serving(session: Session, port: int) -> Iterator[tuple[BaseWSGIServer, str]]
 
 def make_app(session: Session, token: str) -> flask.Flask:
     # Windows's registry may call a script plain text, and a browser then refuses to run it.
-    for suffix, kind in _PAGE_TYPES.items():
-        mimetypes.add_type(kind, suffix)
+    for suffix, media_type in _PAGE_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app = flask.Flask(__name__, f"/{token}/page", "page")
     app.config.update(TRUSTED_HOSTS=[_HOST, "localhost"], MAX_CONTENT_LENGTH=_LARGEST_REQUEST)
     app.register_blueprint(_routes(session), url_prefix=f"/{token}")
