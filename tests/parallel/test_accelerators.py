@@ -10,7 +10,7 @@ import numpy as np
 import optax
 import pytest
 import tiny
-from jax.sharding import AbstractMesh, PartitionSpec
+from jax.sharding import AbstractMesh, AxisType, PartitionSpec
 
 from adsh_prg import core, methods, process
 from adsh_prg.augment.views import ImageViews
@@ -31,7 +31,7 @@ def traced_step():
     state = jax.eval_shape(learner.init, jax.random.key(0), images[:1], None, scaling)
     split = jax.shard_map(
         learner.step,
-        mesh=AbstractMesh((8,), ("devices",)),
+        mesh=AbstractMesh((8,), ("devices",), (AxisType.Auto,)),
         in_specs=(PartitionSpec(), PartitionSpec("devices")),
         out_specs=PartitionSpec(),
         check_vma=False,
