@@ -17,8 +17,8 @@ from adsh_prg.parallel import hardware
 
 
 def rounded_products(text):
-    """The lines of a lowered program that multiply float32 matrices without full precision."""
-    products = re.findall(r".*stablehlo\.(?:dot_general|convolution).*xf32>.*", text)
+    """The operations of a lowered program that multiply float32 matrices without full precision."""
+    products = re.findall(r"stablehlo\.(?:dot_general|convolution).*xf32>.*", text)
     return [line for line in products if "HIGHEST" not in line]
 
 
