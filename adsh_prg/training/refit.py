@@ -81,8 +81,9 @@ def balanced_head(features: np.ndarray, labels: np.ndarray, seed: int) -> dict[s
     _, spread, weights = spread_labels(graph, labels, labels.max() + 1, _SPREADING, _LABEL_WEIGHT)
     mean, std = features.mean(0), features.std(0)
     scale = std + (_LEAST_SPREAD * std.mean() or 1)
-    model = LogisticRegression(C=1 / _WEIGHT_DECAY, tol=1e-3, max_iter=1000)
-    model.fit((features - mean) / scale, spread, weights / weights.sum())
+    # The weights' sum sets the penalty, since scikit-learn 1.10 renames the argument for it.
+    model = LogisticRegression(tol=1e-3, max_iter=1000)
+    model.fit((features - mean) / scale, spread, weights / weights.sum() / _WEIGHT_DECAY)
     kernel = model.coef_.T / scale[:, None]
     bias = model.intercept_ - mean @ kernel
     if len(bias) == 1:  # Of two classes, scikit-learn holds the first at 0.

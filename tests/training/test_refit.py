@@ -32,6 +32,7 @@ def clusters(label_counts, size=60):
     return np.float32(features), np.where(is_given, truth, -1), truth
 
 
+@pytest.mark.filterwarnings("error::FutureWarning")
 @pytest.mark.parametrize("label_counts", [(30, 1), (30, 4, 1)])
 def test_one_label_wins_its_whole_cluster(label_counts):
     features, labels, truth = clusters(label_counts)
