@@ -54,7 +54,7 @@ def check_output(path: str | Path, overwrite: bool, suffixes: Sequence[str]) -> 
 def require_local(folder: str | Path, name: str, advice: str = "") -> None:
     """`Path` would take gs://bucket for a local folder called "gs:". One letter is a drive."""
     if found := re.match(r"([a-zA-Z][\w+]+):[/\\]", str(folder)):
-        raise UserError(f"{name} must be a local folder, and {found[1]}:// is none{advice}")
+        raise UserError(f"{name} must be a local folder, not a {found[1]}:// address{advice}")
 
 
 def write_json(path: Path, value: Any, indent: int | None = 2) -> None:

@@ -9,7 +9,8 @@ def test_the_rehearsal_runs_every_part_and_keeps_each_result(tmp_path):
     names = [f"train/{label}/{label}-{n}.png" for label in "ab" for n in range(21)]
     cifar = photos.write_images(tmp_path / "cifar", *names, "test/a/x.png", "test/b/y.png")
     flags = [f"--output={tmp_path}/out", f"--weights={weights.write_dinov2(tmp_path / 'dino')}"]
-    check = {"module": "benchmarks.accelerator"}
+    tiny.hide_optional_packages(tmp_path)
+    check = {"module": "benchmarks.accelerator", "cwd": tmp_path}
     assert "finds no accelerator" in tiny.command([cifar, *flags], code=1, **check)
     output = tiny.command([cifar, *flags, "--rehearse"], **check)
     for said in ("| yes |", "| ms a step", "| photos a second", "| recommended | 8 |"):

@@ -18,6 +18,7 @@ import pytest
 import tiny
 from PIL import Image
 
+from adsh_prg.cli import program
 from adsh_prg.data.images import files
 from adsh_prg.data.labels import file_index
 from adsh_prg.errors import UserError
@@ -27,8 +28,6 @@ from adsh_prg.review.browser import open_in_browser
 from adsh_prg.review.retraining import Retraining
 from adsh_prg.review.server import make_app
 from adsh_prg.review.session import Session
-
-OPTIONAL = ("pillow_heif", "tifffile", "imagecodecs", "openpyxl", "flask")
 
 
 def is_in_use(path):
@@ -128,9 +127,8 @@ def test_review_waits_for_no_browser_and_starts_no_console_one(monkeypatch, name
     closed.set()
 
 
-def test_ordinary_photos_need_none_of_the_further_readers(tmp_path, monkeypatch):
-    for name in OPTIONAL:
-        (tmp_path / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
+def test_ordinary_photos_need_none_of_the_further_readers(tmp_path):
+    tiny.hide_optional_packages(tmp_path)
     folder = photos.write_images(tmp_path / "photos", "a/1.png", "b/2.png")
     Image.fromarray(photos.pixels_of("3")).save(folder / "a/3.jpg")
     Image.fromarray(photos.pixels_of("4")).save(folder / "b/4.tif")
@@ -140,6 +138,25 @@ def test_ordinary_photos_need_none_of_the_further_readers(tmp_path, monkeypatch)
     (folder / "a/5.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(20))
     said = tiny.command(prepare, code=1, cwd=tmp_path)
     assert "5.heic: this needs the package pillow-heif" in said
+
+
+def test_a_video_is_unreadable_with_or_without_the_heic_reader(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_heif_reader", lambda: pytest.fail("it was imported"))
+    (tmp_path / "clip.jpg").write_bytes(b"\0\0\0\x18ftypmp42" + bytes(20))
+    with pytest.raises(files.UnreadableImage), files._opened(tmp_path / "clip.jpg"):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("flask", "this needs the package flask, which is not installed"),
+        ("jax.moved", None),
+        (None, None),
+    ],
+)
+def test_only_a_whole_package_is_said_to_be_missing(name, said):
+    assert program._explain(ModuleNotFoundError(name=name)) == said
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has an affinity mask")

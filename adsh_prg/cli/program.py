@@ -80,7 +80,8 @@ def _explain(error: Exception) -> str | None:
         return f"the disk is full ({error}); free some space, and the same command continues"
     if isinstance(error, OSError):
         return str(error)
-    if isinstance(error, ModuleNotFoundError):
+    # A module that is missing inside an installed package is a bug.
+    if isinstance(error, ModuleNotFoundError) and error.name and "." not in error.name:
         return missing_package(error)
     first_line = str(error).partition("\n")[0]
     if isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in first_line:

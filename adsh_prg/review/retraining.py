@@ -58,7 +58,8 @@ class Retraining:
             self._process = process
             for line in process.stdout or ():
                 said.append(line)
-                self.message = line.strip() if line.startswith("embedding") else "Training"
+                is_progress = line.startswith(("reading", "embedding"))
+                self.message = line.strip() if is_progress else "Training"
         if process.returncode:
             raise UserError(
                 "".join(said).rpartition("error: ")[2][-2000:].strip() or "it was killed"

@@ -81,7 +81,7 @@ def balanced_head(features: np.ndarray, labels: np.ndarray, seed: int) -> dict[s
     _, spread, weights = spread_labels(graph, labels, labels.max() + 1, _SPREADING, _LABEL_WEIGHT)
     mean, std = features.mean(0), features.std(0)
     scale = std + (_LEAST_SPREAD * std.mean() or 1)
-    # The weights' sum sets the penalty, since scikit-learn 1.10 renames the argument for it.
+    # Dividing the weights by the decay equals C=1/decay, which scikit-learn 1.10 deprecates.
     model = LogisticRegression(tol=1e-3, max_iter=1000)
     model.fit((features - mean) / scale, spread, weights / weights.sum() / _WEIGHT_DECAY)
     kernel = model.coef_.T / scale[:, None]

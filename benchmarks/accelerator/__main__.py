@@ -28,13 +28,15 @@ def command_of(part: str, options: argparse.Namespace, seconds: float) -> list[s
     torch = [f"--torch-python={options.torch_python}"] * bool(options.torch_python)
     training = ["accelerator.training", options.cifar, str(options.output)]
     tiny = [f"--fields={json.dumps(_TINY)}"]
-    weights = options.weights or ("random" if torch else "facebook/dinov2-small")
+    lacks_transformers = options.torch_python == sys.executable and not find_spec("transformers")
+    transformers = [] if lacks_transformers else torch
+    weights = options.weights or ("random" if transformers else "facebook/dinov2-small")
     full, rehearsed = {
         "values": (["accelerator.values"], ["--batch=4"]),
         "profile": (training, [*tiny, "--profile-steps=8"]),
         "step": (["step_time", *torch, "--ratios=7"], [*tiny, "--ratios=1", "--rounds=1"]),
         "encoder": (
-            ["encoder", *torch, f"--weights={weights}", "--photos=512", "--batches=64"],
+            ["encoder", *transformers, f"--weights={weights}", "--photos=512", "--batches=64"],
             ["--photos=4", "--rounds=1"],
         ),
         "train": ([*training, f"--seconds={seconds}"], [*tiny, "--profile-steps=8", "--seconds=0"]),
@@ -80,10 +82,12 @@ def main() -> None:
     parser.add_argument("--output", type=Path, help="default: runs/accelerator or runs/rehearsal")
     parser.add_argument(
         "--torch-python",
-        default=sys.executable if all(map(find_spec, ("torch", "transformers"))) else None,
-        help="a Python that has PyTorch and transformers; by default this one, if it has",
+        default=sys.executable if find_spec("torch") else None,
+        help="a Python that has PyTorch and transformers; by default this one, if it has PyTorch",
     )
-    parser.add_argument("--weights", help="the encoder's; with PyTorch, by default random ones")
+    parser.add_argument(
+        "--weights", help="the encoder's; with transformers, by default random ones"
+    )
     parser.add_argument("--rehearse", action="store_true", help="at a tiny scale, on any device")
     options, deadline = parser.parse_args(), time.monotonic() + TOTAL
     options.output = options.output or Path(

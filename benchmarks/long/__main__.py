@@ -21,7 +21,7 @@ from benchmarks.long.tasks import ROWS, TASKS, config_of
 
 
 def run_task(name: str, options: argparse.Namespace) -> display.Runs | None:
-    """Returns nothing while another process is still at one of the runs."""
+    """Returns nothing if a run's folder is in use, or holds another run."""
     task, is_whole = TASKS[name], True
     data = {"data.source": options.cifar} if name == "cifar" else {"data.archive": options.archive}
     runs: display.Runs = {row: [] for row in options.rows or task.rows}
@@ -59,9 +59,7 @@ def main() -> None:
 
     finished = {TASKS[name].title: runs for name in names if (runs := run_task(name, options))}
     if len(finished) < len(names):
-        sys.exit(
-            "Some runs were left out. Once they have ended, repeat the command for the tables."
-        )
+        sys.exit("The runs named above were left out. Once they are free, repeat the command.")
     for title, runs in finished.items():
         print(f"## {title}\n")
         display.print_scores(runs)

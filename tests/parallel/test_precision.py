@@ -1,5 +1,6 @@
 """Where a GPU or TPU may round, and what becomes of its bfloat16 on another machine."""
 
+import dataclasses
 import re
 
 import frozen
@@ -10,10 +11,13 @@ import pytest
 import tiny
 
 from adsh_prg import Classifier, core, methods
+from adsh_prg.config.fields import FIELDS
 from adsh_prg.inference.export import write_export
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.models.backbones import Linear
 from adsh_prg.parallel import hardware
+from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.record import Record
 
 
 def rounded_products(text):
@@ -68,6 +72,21 @@ def test_a_network_keeps_bfloat16_on_a_laptop_only_if_it_was_asked_for(
     on_gpu.undo()
     assert TrainedRun.open(tmp_path).predictor.config.dtype == on_laptop
     assert TrainedRun.open(tmp_path, {"dtype": "bfloat16"}).predictor.config.dtype == "bfloat16"
+
+
+def test_a_fit_run_with_automatic_bfloat16_features_goes_on_in_float32(tmp_path, on_gpu):
+    home = frozen.write_project(tmp_path)
+    labels = frozen.write_labels(home / "labels.csv", blue=3, red=2)
+    as_released = dataclasses.replace(FIELDS["dtype"], automatic=lambda run: "bfloat16")
+    on_gpu.setitem(FIELDS, "dtype", as_released)
+    frozen.fit(home, labels)
+    assert TrainedRun.open(home / "run").config.dtype == "bfloat16"
+    on_gpu.undo()
+    run = TrainedRun.open(home / "run")
+    assert run.config.dtype == "float32"
+    assert len(run.data()[1].labeled) == 5
+    assert frozen.fit(home, labels)["labeled_counts"] == [3, 2]
+    assert Record.require(RunFolder(home / "run")).config.dtype == "float32"
 
 
 def test_a_saved_classifier_leaves_bfloat16_behind_too(tmp_path, on_gpu):

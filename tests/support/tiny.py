@@ -141,6 +141,12 @@ def command(arguments, code=0, **options):
         return finish(process, code)
 
 
+def hide_optional_packages(cwd):
+    """From a command that runs in this folder."""
+    for name in ("pillow_heif", "tifffile", "imagecodecs", "openpyxl", "flask"):
+        (cwd / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
+
+
 def cluster_flags(count=2):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -125,7 +125,7 @@ def _formats_for(file: IO[bytes]) -> list[str]:
     """Pillow's own, and a further reader only for a file that may need it."""
     start = file.read(12)
     formats = [name for name in FORMATS if name != "HEIF"]
-    if start[4:8] == b"ftyp" and start[8:] not in (b"avif", b"avis"):
+    if start[4:8] == b"ftyp" and start[8:].startswith((b"he", b"mif1", b"msf1")):
         formats.append(_heif_reader())
     if start[:2] in (b"II", b"MM"):
         formats.append(_wide_tiff_reader())
