@@ -14,7 +14,7 @@ def get_config() -> ConfigDict:
     config = default_config()
     config.data.source = "tfds:cifar10"
     config.split.update(protocol="cadr", gamma=20.0)
-    config.update(steps=24_000, batch_size=32, unlabeled_ratio=3, ema_decay=0.99)
+    config.update(steps=12_000, batch_size=32, unlabeled_ratio=3, ema_decay=0.99)
     config.update(prior_correction=True, fade=0.5, refit=True)
     config.model.update(name="whitened", bn_momentum=0.9)
     config.optimizer.update(name="adam", learning_rate=0.01, weight_decay=0.05)
