@@ -1,8 +1,8 @@
-"""The task of `cifar10_mnar`, with the network that learnt most per FLOP, sized for one CPU core.
+"""The task of `cifar10_mnar`, with a small network that learns much per FLOP, for one CPU core.
 
     python train.py --config=configs/cifar10_fast.py
 
-On a GPU, raise `model.width` and `steps`.
+At this size it stays far below the papers. On a GPU, raise `model.width` and `steps`.
 """
 
 from ml_collections import ConfigDict
