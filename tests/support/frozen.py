@@ -7,6 +7,9 @@ import weights
 from PIL import Image
 
 from adsh_prg.config import load_config
+from adsh_prg.inference.collection import Collection
+from adsh_prg.review.server import make_app
+from adsh_prg.review.session import Session
 from adsh_prg.training import fit as fitting
 
 COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "red": (200, 40, 40)}
@@ -42,6 +45,11 @@ def fields(home):
 def fit(home, labels=(), workdir="run", overrides=None):
     given = {**fields(home), "data.labels": labels, **(overrides or {})}
     return fitting.fit(load_config("frozen", given), home / workdir)
+
+
+def page_of(run):
+    """A client of the review server, whose routes are below /secret/."""
+    return make_app(Session(Collection.open(run), {}), "secret").test_client()
 
 
 def flags(home):

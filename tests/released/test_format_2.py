@@ -1,0 +1,107 @@
+"""What commit 0685665 wrote predicts as it did then, and `fit` and `review` go on from it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import frozen
+import numpy as np
+import pytest
+
+from adsh_prg import Classifier
+from adsh_prg.cli import program
+from adsh_prg.config import load_config
+from adsh_prg.config.fields import FIELDS
+from adsh_prg.config.loading import to_fields
+from adsh_prg.defaults import default_config
+from adsh_prg.inference.predict import Unknown, write_predictions
+from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.reporting import run_report
+from adsh_prg.runs.folder import RunFolder
+from adsh_prg.training import run
+
+WRITTEN = Path(__file__).parent / "format_2"
+EXPECTED = json.loads((WRITTEN / "expected.json").read_text())
+# The photos of each class that have a label, by their numbers. In labels.csv, green07 is blue.
+LABELS = {
+    "unlabelled": {"blue": [0], "red": [0]},
+    "reviewed": {"blue": [0, 1], "green": [0, 1, 2, 7], "red": [0, 1, 2]},
+}
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(WRITTEN, tmp_path / "copy"))
+    return Path.cwd()
+
+
+@pytest.mark.parametrize("name", EXPECTED["fit_runs"])
+def test_a_fit_run_predicts_and_reports(home, name):
+    opened = TrainedRun.open(name)
+    write_predictions(opened.predictor, ["photos"], Path("p.csv"), Unknown.of(opened.folder, 0.95))
+    rows = zip(frozen.rows_of("p.csv"), EXPECTED["fit_runs"][name]["predictions"], strict=True)
+    for now, then in rows:
+        assert list(now) == list(then)
+        assert list(now.values())[:2] == list(then.values())[:2]
+        numbers = (np.array(list(row.values())[2:], float) for row in (now, then))
+        np.testing.assert_allclose(*numbers, atol=5e-3)
+    assert "Finished: step 60" in run_report.write(Path(name)).read_text()
+
+
+def test_a_fit_run_evaluates(home):
+    assert TrainedRun.open("prg").evaluate() == EXPECTED["fit_runs"]["prg"]["evaluation"]
+
+
+@pytest.mark.parametrize("name", LABELS)
+def test_review_and_fit_go_on_with_every_label(home, name):
+    expected = {
+        f"{label}{number:02}.png": label
+        for label, numbers in LABELS[name].items()
+        for number in numbers
+    }
+
+    def labels_in_the_page():
+        page = frozen.page_of(home / name)
+        ids = page.post("/secret/api/order", json={"view": "all", "name": ""}).json
+        photos = page.post("/secret/api/photos", json={"ids": ids, "view": ""}).json
+        assert page.get("/secret/api/state").json["setAside"] == (name == "reviewed")
+        return {photo["path"]: photo["label"] for photo in photos if photo["label"]}
+
+    assert labels_in_the_page() == expected
+    summary = frozen.fit(home, "labels.csv" if name == "reviewed" else (), name)
+    counts = dict(zip(summary["class_names"], summary["labeled_counts"], strict=True))
+    assert counts == {label: len(numbers) for label, numbers in LABELS[name].items()}
+    assert labels_in_the_page() == expected
+    models = RunFolder(name).require("history")["models"]
+    assert len(models) == (3 if name == "reviewed" else 1)
+
+
+def test_a_run_with_prg_is_fitted_again_with_prg(home):
+    summary = frozen.fit(home, "labels.csv", "prg", {"method": "prg"})
+    assert (summary["method"], summary["step"], summary["labeled_counts"]) == ("prg", 60, [5, 3])
+
+
+def test_a_network_with_a_refit_evaluates_predicts_and_is_finished(home):
+    then, opened = EXPECTED["refit"], TrainedRun.open("refit")
+    assert opened.evaluate() == then["evaluation"]
+    probabilities = next(opened.predictor.probabilities(opened.data()[0].test.inputs[:4]))
+    np.testing.assert_allclose(probabilities, then["probabilities"], atol=1e-5)
+    summary = RunFolder("refit").require("summary")
+    assert run.train(load_config("digits_mnar", then["fields"]), "refit") == summary
+
+
+def test_a_saved_frozen_classifier_predicts_and_saves_again(tmp_path):
+    then = EXPECTED["classifier"]
+    Classifier.load(WRITTEN / "classifier.model").save(tmp_path / "again")
+    for path in (WRITTEN / "classifier.model", tmp_path / "again"):
+        probabilities = Classifier.load(path).predict_proba(then["inputs"])
+        np.testing.assert_allclose(probabilities, then["probabilities"], atol=1e-5)
+
+
+def test_no_flag_or_field_has_gone():
+    commands = program._parser()._subparsers._group_actions[0].choices
+    for command, flags in EXPECTED["surface"]["flags"].items():
+        assert set(flags) <= set(commands[command]._option_string_actions), command
+    released = EXPECTED["surface"]["fields"]
+    assert released.items() <= json.loads(json.dumps(to_fields(default_config()))).items()
+    assert [name for name in FIELDS.keys() - released if FIELDS[name].before is None] == []
