@@ -9,7 +9,7 @@ JAX ?=
 NEWEST := .venv-3.12$(if $(JAX),-jax$(JAX))
 # The test that is left out takes longer than all the others, and `test-slow` runs it.
 NEWEST_TESTS := tests/core tests/parallel tests/released tests/inference/test_outputs.py \
-	tests/inference/test_frozen.py::test_both_exports_and_embedded_features_agree_with_predict \
+	tests/project/test_fit.py::test_both_exports_and_embedded_features_agree_with_predict \
 	tests/training/test_refit.py::test_one_label_wins_its_whole_cluster \
 	-k 'not one_device_four_devices'
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from ml_collections import ConfigDict
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
@@ -16,22 +17,34 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from adsh_prg import plugins
 from adsh_prg.config.checks import check_config
+from adsh_prg.config.choices import Choices
 from adsh_prg.config.loading import from_fields, load_config, to_fields
 from adsh_prg.config.method_options import warn_of_unused
-from adsh_prg.data.dataset import UNLABELED, Examples, in_memory
+from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, in_memory
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.sources.arrays import check_shape, check_unsigned, converted, pixel_scale
 from adsh_prg.errors import Stopped, UserError
 from adsh_prg.files import replacing
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.methods.registry import Factory
+from adsh_prg.project.probe_run import GraphCache, ProbeRun
+from adsh_prg.project.settings import is_probe, without_trainer_fields
+from adsh_prg.runs import renewal
+from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.migrations import FORMAT_VERSION, added_fields, check_version
+from adsh_prg.runs.ownership import require_free_for_run
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.saved import SavedRun, config_for_prediction
 from adsh_prg.training import run
 
 _NESTED = "overrides__"
 _FOLDER_STEPS = 2000
+# How fields start that say where a run's data came from and where its files went.
+_OF_ONE_RUN = (
+    *("data.source", "data.labels", "data.corrections", "data.archive", "split."),
+    *("data.path_column", "data.label_column", "data.group_column"),
+    *("init_from", "checkpoint_dir", "revised"),
+)
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -97,7 +110,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         dataset = in_memory(examples, None, [str(name) for name in classes], scale)
         with tempfile.TemporaryDirectory() as scratch:
             try:
-                run.train(config, self.workdir or scratch, dataset, factory=factory)
+                _train(config, Path(self.workdir or scratch).expanduser(), dataset, factory)
             except Stopped as stop:
                 raise KeyboardInterrupt(str(stop)) from None
             self._predictor = Predictor.of(SavedRun.open(self.workdir or scratch), factory)
@@ -150,10 +163,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Opens a file that `save` wrote, or a run folder, whose classes are text."""
+        """Opens a file that `save` wrote, or a run folder, with its settings.
+
+        A run folder's classes are text.
+        """
         if Path(path).is_dir():
             predictor = Predictor.of(SavedRun.open(path))
-            loaded = cls(predictor.config.method, predictor.config.steps, predictor.config.seed)
+            loaded = cls(**_parameters_of(predictor))
             return loaded._holding(predictor, predictor.class_names)
         try:
             with open(path, "rb") as file:
@@ -189,6 +205,37 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 validate_data(self, X, reset=reset, skip_check_array=True)
         check_shape("X", inputs)
         return inputs
+
+
+def _train(config: ConfigDict, workdir: Path, dataset: Dataset, factory: Factory | None) -> None:
+    earlier = Record.read(RunFolder(workdir))
+    # A folder in which the trainer has started is the trainer's to finish.
+    if factory or not is_probe(config) or (earlier and not earlier.is_probe):
+        run.train(config, workdir, dataset, factory=factory)
+        return
+    require_free_for_run(workdir)
+    probe_run = ProbeRun(Choices(without_trainer_fields(config), dataset))
+    if earlier:
+        earlier.require_same_run(probe_run.record, workdir)
+    draft = renewal.draft_in(workdir)
+    with renewal.renewing(workdir, draft):
+        probe_run.fit(RunFolder(draft), GraphCache())
+
+
+def _parameters_of(predictor: Predictor) -> dict[str, Any]:
+    """Those with which `fit` trains as the run did, on the data that it is given."""
+    config = "frozen" if predictor.config.graph.neighbors else "folder"
+    fields, defaults = to_fields(predictor.config), to_fields(load_config(config))
+    chosen = {name for name in predictor.facts.get("automatic", ()) if defaults[name] is None}
+    if "model.name" in chosen:  # For arrays, another network might be chosen.
+        chosen = {name for name in chosen if not name.startswith(("model.", "finetune."))}
+    parameters = {name: fields.pop(name) for name in ("method", "steps", "seed")}
+    overrides = {
+        name: value
+        for name, value in fields.items()
+        if value != defaults.get(name) and name not in chosen and not name.startswith(_OF_ONE_RUN)
+    }
+    return {**parameters, "overrides": overrides or None, "config": config}
 
 
 def _require_replaceable(path: Path) -> None:

@@ -3,8 +3,9 @@
 import contextlib
 import csv
 import itertools
+import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
 
 Cell = str | float | int
+Table = dict[str, Sequence[Any]]  # columns by name, with None for an empty cell
 WriteRow = Callable[[Iterable[Cell]], object]
 
 
@@ -41,6 +43,19 @@ def unguard(text: str) -> str:
 def table_rows(path: Path) -> contextlib.AbstractContextManager[WriteRow]:
     """Gives a function that writes one row. The file appears only once it is whole."""
     return _workbook_rows(path) if path.suffix.lower() == ".xlsx" else _csv_rows(path)
+
+
+def write_table(path: Path, table: Table) -> None:
+    with table_rows(path) as write:
+        write(table)
+        for row in zip(*table.values(), strict=True):
+            write(map(_as_cell, row))
+
+
+def _as_cell(value: Any) -> Cell:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else Share(value)
+    return "" if value is None else value
 
 
 @contextlib.contextmanager

@@ -11,11 +11,11 @@ import jax.numpy as jnp
 
 from adsh_prg import process
 from adsh_prg.config import load_config
+from adsh_prg.config.factories import make_network
 from adsh_prg.models.backbones.whitened import decorrelate_patches
 from adsh_prg.models.convolution import Conv
 from adsh_prg.models.network import Network, Outputs
 from adsh_prg.progress import logger
-from adsh_prg.training.assembly.network import make_network
 from adsh_prg.training.run import train
 from benchmarks.contest import print_table
 

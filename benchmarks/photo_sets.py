@@ -1,6 +1,7 @@
 """The photo benchmarks' data, their splits, and a record that lets them resume."""
 
 import argparse
+import functools
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -8,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adsh_prg import process
+from adsh_prg import plugins, process
 from adsh_prg.config import load_config
+from adsh_prg.config.choices import Choices
+from adsh_prg.config.datasets import feature_store
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.splits.counts import cadr
-from adsh_prg.training.assembly.data import feature_store
-from adsh_prg.training.assembly.resolution import Resolution
 
 SETS = {"flowers": None, "trashnet": None, "cifar": 500}  # with the images taken of each class
 POOLS = ("all", "long_tail", "reversed")
@@ -55,7 +56,7 @@ def load_sets(
     options: argparse.Namespace, dtype: str = "float32", per_class: int | None = None
 ) -> dict[str, Photos]:
     """The first three of every ten images of a class are its test set."""
-    store = feature_store(Resolution(load_config("frozen", {"data.window": (), "dtype": dtype})))
+    store = feature_store(Choices(load_config("frozen", {"data.window": (), "dtype": dtype})))
     found = {}
     for name, most in SETS.items():
         if not (root := getattr(options, name)):
@@ -91,13 +92,33 @@ def draw_task(photos: Photos, pool: str, seed: int, gamma: float = 20) -> Task:
     return Task(np.concatenate(labeled), np.concatenate(labeled + rest), test)
 
 
+def draw_rare(photos: Photos, rare: int, seed: int) -> Task:
+    """That class keeps 12 photos, 2 of them labelled. Each other has all, and 12 labels."""
+    rng, labeled, rest = np.random.default_rng([seed, rare]), [], []
+    for label in np.unique(photos.labels):
+        members = rng.permutation(np.flatnonzero((photos.labels == label) & ~photos.is_test))
+        count, size = (2, 12) if label == rare else (12, len(members))
+        labeled.append(members[:count])
+        rest.append(members[count:size])
+    test = np.flatnonzero(photos.is_test)
+    return Task(np.concatenate(labeled), np.concatenate(labeled + rest), test)
+
+
 def remembered(file: Path, key: list[Any], measure: Callable[[], Any]) -> Any:
-    """Several processes may share the file."""
+    """A result counts only for the code that gave it. Several processes may share the file."""
+    key = [_code_digest(), *key]
     file.parent.mkdir(parents=True, exist_ok=True)
     with open(file, "a+") as results:
         results.seek(0)
         for known, value in map(json.loads, results):
             if known == key:
                 return value
-        print(json.dumps([key, value := measure()]), file=results)
+        value = measure()
+        print(json.dumps([key, value]), file=results)
     return value
+
+
+@functools.cache
+def _code_digest() -> str:
+    folders = (Path(__file__).parents[1] / name for name in ("adsh_prg", "benchmarks", "configs"))
+    return plugins.code_digest(sorted(file for folder in folders for file in folder.rglob("*.py")))

@@ -7,6 +7,7 @@ from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
+from sklearn.utils.class_weight import compute_sample_weight
 
 Model = Callable[[np.ndarray], np.ndarray]
 
@@ -17,8 +18,9 @@ def prepared(train: np.ndarray) -> Model:
 
 def regression(features: np.ndarray, labels: np.ndarray, strength: float = 10) -> Model:
     prepare, known = prepared(features), labels >= 0
-    model = LogisticRegression(C=strength, class_weight="balanced", max_iter=1000)
-    model.fit(prepare(features[known]), labels[known])
+    # Weights times `strength` equal C=strength, which scikit-learn 1.10 deprecates.
+    weights = strength * compute_sample_weight("balanced", labels[known])
+    model = LogisticRegression(max_iter=1000).fit(prepare(features[known]), labels[known], weights)
     return lambda new: model.predict_proba(prepare(new))
 
 

@@ -10,7 +10,7 @@ from adsh_prg import process
 from adsh_prg.config import load_config
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.dataset import UNLABELED, Examples
-from adsh_prg.inference.suggest import suggestions
+from adsh_prg.inference.suggest import suggest_for_network
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.reporting.table import Spread
 from adsh_prg.training.run import train
@@ -28,7 +28,7 @@ def scores(workdir: Path, seed: int) -> list[float]:
     unlabeled = np.setdiff1d(split.pool, split.labeled)
     choices = {
         "random": np.random.default_rng(seed).choice(unlabeled, COUNT, replace=False),
-        "suggested": [int(row) for row, *_ in suggestions(run, COUNT)],
+        "suggested": list(map(int, suggest_for_network(run, COUNT)["path"])),
     }
     fields = {"seed": seed, "steps": FURTHER_STEPS, "split.protocol": "given", "init_from": first}
     for name, rows in choices.items():

@@ -17,16 +17,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from adsh_prg.config import load_config
+from adsh_prg.config.choices import Choices
 from adsh_prg.data.dataset import Dataset, Examples, in_memory
 from adsh_prg.data.images.files import read_image
-from adsh_prg.inference.audit import doubts
-from adsh_prg.inference.collection import Collection
-from adsh_prg.inference.count import estimate_counts
 from adsh_prg.inference.export import write_export
 from adsh_prg.inference.predict import Unknown
-from adsh_prg.inference.suggest import worth_labelling
 from adsh_prg.inference.trained import TrainedRun
-from adsh_prg.training.run import train
+from adsh_prg.probe.questions.count import estimate_counts
+from adsh_prg.project.collection import Collection
+from adsh_prg.project.probe_run import GraphCache, ProbeRun
+from adsh_prg.runs.folder import RunFolder
 from benchmarks import rivals
 from benchmarks.contest import print_table
 from benchmarks.photo_sets import Photos, draw_task, load_sets, parser_for, remembered
@@ -52,12 +52,14 @@ class Trial:
 
     def fit(self, features: np.ndarray, labels: np.ndarray, folds: int = 0) -> TrainedRun:
         config = load_config("frozen", QUICK | {"folds": folds, "seed": self.seed})
-        train(config, folder := tempfile.mkdtemp(dir=self.scratch), self.dataset(features, labels))
-        return TrainedRun.open(folder)
+        folder = RunFolder(tempfile.mkdtemp(dir=self.scratch))
+        ProbeRun(Choices(config, self.dataset(features, labels))).fit(folder, GraphCache())
+        return TrainedRun.open(folder.path)
 
     def collection(self, features: np.ndarray, labels: np.ndarray) -> Collection:
-        config = load_config("frozen", {"seed": self.seed})
-        return Collection(self.scratch, config, self.dataset(features, labels), None)
+        dataset = self.dataset(features, labels)
+        config = Choices(load_config("frozen", {"seed": self.seed}), dataset).resolved()
+        return Collection(config, dataset, None)
 
     def test_probabilities(self, run: TrainedRun) -> np.ndarray:
         features = self.photos.features[self.photos.is_test]
@@ -86,7 +88,7 @@ def audit(trial: Trial) -> Figures:
         others = np.where(np.arange(len(labels)) == row, -1, labels)
         probabilities[row] = rivals.regression(features, others)(features[[row]])[0]
     rankings = {
-        "audit": [doubt.row for doubt in doubts(trial.collection(features, labels))],
+        "audit": [doubt.row for doubt in trial.collection(features, labels).doubts()],
         "cleanlab": np.argsort(get_label_quality_scores(labels[given], probabilities)),
     }
     return {
@@ -144,7 +146,7 @@ def counting(
         wanted = np.round(wanted * (np.bincount(truth) / wanted).min()).astype(int)
         members = (rng.permutation(np.flatnonzero(truth == k))[: wanted[k]] for k in range(size))
         rows = np.concatenate(list(members))
-        ours = estimate_counts(probabilities[rows], np.bincount(labels[labels >= 0]))
+        ours = estimate_counts([probabilities[rows]], np.bincount(labels[labels >= 0]))
         batch = prepare(photos.features[photos.is_test][rows])
         estimates = {
             "count": ours.estimate,
@@ -176,7 +178,7 @@ def suggest(trial: Trial) -> Figures:
     features, truth = photos.features[~photos.is_test], photos.labels[~photos.is_test]
     none = np.full(len(truth), -1)
     picks = {
-        "suggested": worth_labelling(trial.collection(features, none), _SUGGESTED),
+        "suggested": trial.collection(features, none).worth_labelling(_SUGGESTED),
         "random": np.random.default_rng(trial.seed).choice(len(truth), _SUGGESTED, replace=False),
     }
     found = {}

@@ -7,6 +7,7 @@ Each photo is embedded once, and training then takes seconds. docs/results.md ha
 
 from ml_collections import ConfigDict
 
+from adsh_prg.config.loading import revised
 from adsh_prg.defaults import default_config
 
 
@@ -22,4 +23,5 @@ def get_config() -> ConfigDict:
     config.split.holdout = 0.0
     config.optimizer.update(learning_rate=0.5, weight_decay=2.5e-3)
     config.augment.update(views="neighbors", noise=0.0, dropout=0.0)
-    return config
+    config = revised(config, {"graph.sample_size": None, "graph.rare_classes": True})
+    return revised(config, {"optimizer.weight_decay": 5e-3})

@@ -21,13 +21,8 @@ from PIL import Image
 from adsh_prg.cli import program
 from adsh_prg.data.images import files
 from adsh_prg.data.labels import file_index
-from adsh_prg.errors import UserError
 from adsh_prg.features import encoder, store
-from adsh_prg.inference.collection import Collection
 from adsh_prg.review.browser import open_in_browser
-from adsh_prg.review.retraining import Retraining
-from adsh_prg.review.server import make_app
-from adsh_prg.review.session import Session
 
 
 def is_in_use(path):
@@ -98,18 +93,10 @@ def test_a_pipe_with_a_legacy_code_page_gets_utf_8(tmp_path, monkeypatch):
     assert "猫 does not exist" in tiny.command(["fit", "猫"], code=1, cwd=tmp_path)
 
 
-def test_the_page_reads_what_fit_says_as_utf_8(tmp_path, monkeypatch):
-    program = "import sys; sys.stdout.buffer.write('error: 猫'.encode()); sys.exit(1)"
-    monkeypatch.setattr("locale.getencoding", lambda: "cp1252")
-    monkeypatch.setattr(Retraining, "_command", lambda self: [sys.executable, "-c", program])
-    with pytest.raises(UserError, match=r"^猫$"):
-        Retraining(tmp_path, {}, print)._fit()
-
-
 def test_scripts_are_served_as_such_whatever_the_registry_says(tmp_path):
     frozen.fit(frozen.write_project(tmp_path))
     mimetypes.add_type("text/plain", ".js")
-    client = make_app(Session(Collection.open(tmp_path / "run"), {}), "secret").test_client()
+    client = frozen.page_of(tmp_path / "run")
     assert client.get("/secret/page/main.js").mimetype == "text/javascript"
 
 

@@ -9,8 +9,8 @@ from adsh_prg import process
 if TYPE_CHECKING:
     from ml_collections import ConfigDict
 
-    from adsh_prg.inference.collection import Collection
     from adsh_prg.inference.trained import TrainedRun
+    from adsh_prg.project.project import Project
 
 OVERRIDE_HELP = "Set any config field with --config.FIELD=VALUE, such as --config.steps=1000."
 _OVERRIDE = "--config."
@@ -55,12 +55,14 @@ def open_run(options: Namespace) -> "TrainedRun":
     return run
 
 
-def open_collection(options: Namespace) -> "Collection":
-    from adsh_prg.inference.collection import Collection
+def open_project(options: Namespace) -> "Project":
+    from adsh_prg.config.loading import updated
+    from adsh_prg.project.project import Project
+    from adsh_prg.runs.saved import check_overrides, current_record
 
-    collection = Collection.open(options.run, options.overrides)
-    set_up_jax(collection.config)
-    return collection
+    check_overrides(options.overrides)
+    set_up_jax(updated(current_record(options.run).config, options.overrides))
+    return Project(options.run, overrides=options.overrides)
 
 
 def add_images(parser: ArgumentParser) -> None:

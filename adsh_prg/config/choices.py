@@ -1,39 +1,51 @@
 """Resolves a config: each open field is chosen once, when something first needs it."""
 
-import abc
 import copy
+import functools
 from collections.abc import Mapping
-from typing import Any, Protocol, Self
+from pathlib import Path
+from typing import Any, Self
 
+import jax
+import numpy as np
 from ml_collections import ConfigDict
 
+from adsh_prg.config.automatic import Weights
+from adsh_prg.config.datasets import embedded, load_data
 from adsh_prg.config.fields import FIELDS
 from adsh_prg.config.loading import from_fields, to_fields
+from adsh_prg.data.dataset import UNLABELED, Dataset
+from adsh_prg.data.folders.listing import list_images
+from adsh_prg.data.images.files import window_for_files
+from adsh_prg.data.sources import is_folder
+from adsh_prg.errors import UserError
+from adsh_prg.methods.registry import dummy_method
+from adsh_prg.models.weights.pretrained import Pretrained
+from adsh_prg.parallel.hardware import all_have_bfloat16
+
+_ARCHITECTURE = ("model.name", "model.depth", "model.width")  # in the order of `Weights`
 
 
-class Weights(Protocol):
-    @property
-    def network(self) -> str: ...
-    @property
-    def depth(self) -> int: ...
-    @property
-    def width(self) -> int: ...
-    @property
-    def input_size(self) -> int: ...
-
-
-class Choices(abc.ABC):
-    """A run's fields by name. A subclass knows the machine and the data, which some depend on.
+class Choices:
+    """A run's fields by name, with the machine and the data that some of them depend on.
 
     Args:
+        dataset: Used in place of `config.data.source`.
+        needs_labels: Whether data with fewer than two classes is refused.
         kept: What the same run chose when it started.
         continued: The fields of the same run, or else of the one whose weights it starts from.
     """
 
     def __init__(
-        self, config: ConfigDict, kept: Mapping[str, Any], continued: Mapping[str, Any]
+        self,
+        config: ConfigDict,
+        dataset: Dataset | None = None,
+        needs_labels: bool = True,
+        kept: Mapping[str, Any] | None = None,
+        continued: Mapping[str, Any] | None = None,
     ) -> None:
-        self._given, self._kept, self.continued = to_fields(config), kept, continued
+        self._given, self._kept, self.continued = to_fields(config), kept or {}, continued or {}
+        self._given_data, self._needs_labels = dataset, needs_labels
         self._chosen: dict[str, Any] = {}
 
     def __getitem__(self, name: str) -> Any:
@@ -65,34 +77,64 @@ class Choices(abc.ABC):
             return self._kept[name]
         return field.automatic and field.automatic(self)
 
-    @property
-    @abc.abstractmethod
-    def on_cpu(self) -> bool: ...
+    @functools.cached_property
+    def dataset(self) -> Dataset:
+        if self._given_data:
+            return embedded(self, self._given_data)
+        return load_data(self, self._needs_labels)
 
     @property
-    @abc.abstractmethod
-    def has_bfloat16(self) -> bool: ...
+    def on_cpu(self) -> bool:
+        return jax.default_backend() == "cpu"
 
     @property
-    @abc.abstractmethod
+    def has_bfloat16(self) -> bool:
+        return all_have_bfloat16()
+
+    @property
     def evaluation_cost(self) -> float:
-        """Of one evaluation, in training steps."""
+        """In steps, by the images of each, where one with a gradient counts three times."""
+        held_out = self["split.holdout"] * np.sum(self.dataset.train.labels != UNLABELED)
+        tested = len(self.dataset.test.labels) if self.dataset.test else 0
+        evaluated = (held_out or tested) + self["calibration_size"]
+        method = dummy_method(self["method"])
+        ratio = self["unlabeled_ratio"] if method is None or method.uses_pool else 0
+        return float(evaluated) / (3 * self["batch_size"] * (1 + ratio))
 
-    @property
-    @abc.abstractmethod
+    @functools.cached_property
     def weights(self) -> Weights | None:
         """Those in `model.pretrained`."""
+        source = self["model.pretrained"]
+        if not source:
+            return None
+        if self.continued.get("model.pretrained") == source:  # which needs no download
+            found = Weights(*(self.continued[x] for x in (*_ARCHITECTURE, "data.default_side")))
+        else:
+            file = Pretrained.find(source)
+            found = Weights(file.network, file.depth, file.width, file.input_size)
+        for name, value in zip(_ARCHITECTURE, found, strict=False):
+            if not self.is_open(name) and self[name] != value:
+                raise UserError(
+                    f"{name} is {self[name]}, but {source} has {value}; "
+                    "to train from scratch, add --config.model.pretrained="
+                )
+        return found
 
     @property
-    @abc.abstractmethod
-    def holds_vectors(self) -> bool: ...
+    def needs_holdout(self) -> bool:
+        return not self.dataset.test
 
-    @property
-    @abc.abstractmethod
-    def needs_holdout(self) -> bool: ...
+    def survey_window(self) -> tuple[float, ...]:
+        if self._given_data or not is_folder(self["data.source"]):
+            return ()
+        root = Path(self["data.source"])
+        return window_for_files(root, list_images(root).names)
 
-    @abc.abstractmethod
-    def survey_window(self) -> tuple[float, ...]: ...
+    def measure_steps(self) -> int:
+        raise NotImplementedError("only the trainer can time its steps")
 
-    @abc.abstractmethod
-    def measure_steps(self) -> int: ...
+
+class ForAccelerator(Choices):
+    """Chooses as a recent GPU or a TPU would, on a machine that may have none."""
+
+    on_cpu, has_bfloat16 = False, True

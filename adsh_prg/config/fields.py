@@ -7,9 +7,10 @@ field. A new field needs a `before`, so that older run folders keep their behavi
 import math
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from adsh_prg.augment.policies import POLICIES
+from adsh_prg.config import automatic
 from adsh_prg.config.field import (
     BELOW_ONE,
     COUNT,
@@ -24,27 +25,10 @@ from adsh_prg.config.field import (
     one_of_or_own,
 )
 from adsh_prg.data.dataset import MAX_CLASSES
-from adsh_prg.data.images.frame import DEFAULT_SIDE
-from adsh_prg.data.sources import RULES, is_folder, is_name
-from adsh_prg.plugins import is_plugin
-
-if TYPE_CHECKING:
-    from adsh_prg.config.choices import Choices
+from adsh_prg.data.sources import RULES, is_name
 
 MAX_SIDE = 1024
 MAX_BATCH = 65_536
-DEFAULT_WEIGHTS = "timm/resnet18.a1_in1k"
-_CPU_INPUT_SIZE = 96
-_SIZES = {  # depth and width
-    "wide_resnet": (28, 2),
-    "resnet": (18, 1),
-    "convnet": (4, 1),
-    "whitened": (3, 1),
-    "mlp": (2, 2),
-    "linear": (1, 1),
-    "vit": (12, 12),
-    "dinov2": (12, 6),
-}
 _WINDOW = Rule(
     "LOW,HIGH with LOW below HIGH",
     lambda ends: not ends or (len(ends) == 2 and -math.inf < ends[0] < ends[1] < math.inf),
@@ -67,68 +51,6 @@ def _absolute_weights(source: str) -> str:
     return _absolute(source) if is_local(source) else source
 
 
-def _dtype(run: "Choices") -> str:
-    """Features are float32 on every machine, so that a cache and its runs can move together."""
-    return "bfloat16" if run.has_bfloat16 and not run["encoder.name"] else "float32"
-
-
-def _pretrained(run: "Choices") -> str:
-    wanted = is_folder(run["data.source"]) and run.is_open("model.name")
-    return run.continued.get("model.pretrained", DEFAULT_WEIGHTS if wanted else "")
-
-
-def _network(run: "Choices") -> str:
-    if run.weights:
-        return run.weights.network
-    if run.holds_vectors:
-        return "mlp"
-    return "convnet" if run.on_cpu else "wide_resnet"
-
-
-def _depth(run: "Choices") -> int:
-    return run.weights.depth if run.weights else _SIZES.get(run["model.name"], (1, 1))[0]
-
-
-def _width(run: "Choices") -> int:
-    if run.weights:
-        return run.weights.width
-    return 2 if run.is_open("model.name") else _SIZES.get(run["model.name"], (1, 1))[1]
-
-
-def _input_size(run: "Choices") -> int:
-    if not run.weights:
-        return 0
-    if run.continued.get("model.pretrained") == run["model.pretrained"]:
-        return run.continued["finetune.input_size"]
-    asked = [side for side in (run["data.height"], run["data.width"]) if side]
-    return max(_CPU_INPUT_SIZE if run.on_cpu else run.weights.input_size, min(asked, default=0))
-
-
-def _default_side(run: "Choices") -> int:
-    return (run["finetune.input_size"] or run.weights.input_size) if run.weights else DEFAULT_SIDE
-
-
-def _window(run: "Choices") -> tuple[float, ...]:
-    if run["rules"] == 1:
-        return ()
-    return run.continued.get("data.window") or run.survey_window()
-
-
-def _eval_every(run: "Choices") -> int:
-    """About ten times, unless that would add more than a tenth to the run."""
-    usual = max(1, min(4096, run["steps"] // 10) // run["log_every"])
-    return run["log_every"] * max(usual, math.ceil(10 * run.evaluation_cost / run["log_every"]))
-
-
-def _refresh_source(run: "Choices") -> str:
-    """A user's method may rely on a pass, in which no image stands twice."""
-    return "pass" if is_plugin(run["method"]) else "training"
-
-
-def _refresh_sample(run: "Choices") -> int:
-    return min(65_536, run["refresh.every"] * run["batch_size"] * run["unlabeled_ratio"])
-
-
 FIELDS: dict[str, Field] = {
     "method": Field("adsh_prg"),
     "seed": Field(0, between(0, MAX_COUNT)),
@@ -146,12 +68,12 @@ FIELDS: dict[str, Field] = {
     "refit": Field(False, before=False, **_FREE),
     "pool_sampling": Field("epochs", one_of("epochs", "replacement")),
     "forward": Field("separate", one_of("separate", "joint", "each")),
-    "dtype": Field(str, one_of("float32", "bfloat16"), _dtype, after_training=True),
+    "dtype": Field(str, one_of("float32", "bfloat16"), automatic.dtype, after_training=True),
     "ema_decay": Field(0.999, BELOW_ONE),
     "calibration_size": Field(1024, between(0, 2**20)),
     "folds": Field(0, Rule("0, or 2 to 100", lambda n: n == 0 or 2 <= n <= 100), before=0),
     "log_every": Field(int, COUNT, lambda run: min(1024, max(1, run["steps"] // 50)), **_FREE),
-    "eval_every": Field(int, COUNT, _eval_every, **_FREE),
+    "eval_every": Field(int, COUNT, automatic.eval_every, **_FREE),
     "checkpoint_every": Field(
         int, COUNT, lambda run: min(4096, max(1, run["steps"] // 4)), **_FREE
     ),
@@ -162,8 +84,10 @@ FIELDS: dict[str, Field] = {
     # The Adsh paper's 512 and 1024, scaled down for a short run.
     "refresh.every": Field(int, COUNT, lambda run: min(512, max(1, run["steps"] // 16))),
     "refresh.start": Field(int, between(0, MAX_COUNT), lambda run: 2 * run["refresh.every"]),
-    "refresh.sample_size": Field(int, COUNT, _refresh_sample),
-    "refresh.source": Field(str, one_of("pass", "training"), _refresh_source, before="pass"),
+    "refresh.sample_size": Field(int, COUNT, automatic.refresh_sample),
+    "refresh.source": Field(
+        str, one_of("pass", "training"), automatic.refresh_source, before="pass"
+    ),
     "prg.alpha": Field(float, POSITIVE),  # Left open, each method has its own.
     "prg.window": Field(128, between(1, 65_536)),
     "prg.class_mass": Field("count", one_of("count", "probability")),
@@ -171,22 +95,23 @@ FIELDS: dict[str, Field] = {
     "prg.floor": Field(float, NOT_NEGATIVE, before=1.0),  # Left open, it follows the classes.
     "prg.rivals": Field(int, COUNT, before=MAX_CLASSES),
     "prg.observe": Field("after", one_of("after", "before"), before="after"),
-    "model.name": Field("wide_resnet", one_of_or_own(*_SIZES), _network),
-    "model.depth": Field(int, between(1, 1000), _depth),
-    "model.width": Field(int, between(1, 64), _width),
+    "model.name": Field("wide_resnet", one_of_or_own(*automatic.NETWORK_SIZES), automatic.network),
+    "model.depth": Field(int, between(1, 1000), automatic.depth),
+    "model.width": Field(int, between(1, 64), automatic.width),
     "model.bn_momentum": Field(0.999, BELOW_ONE),
     "model.head_init": Field("glorot", one_of("glorot", "uniform"), before="glorot"),
-    "model.pretrained": Field("", automatic=_pretrained, settle=_absolute_weights),
-    "finetune.input_size": Field(int, between(0, MAX_SIDE), _input_size),
+    "model.pretrained": Field("", automatic=automatic.pretrained, settle=_absolute_weights),
+    "finetune.input_size": Field(int, between(0, MAX_SIDE), automatic.input_size),
     "finetune.frozen_stages": Field(3, between(0, 4)),
     "finetune.body_rate": Field(0.1, POSITIVE),
     "finetune.statistics": Field("fixed", one_of("fixed", "batch")),
     "encoder.name": Field("", settle=_absolute_weights, before="", **_PLACE),
     "graph.neighbors": Field(0, between(0, 256), before=0),
-    "graph.sample_size": Field(20_000, between(2, 2**20), before=20_000),
+    "graph.sample_size": Field(20_000, between(2, 2**20), automatic.graph_sample, before=20_000),
     "graph.whitening": Field(1.0, between(0, 2), before=1.0),
     "graph.spreading": Field(0.9, between(0, 0.999), before=0.9),
     "graph.label_weight": Field(5.0, POSITIVE, before=5.0),
+    "graph.rare_classes": Field(False, before=False),
     "optimizer.name": Field("sgd", one_of("sgd", "adam")),
     "optimizer.learning_rate": Field(0.03, POSITIVE),
     "optimizer.schedule": Field("cosine", one_of("cosine", "constant")),
@@ -214,10 +139,12 @@ FIELDS: dict[str, Field] = {
     "data.group_column": Field(""),
     "data.height": Field(0, between(0, MAX_SIDE)),
     "data.width": Field(0, between(0, MAX_SIDE)),
-    "data.default_side": Field(int, between(1, MAX_SIDE), _default_side),
+    "data.default_side": Field(int, between(1, MAX_SIDE), automatic.default_side),
     "data.channels": Field(0, one_of(0, 1, 3)),
     "data.fit": Field("stretch", one_of("stretch", "pad", "crop")),
-    "data.window": Field(tuple, _WINDOW, _window, after_training=True, item=float, before=()),
+    "data.window": Field(
+        tuple, _WINDOW, automatic.window, after_training=True, item=float, before=()
+    ),
     "data.cache_dir": Field("", settle=_absolute, **_PLACE),
     "data.archive": Field("", **_PLACE),
     "split.protocol": Field("given", one_of("balanced", "cadr", "budget", "long_tail", "given")),
@@ -236,5 +163,5 @@ FIELDS: dict[str, Field] = {
     "split.pool_gamma": Field(float, between(1, MAX_COUNT), lambda run: run["split.gamma"]),
     "split.labeled_in_pool": Field(True),
     "split.shuffle_classes": Field(False),
-    "split.holdout": Field(float, between(0, 0.5), lambda run: 0.2 * run.needs_holdout),
+    "split.holdout": Field(float, between(0, 0.5), lambda run: 0.2 if run.needs_holdout else 0.0),
 }

@@ -65,7 +65,9 @@ def updated(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
             section[key] = None  # or the new value would be cast to the old one's type
             section[key] = parsed
     if "revised" not in overrides:
-        config.revised = tuple(name + OVERRIDDEN * (name in overrides) for name in config.revised)
+        config.revised = tuple(
+            name + OVERRIDDEN if name in overrides else name for name in config.revised
+        )
     return config
 
 
@@ -81,6 +83,15 @@ def from_fields(fields: Mapping[str, Any]) -> ConfigDict:
 def to_fields(config: ConfigDict) -> dict[str, Any]:
     """The values by dotted name, each in its field's type."""
     return {name: _parse(name, value) for name, value in flatten(config.to_dict()).items()}
+
+
+def settled(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Checked, and with paths that no longer depend on the working folder."""
+    parsed = {name: _parse(name, value) for name, value in overrides.items()}
+    return {
+        name: FIELDS[name].settle(value) if name in FIELDS and value is not None else value
+        for name, value in parsed.items()
+    }
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

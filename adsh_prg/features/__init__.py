@@ -1,1 +1,1 @@
-"""Frozen features: the encoder, its cache, the neighbour graph, and spreading."""
+"""Encoders, which turn images into features, and the cache of those features."""

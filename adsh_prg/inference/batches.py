@@ -1,10 +1,12 @@
 """The images or rows that a command is given, as a model's inputs, a chunk at a time."""
 
-from collections.abc import Iterator, Sequence
+import mmap
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from adsh_prg.data.dataset import Rows
 from adsh_prg.data.folders.listing import list_sources
@@ -12,9 +14,11 @@ from adsh_prg.errors import UserError
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.progress import logger
 
+_IMAGES_AT_ONCE = 256
+
 
 class Chunk(NamedTuple):
-    root: Path | None  # None for the rows of an array
+    root: Path | None  # None where there are no files
     names: Sequence[str]
     is_read: np.ndarray
     inputs: Rows | np.ndarray  # of those that were read
@@ -26,8 +30,9 @@ def is_array(sources: Sequence[str]) -> bool:
 
 
 def classified(predictor: Predictor, sources: Sequence[str]) -> Iterator[Chunk]:
+    """Folders and files, or one .npy."""
     if is_array(sources):
-        return _of_array(predictor, sources[0])
+        return _of_array_file(predictor, sources[0])
     return classified_files(predictor, *list_sources(sources))
 
 
@@ -46,17 +51,35 @@ def classified_files(predictor: Predictor, root: Path, names: Sequence[str]) -> 
         raise UserError("none of the images could be read")
 
 
-def _of_array(predictor: Predictor, path: str) -> Iterator[Chunk]:
+def classified_array(predictor: Predictor, name: str, array: np.ndarray) -> Iterator[Chunk]:
+    return _numbered(predictor, predictor.inputs_of_array(name, array))
+
+
+def classified_images(predictor: Predictor, images: Sequence[Image.Image]) -> Iterator[Chunk]:
+    starts = range(0, len(images), _IMAGES_AT_ONCE)
+    parts = (images[start : start + _IMAGES_AT_ONCE] for start in starts)
+    return _numbered(predictor, map(predictor.inputs_of_images, parts))
+
+
+def _of_array_file(predictor: Predictor, path: str) -> Iterator[Chunk]:
     try:
         array = np.lib.format.open_memmap(path, "r")
     except ValueError as error:
         raise UserError(f"{path} is not a plain .npy array ({error})") from error
+    for chunk in classified_array(predictor, path, array):
+        yield chunk
+        if isinstance(array.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            array.base.madvise(mmap.MADV_DONTNEED)  # or all that was read would count as in use
+
+
+def _numbered(predictor: Predictor, parts: Iterable[np.ndarray]) -> Iterator[Chunk]:
+    """Inputs without files are named by their positions."""
     start = 0
-    for inputs in predictor.inputs_of_array(path, array):
-        names = list(map(str, range(start, start := start + len(inputs))))
-        yield Chunk(
-            None, names, np.ones(len(names), bool), inputs, _probabilities(predictor, inputs)
-        )
+    for inputs in parts:
+        names = [str(start + offset) for offset in range(len(inputs))]
+        is_read = np.ones(len(inputs), bool)
+        yield Chunk(None, names, is_read, inputs, _probabilities(predictor, inputs))
+        start += len(inputs)
 
 
 def _probabilities(predictor: Predictor, inputs: Rows | np.ndarray) -> np.ndarray:

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from ml_collections import ConfigDict
 
+from adsh_prg.config.choices import Choices
+from adsh_prg.config.datasets import feature_store
 from adsh_prg.config.loading import updated
 from adsh_prg.data.folders.listing import list_sources
 from adsh_prg.data.folders.problems import listed
@@ -14,8 +16,6 @@ from adsh_prg.errors import UserError
 from adsh_prg.files import replacing
 from adsh_prg.parallel import cluster
 from adsh_prg.progress import logger
-from adsh_prg.training.assembly.data import feature_store
-from adsh_prg.training.assembly.resolution import Resolution
 
 
 def write_features(config: ConfigDict, sources: Sequence[str], output: Path) -> tuple[int, ...]:
@@ -25,7 +25,7 @@ def write_features(config: ConfigDict, sources: Sequence[str], output: Path) -> 
         config = updated(config, {"data.window": window_for_files(root, names)})
     if config.data.window:
         logger.info("Deep images run from {:g} to {:g} (data.window).".format(*config.data.window))
-    store = feature_store(Resolution(config))
+    store = feature_store(Choices(config))
     found = store.load(root, names, store.encoder.frame)
     for reasons, outcome in [(found.failures, "get no row"), (found.notes, "may be misread")]:
         if details := [f"{root / names[at]}: {reason}" for at, reason in reasons.items()]:

@@ -10,6 +10,7 @@ from adsh_prg.files import replacing
 from adsh_prg.inference.predictor import Predictor
 
 FORMAT_VERSION = 1
+SUFFIXES = (".onnx", ".jax", ".bin")
 PLATFORMS = ("cpu", "cuda", "rocm", "tpu")
 
 

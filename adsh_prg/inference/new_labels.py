@@ -14,10 +14,10 @@ from adsh_prg.data.splits.lineage import content_mark
 from adsh_prg.errors import UserError
 from adsh_prg.inference.batches import classified_files
 from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.probe.scores import confusion_matrix
 from adsh_prg.progress import logger
 from adsh_prg.runs.folder import Json
-from adsh_prg.training.evaluation import sheet_of
-from adsh_prg.training.scores import confusion_matrix
+from adsh_prg.runs.results.sheet import sheet_of
 
 
 def evaluate_on(run: TrainedRun, root: Path, label_files: Sequence[Path], columns: Columns) -> Json:

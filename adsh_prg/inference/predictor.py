@@ -9,31 +9,33 @@ from typing import Any, Self
 import jax
 import numpy as np
 from ml_collections import ConfigDict
+from PIL import Image
 
+from adsh_prg.config.datasets import feature_store
+from adsh_prg.config.factories import corrected, make_method, make_network
 from adsh_prg.config.loading import updated
 from adsh_prg.core import network
 from adsh_prg.data.dataset import Inputs
 from adsh_prg.data.folders.image_store import Decoded
-from adsh_prg.data.images.files import decode_chunks
+from adsh_prg.data.images.files import decode_chunks, framed
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.sources.arrays import check_shape, converted, pixel_scale
 from adsh_prg.errors import UserError
 from adsh_prg.features.store import FeatureStore
 from adsh_prg.methods import Info, Method
 from adsh_prg.methods.registry import Factory, find_factory
-from adsh_prg.models.scaling import Scaling, restored
+from adsh_prg.models.scaling import Scaling, Whitened, restored
 from adsh_prg.parallel.devices import replicate
 from adsh_prg.parallel.passes import Pass
+from adsh_prg.probe.head import Head, softmax
+from adsh_prg.probe.model import Probe
 from adsh_prg.progress import progress_bar
-from adsh_prg.runs.checkpoints import Arrays, from_arrays, within
+from adsh_prg.runs.checkpoints import Arrays, from_arrays, variables_of, within
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.saved import SavedRun
-from adsh_prg.training.assembly.data import feature_store
-from adsh_prg.training.assembly.method import corrected, make_method
-from adsh_prg.training.assembly.network import make_network
-from adsh_prg.training.assembly.start import variables_of
 
-_EMBEDDED_AT_ONCE = 2**17
+_MOST_AT_ONCE = 2**17  # examples
+_PROBABILITIES_AT_ONCE = 2**21  # examples × classes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -117,7 +119,18 @@ class Predictor:
 
     def probabilities(self, inputs: Inputs) -> Iterator[np.ndarray]:
         """Batches of [B, K], for inputs of the model's own shape and type."""
-        return self._scorer(inputs)
+        if self._probe is None:
+            yield from self._scorer(inputs)
+            return
+        for start in range(0, len(inputs), self._chunk_length):
+            logits = self._probe.logits(inputs[start : start + self._chunk_length])
+            yield softmax(logits / self.facts.get("temperature", 1))
+
+    def guesses(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+        """[N] each: the likeliest class, and its probability."""
+        parts = [(probs.argmax(1), probs.max(1)) for probs in self.probabilities(inputs)]
+        classes, confidences = map(np.concatenate, zip(*parts, strict=True))
+        return classes, confidences
 
     def probabilities_of_array(self, name: str, inputs: np.ndarray) -> Iterator[np.ndarray]:
         """As `probabilities`, for an array as a user has it."""
@@ -135,18 +148,36 @@ class Predictor:
         frame, store = (self.frame, self.store) if len(shape) > 1 else (Frame(), None)
         scale = pixel_scale(name, inputs, frame, self.facts.get("pixel_scale"))
         for chunk in converted(name, inputs, frame, scale):
-            yield store.of_arrays(chunk) if store else chunk
+            for start in range(0, len(chunk), self._chunk_length):
+                part = chunk[start : start + self._chunk_length]
+                yield store.of_arrays(part) if store else part
+
+    def inputs_of_images(self, images: Sequence[Image.Image]) -> np.ndarray:
+        pixels = np.stack([framed(image, self.frame) for image in images])
+        return self.store.of_arrays(pixels) if self.store else pixels
 
     def inputs_of_files(self, root: Path, names: Sequence[str]) -> Iterator[Decoded]:
         """A chunk of the files at a time, in order."""
         if self.store:
-            for start in range(0, len(names), _EMBEDDED_AT_ONCE):
-                yield self.store.load(root, names[start : start + _EMBEDDED_AT_ONCE], self.frame)
+            for start in range(0, len(names), self._chunk_length):
+                yield self.store.load(root, names[start : start + self._chunk_length], self.frame)
             return
         with progress_bar(len(names), "image") as bar:
             for chunk in decode_chunks((root / name for name in names), self.frame):
                 yield Decoded.of(chunk)
                 bar.update(len(chunk))
+
+    @property
+    def _chunk_length(self) -> int:
+        return min(_MOST_AT_ONCE, _PROBABILITIES_AT_ONCE // len(self.class_names))
+
+    @functools.cached_property
+    def _probe(self) -> Probe | None:
+        """A plain head on whitened features runs in NumPy, with nothing to compile."""
+        is_plain = not (self.facts.get("method_info") or self.config.refit)
+        if is_plain and self.config.model.name == "linear" and isinstance(self.scaling, Whitened):
+            return Probe(self.scaling, Head(**within(self.arrays, "params.head")))
+        return None
 
     @functools.cached_property
     def _scorer(self) -> Callable[[Inputs], Iterator[np.ndarray]]:

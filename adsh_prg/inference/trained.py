@@ -4,17 +4,18 @@ import functools
 
 import numpy as np
 
+from adsh_prg.config.datasets import load_data, scored_examples
 from adsh_prg.config.loading import updated
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.errors import UserError
 from adsh_prg.inference.predictor import Predictor
+from adsh_prg.probe.folds import Folds
+from adsh_prg.probe.scores import confusion_of
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.ownership import CORRECTIONS
+from adsh_prg.runs.results.sheet import score_sheet
 from adsh_prg.runs.saved import SavedRun
-from adsh_prg.training.assembly.data import load_data, scored_examples
-from adsh_prg.training.evaluation import confusion_of, score_sheet
-from adsh_prg.training.folds import Folds
 
 
 class TrainedRun(SavedRun):

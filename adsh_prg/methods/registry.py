@@ -50,7 +50,7 @@ def find_factory(name: str) -> Factory:
     return BUNDLED[name]
 
 
-def specimen(name: str) -> Method | None:
+def dummy_method(name: str) -> Method | None:
     """A bundled method, made only to see which parts it has. A user's may need the real `Info`."""
     return BUNDLED[name](Info(2, 2, (1, 1), 1, 1, 1)) if name in BUNDLED else None
 

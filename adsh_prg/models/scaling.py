@@ -10,7 +10,6 @@ import numpy as np
 _NORMAL_QUARTILES = 1.349
 _KNEE, _REACH = 2, 8  # in spreads
 _SHORT = 16  # Vectors of about this many features, or fewer, keep most of their length.
-_RIDGE = 3  # times the mean variance; directions below that are left almost alone
 
 View = Callable[[jax.Array, jax.Array], jax.Array]
 
@@ -57,18 +56,20 @@ class Robust(NamedTuple):
         spread = np.where(high > low, (high - low) / _NORMAL_QUARTILES, typical)
         return cls(median.astype(np.float32), spread.astype(np.float32))
 
-    def __call__(self, inputs: jax.Array) -> jax.Array:
-        return _drawn_in((jnp.asarray(inputs) - self.median) / self.spread)
+    def __call__(self, inputs: Any) -> Any:
+        """NumPy arrays stay such."""
+        values = (inputs - self.median) / self.spread
+        softened = _KNEE * values.__array_namespace__().asinh(values / _KNEE)
+        return softened.clip(-_REACH, _REACH)
 
     def view(self, view: View, keys: jax.Array, inputs: jax.Array) -> jax.Array:
         return view(keys, self(inputs))
 
 
 class Whitened(NamedTuple):
-    """`Robust`, then centred and of one length, with less of whatever sets neighbours apart.
+    """`Robust`, then centred, of one length, and whitened. The result has a mean square of 1.
 
-    Neighbours mostly share their class, so the directions in which they differ are those of pose,
-    light and background. That takes no labels. The result has a mean square of 1.
+    `probe.whitening` fits it. NumPy arrays stay such.
     """
 
     median: np.ndarray  # [features]
@@ -77,46 +78,21 @@ class Whitened(NamedTuple):
     matrix: np.ndarray  # [features, features]
     gain: np.ndarray  # []
 
-    @classmethod
-    def fit(
-        cls, vectors: np.ndarray, power: float, neighbors: Callable[[np.ndarray], np.ndarray]
-    ) -> Self:
-        """`neighbors` gives [N, k] positions. A `power` of 1 whitens, and 0 does not."""
-        robust = Robust.fit(vectors)
-        scaled = _drawn_in((vectors - robust.median) / robust.spread)
-        centre = scaled.mean(0)
-        rounded = _rounded(scaled - centre)
-        differences = (rounded - rounded[column] for column in neighbors(rounded).T)
-        variances, axes = np.linalg.eigh(sum(part.T @ part for part in differences))
-        shrinkage = (1 + variances / (_RIDGE * variances.mean() or 1)) ** (-power / 2)
-        matrix = (axes * shrinkage) @ axes.T
-        matrix /= _root_mean_square(rounded @ matrix)
-        gain = 1 / _root_mean_square(_rounded(rounded @ matrix))
-        return cls(*robust, centre, matrix, np.asarray(gain, np.float32))
-
-    def __call__(self, inputs: jax.Array) -> jax.Array:
-        whitened = jnp.matmul(self.unwhitened(inputs), self.matrix, precision="highest")
-        return self.gain * _rounded(whitened)
+    def __call__(self, inputs: Any) -> Any:
+        with jax.default_matmul_precision("highest"):
+            return self.gain * onto_sphere(self.unwhitened(inputs) @ self.matrix)
 
     def unwhitened(self, inputs: Any) -> Any:
-        """Of about unit length. NumPy arrays stay such."""
-        return _rounded(_drawn_in((inputs - self.median) / self.spread) - self.centre)
+        """Of about unit length."""
+        return onto_sphere(Robust(self.median, self.spread)(inputs) - self.centre)
 
     def view(self, view: View, keys: jax.Array, inputs: jax.Array) -> jax.Array:
         return view(keys, self(inputs))
 
 
-def _drawn_in(values: Any) -> Any:
-    return (_KNEE * values.__array_namespace__().asinh(values / _KNEE)).clip(-_REACH, _REACH)
-
-
-def _rounded(vectors: Any) -> Any:
-    """Onto the unit sphere, or nearly."""
+def onto_sphere(vectors: Any) -> Any:
+    """To unit length, or nearly."""
     return vectors / ((vectors**2).sum(-1, keepdims=True) + _SHORT) ** 0.5
-
-
-def _root_mean_square(values: np.ndarray) -> float:
-    return float(np.sqrt(np.mean(values**2))) or 1.0
 
 
 Scaling = Standard | Robust | Whitened

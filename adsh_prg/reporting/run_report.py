@@ -7,11 +7,11 @@ import numpy as np
 
 from adsh_prg.config.loading import flatten
 from adsh_prg.errors import UserError
+from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT
 from adsh_prg.reporting import figures
 from adsh_prg.reporting.page import Section, write_page
 from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.record import Record
-from adsh_prg.training.scores import CROSS_VALIDATED, FOLDS_CAVEAT
 
 _CURVES = {
     "loss": {"labelled": "labeled_loss", "pool": "pool_loss"},
@@ -33,31 +33,43 @@ def write(path: Path) -> Path:
 class _Run:
     def __init__(self, folder: RunFolder) -> None:
         self.config = folder.require("config")
-        if not Record.parse(self.config, folder.path / "config.json").has_model:
+        self._record = Record.parse(self.config, folder.path / "config.json")
+        if not self._record.has_model:
             raise UserError(f"{folder.path} has no model yet, and so nothing to report")
         self._split = folder.require("split")
         self._summary, self._records = folder.read("summary"), folder.metrics()
         self._arrays, self._views = folder.read_arrays("arrays"), folder.read_arrays("views")
+        results = [self._summary] if self._summary else self._records
+        scored = [result for result in results if result.get("accuracy") is not None]
+        self._latest = scored[-1] if scored else None
+        if self._summary and self._summary.get("confusion_matrix"):
+            self._arrays["confusion"] = np.array(self._summary["confusion_matrix"])
         self._photos = folder.read_arrays("photos")
         self._order = np.argsort(-np.array(self._split["labeled_counts"]), kind="stable")
         self._names = [self.config["run"]["class_names"][label] for label in self._order]
         self._labels = [self._split["labeled_counts"][label] for label in self._order]
 
     def lead(self) -> str:
+        return f"{self._state()} {self._score()}"
+
+    def _state(self) -> str:
+        if self._record.is_probe:
+            return f"A linear head, fitted to {sum(self._labels):,} labels."
         step = self._records[-1]["step"] if self._records else 0
         state = "Finished" if self._summary else "Not finished"
-        lead = f"{state}: step {step:,} of {self.config['steps']:,}."
-        scored = [record for record in self._records if "accuracy" in record]
-        if not scored:
-            return f"{lead} There is no score{'' if self._summary else ' yet'}."
-        lead += f" Accuracy {scored[-1]['accuracy']:.1%},"
-        lead += f" balanced accuracy {scored[-1]['balanced_accuracy']:.1%}"
+        return f"{state}: step {step:,} of {self.config['steps']:,}."
+
+    def _score(self) -> str:
+        if not self._latest:
+            return "There is no score." if self._summary else "There is no score yet."
+        latest = self._latest
+        text = "Accuracy {accuracy:.1%}, balanced accuracy {balanced_accuracy:.1%}".format(**latest)
         if not self._summary:
-            return f"{lead} at step {scored[-1]['step']:,}."
-        low, high = self._summary["balanced_accuracy_interval"]
-        examples = f"{self._summary['scored_count']:,} {self._summary['scored_split']} examples"
-        caveat = f" {FOLDS_CAVEAT}" * (self._summary["scored_split"] == CROSS_VALIDATED)
-        return f"{lead} (95% interval {low:.1%} to {high:.1%}), on {examples}.{caveat}"
+            return f"{text} at step {latest['step']:,}."
+        low, high = latest["balanced_accuracy_interval"]
+        examples = f"{latest['scored_count']:,} {latest['scored_split']} examples"
+        caveat = f" {FOLDS_CAVEAT}" if latest["scored_split"] == CROSS_VALIDATED else ""
+        return f"{text} (95% interval {low:.1%} to {high:.1%}), on {examples}.{caveat}"
 
     def sections(self) -> Iterator[Section]:
         yield from self._recall()
@@ -78,16 +90,18 @@ class _Run:
         return [r["step"] for r in records], np.array([r[key] for r in records], float)
 
     def _recall(self) -> Iterator[Section]:
-        steps, values = self._series("per_class_recall")
-        confusion = (self._summary or {}).get("confusion_matrix") or self._arrays.get("confusion")
-        if steps and confusion is not None:
-            recall, scored = values[-1, self._order], np.sum(confusion, 1)[self._order].tolist()
+        if self._latest and "confusion" in self._arrays:
+            recall = np.array(self._latest["per_class_recall"], float)[self._order]
+            scored = self._arrays["confusion"].sum(1)[self._order].tolist()
             shown = ["not scored" if np.isnan(value) else f"{value:.1%}" for value in recall]
+            text = "All figures order the classes by their number of labels."
+            if not self._record.is_probe:
+                text = f"Of the averaged weights. {text}"
+            if np.isnan(recall).any():
+                text += " A cross marks a class with no example to score on."
             yield Section(
                 "Recall per class",
-                "Of the averaged weights. All figures order the classes by their number of labels."
-                + " A cross marks a class with no example to score on."
-                * bool(np.isnan(recall).any()),
+                text,
                 ("recall", figures.recall(self._names, self._labels, {"recall": recall}, scored)),
                 [
                     ("class", "labels", "recall", "scored on"),
@@ -176,4 +190,5 @@ class _Run:
             if key in self._arrays and self._arrays[key].any() and not unknown:
                 values = self._arrays[key][np.ix_(self._order, self._order)]
                 figure = figures.matrix(self._names, values, *axes, ratios="guidance" in key)
-                yield Section(title, f"{text}, at step {self._arrays['step']:,}.", (key, figure))
+                when = f", at step {self._arrays['step']:,}" if "step" in self._arrays else ""
+                yield Section(title, f"{text}{when}.", (key, figure))

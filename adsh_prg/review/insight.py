@@ -1,45 +1,42 @@
 """What one model says of the photos. Each ranking is worked out when it is first wanted."""
 
 import functools
+from pathlib import Path
 
 import numpy as np
 
 from adsh_prg.data.dataset import UNLABELED
-from adsh_prg.features.familiarity import closeness
-from adsh_prg.features.neighbors import nearest
-from adsh_prg.inference.audit import doubts
-from adsh_prg.inference.collection import Collection
-from adsh_prg.inference.suggest import worth_labelling
+from adsh_prg.probe.neighbors import nearest
+from adsh_prg.probe.questions.familiarity import closeness
+from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT, interval
+from adsh_prg.project.collection import Collection
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import Json, RunFolder
-from adsh_prg.training.scores import CROSS_VALIDATED, FOLDS_CAVEAT, interval
 
 _SUGGESTIONS, _REFERENCES, _NEIGHBORS, _UNFAMILIAR_SHARE = 600, 4096, 3, 0.05
 
 
 class Insight:
-    def __init__(self, collection: Collection) -> None:
+    def __init__(self, collection: Collection, run: Path) -> None:
         self.collection, self.paths = collection, collection.names
         self.rows = {path: row for row, path in enumerate(self.paths)}
         names = collection.dataset.class_names
         self.labels = ["" if at == UNLABELED else names[at] for at in collection.labels.tolist()]
         self.classes = collection.predictor.class_names if collection.predictor else []
-        self.guesses = [""] * len(self.paths)
-        if self.classes:
-            self.guesses = [self.classes[at] for at in collection.probabilities.argmax(1).tolist()]
-        folder = RunFolder(renewal.current(collection.folder))
+        self.guesses = [guess or "" for guess, _ in collection.guesses]
+        folder = RunFolder(renewal.current(run))
         self._summary = folder.read("summary")
         self._history = (folder.read("history") or {"models": []})["models"]
 
     @functools.cached_property
     def next(self) -> list[str]:
-        return [self.paths[row] for row in worth_labelling(self.collection, _SUGGESTIONS)]
+        return [self.paths[row] for row in self.collection.worth_labelling(_SUGGESTIONS)]
 
     @functools.cached_property
     def doubtful(self) -> dict[str, str]:
         """By path, the class that is likelier than its label."""
         names = self.collection.dataset.class_names
-        found = doubts(self.collection)
+        found = self.collection.doubts()
         return {self.paths[row]: names[other] for row, other, score in found if score > 0.5}
 
     @functools.cached_property
@@ -50,11 +47,16 @@ class Insight:
         order = np.argsort(closeness(nearest(vectors, vectors[::stride], _NEIGHBORS, own)))
         return [self.paths[row] for row in order[: int(np.ceil(_UNFAMILIAR_SHARE * len(rows)))]]
 
-    def certainty(self, name: str) -> np.ndarray:
-        """[N] the model's probability of that class, or 0 if it is new."""
-        if name not in self.classes:
-            return np.zeros(len(self.paths))
-        return self.collection.probabilities[:, self.classes.index(name)]
+    def guess(self, row: int) -> tuple[str, float | None]:
+        return self.guesses[row], self.collection.guesses[row][1]
+
+    def surest_first(self, name: str, rows: list[int]) -> list[int]:
+        """Positions in `rows`, by the model's probability of that class."""
+        if name not in self.classes or not rows:
+            return list(range(len(rows)))
+        column, batches = self.classes.index(name), self.collection.probabilities(np.array(rows))
+        certainty = np.concatenate([batch[:, column] for batch in batches])
+        return np.argsort(-certainty, kind="stable").tolist()
 
     @functools.cached_property
     def score(self) -> Json | None:

@@ -50,7 +50,6 @@ def serving(session: Session, port: int) -> Iterator[tuple[BaseWSGIServer, str]]
         try:
             yield server, f"http://{_HOST}:{listener.getsockname()[1]}/{token}/"
         finally:
-            session.retraining.stop()
             server.server_close()
 
 

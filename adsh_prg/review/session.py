@@ -4,34 +4,32 @@ import collections
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from adsh_prg.data.dataset import MAX_CLASSES
 from adsh_prg.data.labels.corrections import SET_ASIDE, Correction
 from adsh_prg.data.labels.tables import clean
 from adsh_prg.errors import UserError
-from adsh_prg.inference.collection import Collection
-from adsh_prg.review.book import Book
+from adsh_prg.project.class_names import spelling
+from adsh_prg.project.collection import Collection
+from adsh_prg.project.project import Project
 from adsh_prg.review.insight import Insight
 from adsh_prg.review.retraining import Retraining
 from adsh_prg.runs.folder import Json
-
-_LONGEST_NAME = 200
 
 
 class Session:
     """A photo's id is its place in a list that only grows, so it holds across models."""
 
-    def __init__(self, collection: Collection, overrides: Mapping[str, Any]) -> None:
-        config, self._overrides = collection.config, overrides
+    def __init__(self, project: Project) -> None:
+        self._project, collection = project, project.collection()
+        config = collection.config
         if not collection.dataset.train.names or config.split.protocol != "given":
             raise UserError(
                 f"review needs a run on a folder of images, with split.protocol=given; "
-                f"{collection.folder} has {config.data.source} and {config.split.protocol}"
+                f"{project.folder} has {config.data.source} and {config.split.protocol}"
             )
         self.root, self.window = Path(config.data.source), config.data.window
-        self.retraining = Retraining(collection.folder, overrides, self._reload)
-        self._book, self._lock = Book(collection.folder, config.data.corrections), threading.RLock()
+        self.retraining = Retraining(project, self._reload)
+        self._book, self._lock = project.review_file(), threading.RLock()
         self._paths: list[str] = []
         self._ids: dict[str, int] = {}
         self._added: list[str] = []
@@ -91,7 +89,7 @@ class Session:
             for number in numbers:
                 path = self.path_of(number)
                 row, (label, set_aside) = insight.rows.get(path), self._correction(path)
-                guess, confidence = ("", None) if row is None else insight.collection.guess(row)
+                guess, confidence = ("", None) if row is None else insight.guess(row)
                 if path in proposals:
                     guess, confidence = proposals[path], None
                 own = {"id": number, "path": path, "label": label, "setAside": set_aside}
@@ -105,7 +103,7 @@ class Session:
         with self._lock:
             before, classes = self.photos(list(changes)), self._classes()
             labels = {c.label for c in changes.values()} - {"", *classes}
-            spelt = {label: self._spelling(label, classes) for label in labels}
+            spelt = {label: spelling(label, classes) for label in labels}
             self._added += [name for name in classes if name not in self._added]
             wanted = {
                 self.path_of(number): Correction(spelt.get(label, label), set_aside)
@@ -116,14 +114,14 @@ class Session:
 
     def add_class(self, name: str) -> str:
         with self._lock:
-            name = self._spelling(name, self._classes())
+            name = spelling(name, self._classes())
             self._added.append(name)
             return name
 
     def rename_class(self, old: str, new: str) -> str:
         with self._lock:
             others = set(self._classes()) - {old}
-            if (new := self._spelling(new, sorted(others))) in others:
+            if (new := spelling(new, sorted(others))) in others:
                 raise UserError(f"there is a class {new!r}; to merge them, relabel the photos")
             given = self._given().items()
             self._write({path: c._replace(label=new) for path, c in given if c.label == old})
@@ -142,10 +140,10 @@ class Session:
         self._book.write({p: None if c == self._own.get(p) else c for p, c in wanted.items()})
 
     def _reload(self) -> None:
-        self._adopt(Collection.open(self._insight.collection.folder, self._overrides))
+        self._adopt(self._project.collection())
 
     def _adopt(self, collection: Collection) -> None:
-        insight, skipped = Insight(collection), collection.dataset.skipped
+        insight, skipped = Insight(collection, self._project.folder), collection.dataset.skipped
         start = dict(zip(insight.paths, map(Correction, insight.labels), strict=True))
         with self._lock:
             book = self._book.read()
@@ -181,15 +179,4 @@ class Session:
             for row, (path, guess) in enumerate(zip(insight.paths, insight.guesses, strict=True))
             if (given[path].label or self._renamed.get(guess)) == name
         ]
-        certainty = insight.certainty(trained_as)
-        return [insight.paths[row] for row in sorted(rows, key=lambda row: -certainty[row])]
-
-    def _spelling(self, name: str, classes: Sequence[str]) -> str:
-        """That of the class which differs from it only in case or spacing, if there is one."""
-        name = " ".join(clean(name).split())
-        if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable():
-            raise UserError(f"a class needs a name of 1 to {_LONGEST_NAME} visible characters")
-        if len(classes) >= MAX_CLASSES:
-            raise UserError(f"there can be at most {MAX_CLASSES:,} classes")
-        same = (known for known in classes if known.casefold().split() == name.casefold().split())
-        return next(same, name)
+        return [insight.paths[rows[at]] for at in insight.surest_first(trained_as, rows)]

@@ -10,11 +10,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import flax.traverse_util
 import jax
 import numpy as np
 
+from adsh_prg.core.state import Variables
 from adsh_prg.data.dataset import digest
 from adsh_prg.errors import UserError
+from adsh_prg.models import scaling
 from adsh_prg.progress import logger
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.migrations import FORMAT_VERSION, check_version, migrated_state
@@ -56,6 +59,12 @@ def within(arrays: Arrays, part: str) -> Arrays:
     """Those of one part of the train state, such as "average", by their path within it."""
     prefix = f"{part}."
     return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+
+
+def variables_of(arrays: Arrays) -> Variables:
+    """A network's, with its input scaling."""
+    tree = flax.traverse_util.unflatten_dict(arrays, ".")
+    return {**tree, "normalization": scaling.restored(tree["normalization"])}
 
 
 def _name(path: Any) -> str:

@@ -1,7 +1,8 @@
 """Brings what an earlier release wrote up to the present format.
 
 Format 1 had no `rules` or later fields, kept a seed where the state now has a key, chained its
-optimisers by hand, and knew a user's method by the bytes of its file.
+optimisers by hand, and knew a user's method by the bytes of its file. In format 2, every run of
+`fit` kept its model in a checkpoint.
 """
 
 import hashlib
@@ -15,7 +16,7 @@ import numpy as np
 from adsh_prg.config.fields import FIELDS
 from adsh_prg.errors import UserError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # Where each part of a descent stood in format 1, and where `optax.sgd` and `optax.adamw` have it.
 _DESCENT = r"^(optimizer\.(?:inner_states\.(?:head\.inner_state|body\.inner_state\.0)\.)?)"

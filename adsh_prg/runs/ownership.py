@@ -17,7 +17,8 @@ _RUN_STEMS = ("config", "split", "lineage", "summary", "failure", "history")
 _RUN_NAMES = (
     *(f"{stem}.json" for stem in _RUN_STEMS),
     *("metrics.jsonl", "events.out.tfevents.*", "arrays.npz", "views.npz", "skipped.csv"),
-    *("folds.npz", "photos.npz", "references.npz", "refit.npz", "checkpoints", "profile"),
+    *("folds.npz", "photos.npz", "references.npz", "refit.npz", "probe.npz"),
+    *("checkpoints", "profile"),
     *_REPORT,
 )
 # Not every run writes these, so a user may have taken the name. Each of ours holds this word.
@@ -26,6 +27,7 @@ _MARKS = {
     "folds.npz": "logits.npy",
     "references.npz": "crowding.npy",
     "refit.npz": "kernel.npy",
+    "probe.npz": "params.head.kernel.npy",
     "skipped.csv": "reason",
     "history.json": "format_version",
 }
@@ -56,8 +58,11 @@ def require_free_for_sweep(folder: Path) -> None:
 
 def run_files(folder: Path) -> list[Path]:
     """Those that a later run in the same folder replaces. Figures are drawn again."""
-    names = set(_RUN_NAMES) - {"figures", "profile"}
-    return [path for path in folder.iterdir() if any(map(path.match, names))]
+    names = set(_RUN_NAMES) - {"figures", "profile", "checkpoints"}
+    files = [path for path in folder.iterdir() if any(map(path.match, names))]
+    # People keep models of their own in checkpoints/. Ours are the steps that have our notes.
+    steps = [notes.parent for notes in folder.glob("checkpoints/*/notes")]
+    return files + [step for step in steps if step.name.removeprefix("damaged-").isdecimal()]
 
 
 def holds_sweep(folder: Path) -> bool:

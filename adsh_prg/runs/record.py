@@ -1,7 +1,7 @@
 """What identifies a run, and what a second command on the same folder may change."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from adsh_prg.config.field import Resume
 from adsh_prg.config.fields import FIELDS
 from adsh_prg.config.loading import OVERRIDDEN, flatten, from_fields, to_fields, updated
 from adsh_prg.errors import Occupied, UserError
+from adsh_prg.parallel import cluster
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.migrations import added_fields, first_source_digest
 
@@ -79,6 +80,14 @@ class Record:
         return bool(self.facts["split"])
 
     @property
+    def is_probe(self) -> bool:
+        """Its model was fitted directly, and is a file of arrays and no checkpoint."""
+        return bool(self.facts.get("probe"))
+
+    def with_facts(self, **facts: Any) -> Self:
+        return dataclasses.replace(self, facts=self.facts | facts)
+
+    @property
     def choices(self) -> dict[str, Any]:
         """What stays as it is when a later command leaves it open."""
         fields = to_fields(self.config)
@@ -130,6 +139,17 @@ class Record:
                 "Undo that to continue it, or use another --workdir"
                 + (", where init_from can start from its weights" if data_changed else "")
             )
+
+
+def shared_record(read: Callable[[], Record | None]) -> Record | None:
+    """The first process reads it, and every process gets it."""
+
+    def read_content() -> Json | None:
+        record = read()
+        return record.content if record else None
+
+    content = cluster.on_primary(read_content)
+    return Record.parse(content, "the first process's record") if content else None
 
 
 def _fields_in(content: Json) -> Json:

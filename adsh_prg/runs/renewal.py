@@ -46,7 +46,12 @@ def renewing(folder: Path, draft: Path) -> Iterator[None]:
 def _settle(folder: Path) -> None:
     if (ready := folder / READY).is_dir():
         for path in run_files(folder):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+        with contextlib.suppress(OSError):  # It is missing, or holds something of the user's.
+            (folder / "checkpoints").rmdir()
         shutil.copytree(ready, folder, dirs_exist_ok=True)
         ready.rename(draft_in(folder))
     for draft in folder.glob(f"{_DRAFT}*"):

@@ -17,7 +17,9 @@ from adsh_prg.runs import renewal
 from adsh_prg.runs.bucket import checkpoints_of
 from adsh_prg.runs.checkpoints import Arrays, Checkpoint
 from adsh_prg.runs.folder import Json, RunFolder
+from adsh_prg.runs.probe_file import read_probe
 from adsh_prg.runs.record import Record
+from adsh_prg.runs.relocation import moved_fields
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,35 +35,30 @@ class SavedRun:
         place = Path(path).expanduser()
         before = renewal.stamp(place)
         try:
-            return cls._read(RunFolder(renewal.current(place)), overrides or {})
+            return cls._read(place, overrides or {})
         except (UserError, OSError):
             if renewal.stamp(place) == before:
                 raise
-            return cls._read(RunFolder(renewal.current(place)), overrides or {})
+            return cls._read(place, overrides or {})
 
     @classmethod
-    def _read(cls, folder: RunFolder, overrides: Mapping[str, Any]) -> Self:
+    def _read(cls, place: Path, overrides: Mapping[str, Any]) -> Self:
+        folder = RunFolder(renewal.current(place))
         content, origin = folder.require("config"), folder.path / "config.json"
         check_overrides(overrides)
-        if not (record := Record.parse(content, origin)).has_model:
+        record = Record.parse(content, origin)
+        if not record.has_model:
             raise UserError(f"{folder.path} has no model yet: run fit with labels of two classes")
-        config = updated(record.config, overrides)
-        checkpoints = checkpoints_of(folder.path, config.checkpoint_dir)
-        checkpoint = checkpoints.newest()
-        if checkpoint is None:
-            raise UserError(f"{checkpoints.location} holds no checkpoint yet")
+        overrides = {**moved_fields(record, place), **overrides}
+        if record.is_probe:
+            checkpoint, location = read_probe(folder), str(folder.path / "probe.npz")
+        else:
+            checkpoint, location = _newest_checkpoint(folder, updated(record.config, overrides))
 
         saved = checkpoint.notes["record"]
         record = Record.parse(content, origin, fallback=saved)
-        trained = Record.parse(saved, checkpoints.location)
-        if edits := trained.edits(record):
-            raise UserError(
-                f"{origin} was edited, or is not that of {checkpoints.location}: see {edits}"
-            )
-        if checkpoint.step < record.config.steps:
-            logger.warning(
-                f"{folder.path} is not finished; using step {checkpoint.step:,} of {config.steps:,}"
-            )
+        if edits := Record.parse(saved, location).edits(record):
+            raise UserError(f"{origin} was edited, or is not that of {location}: see {edits}")
         return cls(folder, config_for_prediction(record, overrides), record.facts, checkpoint)
 
     def refit(self) -> Arrays:
@@ -74,6 +71,23 @@ class SavedRun:
         return head
 
 
+def current_record(path: str | Path) -> Record:
+    return Record.require(RunFolder(renewal.current(Path(path).expanduser())))
+
+
+def _newest_checkpoint(folder: RunFolder, config: ConfigDict) -> tuple[Checkpoint, str]:
+    """With its location."""
+    checkpoints = checkpoints_of(folder.path, config.checkpoint_dir)
+    checkpoint = checkpoints.newest()
+    if checkpoint is None:
+        raise UserError(f"{checkpoints.location} holds no checkpoint yet")
+    if checkpoint.step < config.steps:
+        logger.warning(
+            f"{folder.path} is not finished; using step {checkpoint.step:,} of {config.steps:,}"
+        )
+    return checkpoint, checkpoints.location
+
+
 def config_for_prediction(record: Record, overrides: Mapping[str, Any]) -> ConfigDict:
     """bfloat16 that was chosen for another machine gives way where this one lacks it."""
     is_automatic = "dtype" in record.facts.get("automatic", ())
@@ -82,7 +96,12 @@ def config_for_prediction(record: Record, overrides: Mapping[str, Any]) -> Confi
     return updated(record.config, overrides)
 
 
+def can_change(name: str) -> bool:
+    """Whether a trained model may be opened with another value of that field."""
+    return name in FIELDS and FIELDS[name].after_training
+
+
 def check_overrides(overrides: Mapping[str, Any]) -> None:
     for name in overrides:
-        if name not in FIELDS or not FIELDS[name].after_training:
+        if not can_change(name):
             raise UserError(f"{name} cannot change after training")

@@ -1,9 +1,7 @@
 """A whole run: plans it, claims its folder, starts or resumes, trains, and writes the summary."""
 
 import contextlib
-import dataclasses
 import functools
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,18 +23,23 @@ from adsh_prg.runs.bucket import checkpoints_of
 from adsh_prg.runs.checkpoints import Arrays, Checkpoint, Checkpoints
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.ownership import require_free_for_run
-from adsh_prg.runs.record import Record
+from adsh_prg.runs.record import Record, shared_record
+from adsh_prg.runs.results.sheet import score_sheet
+from adsh_prg.runs.results.text import describe_scores
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.memory import require_memory
 from adsh_prg.training.assembly.resolution import Resolution
-from adsh_prg.training.folds import cross_validate
-from adsh_prg.training.loop import Loop, Timing
+from adsh_prg.training.folds import train_folds
+from adsh_prg.training.loop import Loop
 from adsh_prg.training.monitoring import console
+from adsh_prg.training.monitoring.monitor import Monitor
 from adsh_prg.training.monitoring.profiler import Profiler
 from adsh_prg.training.monitoring.recorder import Recorder
+from adsh_prg.training.monitoring.stopwatch import Stopwatch, Timing
 from adsh_prg.training.refit import check_refit
-from adsh_prg.training.summary import describe_run, keepsakes, summarize
+from adsh_prg.training.scoring import Scorer
+from adsh_prg.training.summary import describe_run, result_arrays, summarize
 
 
 class Plan(NamedTuple):
@@ -80,7 +83,7 @@ def train(
         else:
             logger.info(console.opening(planned.experiment, folder.path))
             summary = train_to_end(planned._replace(earlier=earlier), profile)
-    logger.info(console.closing(summary))
+    logger.info(describe_scores(summary))
     return summary
 
 
@@ -138,11 +141,6 @@ def plan_resolved(resolution: Resolution, folder: RunFolder) -> Plan:
     return Plan(experiment, record, None, folder, checkpoints)
 
 
-def shared_record(read: Callable[[], Record | None]) -> Record | None:
-    content = cluster.on_primary(lambda: (record := read()) and record.content)
-    return content and Record.parse(content, "the first process's record")
-
-
 def _earlier_record(folder: RunFolder, checkpoints: Checkpoints) -> Record | None:
     """From the folder, or from the checkpoints where they have outlived it."""
     if record := Record.read(folder):
@@ -186,22 +184,26 @@ def train_to_end(planned: Plan, profile: bool = False) -> Json:
             progress, step, timing = start.first(experiment), 0, Timing()
         if earlier and earlier.config.steps < record.config.steps:
             logger.info(console.extension(experiment, earlier.config.steps, step))
-        if folds := cross_validate(experiment, check_stop):
-            record = dataclasses.replace(
-                record, facts=record.facts | {"temperature": folds.temperature}
-            )
+        loop, scorer = Loop(experiment, check_stop), Scorer(experiment, check_stop)
+        folds = train_folds(experiment, loop, scorer)
+        if folds:
+            record = record.with_facts(temperature=folds.fit_temperature())
         cluster.on_primary(lambda: describe_run(experiment, folder, record))
 
         with (
             contextlib.closing(Recorder(experiment, folder, record.content, step)) as recorder,
             contextlib.closing(Profiler(folder.path / "profile", profile)) as profiler,
         ):
-            loop = Loop(experiment, recorder, timing, check_stop, profiler, folds)
-            state, confusion = loop.run(progress, step)
-        kept = keepsakes(experiment, state, functools.partial(loop.logits, state), folds)
-        rate = timing.steps_per_second
+            monitor = Monitor(
+                experiment, step, scorer, folds, recorder, Stopwatch(timing), profiler
+            )
+            state = loop.run(progress, step, experiment.labeled, monitor)
+            state = scorer.for_prediction(state, experiment.config.steps)
+        logits_of = functools.partial(scorer.logits, state)
+        arrays = result_arrays(experiment, record, state, logits_of, folds)
+        sheet = score_sheet(experiment.dataset, experiment.split, monitor.confusion, folds)
         return cluster.on_primary(
-            lambda: summarize(experiment, folder, recorder.records, rate, confusion, folds, kept)
+            lambda: summarize(experiment, folder, recorder.records, timing, sheet, arrays)
         )
 
 

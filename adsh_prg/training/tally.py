@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from adsh_prg.core import Report
+from adsh_prg.probe.scores import ratios
 from adsh_prg.runs.folder import Json
-from adsh_prg.training.scores import ratios
 
 _DECIMALS = 6
 

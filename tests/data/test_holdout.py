@@ -7,8 +7,8 @@ from scipy.stats import binomtest
 from adsh_prg.config import load_config
 from adsh_prg.data.dataset import Examples, in_memory
 from adsh_prg.data.splits.holdout import hold_out
+from adsh_prg.probe.scores import interval
 from adsh_prg.training.assembly.resolution import Resolution
-from adsh_prg.training.scores import interval
 
 
 def test_only_classes_that_can_spare_labels_give_some():

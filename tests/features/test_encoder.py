@@ -123,7 +123,7 @@ def test_two_hosts_embed_and_fit_as_one_does(tmp_path):
         assert "Embedding" in tiny.finish(primary)
         tiny.finish(other)
     frozen.fit(home, labels)
-    kernels = (tiny.final_arrays(home / x)["average.params.head.kernel"] for x in ("two", "run"))
+    kernels = (np.load(home / x / "probe.npz")["params.head.kernel"] for x in ("two", "run"))
     np.testing.assert_allclose(*kernels, atol=1e-3)
 
 

@@ -11,7 +11,6 @@ from PIL import Image
 from adsh_prg.data.images.files import read_image
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.errors import UserError
-from adsh_prg.inference.count import estimate_counts
 from adsh_prg.inference.onnx_graph import to_onnx
 from adsh_prg.inference.sorting import Sorter
 from adsh_prg.inference.trained import TrainedRun
@@ -71,18 +70,6 @@ def test_the_docs_prepare_an_image_as_predict_does(tmp_path, kind, fit):
     about = {"input_shape": [12, 16, 3], "fit": fit, "window": [100, 4000]}
     expected = read_image(tmp_path / kind, Frame(12, 16, 3, fit, (100, 4000))).pixels
     np.testing.assert_array_equal(snippet["prepare"](tmp_path / kind, about), expected)
-
-
-def test_counts_undo_the_bias_of_counting_predictions():
-    rng = np.random.default_rng(0)
-    positions = rng.normal(np.repeat([-1, 1], [1900, 100]))
-    second = 1 / (1 + np.exp(-2 * positions))
-    assert (second > 0.5).sum() > 350
-    probabilities = np.column_stack([1 - second, second])
-    few, many = (estimate_counts(probabilities, np.full(2, labels)) for labels in (2, 500))
-    assert many.estimate.sum() == pytest.approx(2000)
-    assert abs(many.estimate[1] - 100) < 0.5 * ((second > 0.5).sum() - 100)
-    assert few.low[1] < 100 < many.high[1] < few.high[1]
 
 
 def test_sorting_stays_in_its_folder_and_replaces_nothing(tmp_path):

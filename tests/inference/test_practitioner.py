@@ -18,10 +18,10 @@ from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
 from adsh_prg.inference.export import write_export
 from adsh_prg.inference.predict import write_predictions
-from adsh_prg.inference.ranking import rank, shortlists, uncovered
-from adsh_prg.inference.suggest import write_suggestions
+from adsh_prg.inference.suggest import suggest_for_network
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.spreadsheet import write_table
 from adsh_prg.training import run
 
 NAMES = ["=zero", "<b>$1$", "007", "-three"]
@@ -106,7 +106,7 @@ def test_predict_needs_only_the_run_keeps_the_order_and_agrees_with_evaluate(pro
 @pytest.mark.slow
 def test_suggested_labels_and_a_new_class_continue_the_run(project):
     home, truth, labels = project
-    write_suggestions(TrainedRun.open(home / "run"), 12, home / "next.csv")
+    write_table(home / "next.csv", suggest_for_network(TrainedRun.open(home / "run"), 12))
     suggested = read_csv(home / "next.csv")
     assert len({row["path"] for row in suggested} - set(labels)) == 12
     assert {row["label"] for row in suggested} == {""}
@@ -126,29 +126,6 @@ def test_suggested_labels_and_a_new_class_continue_the_run(project):
     np.testing.assert_allclose(new["params.Conv_0.kernel"], old["params.Conv_0.kernel"], atol=1e-6)
     with pytest.raises(UserError, match=r"model\.width was 1 and is now 2"):
         train(home, "wider", {**fields, "model.width": 2})
-
-
-def picks(probs, counts, transitions=((0,) * 3,) * 3, count=1):
-    one_by_one = np.array(probs)[:, None]
-    return rank(shortlists(one_by_one, np.array(transitions), count), np.array(counts))
-
-
-def test_suggestions_weigh_doubt_rarity_and_confusion():
-    assert picks([[0.9, 0.1, 0], [0.6, 0.4, 0]], [5, 5, 5]) == [1]
-    pairs = [[0.6, 0.4, 0], [0.6, 0, 0.4]]
-    assert picks(pairs, [5, 5, 2]) == [1]
-    assert picks(pairs, [5, 5, 5], [[0, 0, 0], [0, 0, 0], [9, 0, 0]]) == [1]
-    assert picks([pairs[0], *pairs], [9, 5, 5], count=9) == [0, 2, 1]
-
-
-def test_a_class_that_is_never_predicted_still_gets_suggestions():
-    assert picks([[0.5, 0.5, 0], [0.98, 0.019, 0.001]], [5, 5, 1]) == [1]
-
-
-def test_a_confident_cluster_unlike_every_label_is_suggested_before_an_outlier():
-    known, cluster, outlier = [0.98, 0.019, 0.001], [0.98, 0.001, 0.019], [0.98, 0.0005, 0.0195]
-    sample = np.array([known] * 5 + [[0.3, 0.4, 0.3]] + [cluster] * 4 + [outlier])
-    assert uncovered(sample, [np.array([known])], 2) == [6, 5]
 
 
 def test_an_export_runs_without_this_package_at_any_batch_size(project, tmp_path):

@@ -7,12 +7,12 @@ import pytest
 import tiny
 from scipy.special import softmax
 
+from adsh_prg.config.factories import corrected, make_method
 from adsh_prg.methods import Info
 from adsh_prg.methods.contract import check_method
 from adsh_prg.methods.prior import with_prior_correction
 from adsh_prg.methods.registry import BUNDLED, make
 from adsh_prg.runs.folder import RunFolder
-from adsh_prg.training.assembly.method import corrected, make_method
 from examples.freematch import freematch
 
 INFO = Info(3, pool_size=40, label_counts=(1, 7, 2), batch_size=2, pool_batch_size=4, steps=172)

@@ -77,7 +77,7 @@ def test_review_and_fit_go_on_with_every_label(home, name):
 
 
 def test_a_run_with_prg_is_fitted_again_with_prg(home):
-    summary = frozen.fit(home, "labels.csv", "prg", {"method": "prg"})
+    summary = frozen.fit(home, "labels.csv", "prg", {"method": "prg", **frozen.SHORT_TRAINING})
     assert (summary["method"], summary["step"], summary["labeled_counts"]) == ("prg", 60, [5, 3])
 
 

@@ -6,9 +6,6 @@ import pytest
 from PIL import Image
 
 from adsh_prg.errors import Occupied
-from adsh_prg.inference.collection import Collection
-from adsh_prg.review.server import make_app
-from adsh_prg.review.session import Session
 
 
 @pytest.fixture
@@ -19,7 +16,7 @@ def home(tmp_path):
 
 
 def client_of(home):
-    return make_app(Session(Collection.open(home / "run"), {}), "secret").test_client()
+    return frozen.page_of(home / "run")
 
 
 def post(client, route, code=200, **body):

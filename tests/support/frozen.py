@@ -1,19 +1,21 @@
 """Coloured photos and a tiny encoder, on which `fit` takes a moment."""
 
+import contextlib
 import csv
 
 import numpy as np
 import weights
 from PIL import Image
 
+from adsh_prg import Project
 from adsh_prg.config import load_config
-from adsh_prg.inference.collection import Collection
+from adsh_prg.project.fitting import TooFewLabels
 from adsh_prg.review.server import make_app
 from adsh_prg.review.session import Session
-from adsh_prg.training import fit as fitting
 
 COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "red": (200, 40, 40)}
-QUICK = {"data.height": 28, "steps": 60, "batch_size": 32, "folds": 2, "graph.neighbors": 5}
+QUICK = {"data.height": 28, "folds": 2, "graph.neighbors": 5}
+SHORT_TRAINING = {"steps": 60, "batch_size": 32}  # for a method other than supervised
 
 
 def write_photos(root, colours=COLOURS, count=20):
@@ -43,13 +45,15 @@ def fields(home):
 
 
 def fit(home, labels=(), workdir="run", overrides=None):
+    """As the command does it. None if there is no model yet."""
     given = {**fields(home), "data.labels": labels, **(overrides or {})}
-    return fitting.fit(load_config("frozen", given), home / workdir)
+    with contextlib.suppress(TooFewLabels):
+        return Project.with_config(home / workdir, load_config("frozen", given)).fit()
 
 
 def page_of(run):
     """A client of the review server, whose routes are below /secret/."""
-    return make_app(Session(Collection.open(run), {}), "secret").test_client()
+    return make_app(Session(Project(run)), "secret").test_client()
 
 
 def flags(home):

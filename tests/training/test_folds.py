@@ -4,8 +4,8 @@ import pytest
 from adsh_prg.config import load_config
 from adsh_prg.data.dataset import Examples, in_memory
 from adsh_prg.methods import Method, hard_targets
+from adsh_prg.runs.folder import RunFolder
 from adsh_prg.training import run
-from adsh_prg.training.folds import cross_validate
 
 
 def reporting_its_refresh(info):
@@ -29,5 +29,18 @@ def test_folds_refresh_from_the_source_that_the_run_uses(tmp_path, source, shown
     fields = {"steps": 6, "batch_size": 8, "folds": 2, "graph.neighbors": 3, "refresh.every": 2}
     config = load_config("frozen", {**fields, "refresh.source": source, "refresh.sample_size": 99})
     dataset = in_memory(Examples(vectors, labels), None, ["a", "b"])
-    experiment = run.plan(config, tmp_path, dataset, reporting_its_refresh).experiment
-    assert np.unique(cross_validate(experiment, lambda: None).logits).tolist() == [shown]
+    run.train(config, tmp_path, dataset, factory=reporting_its_refresh)
+    assert np.unique(RunFolder(tmp_path).read_arrays("folds")["logits"]).tolist() == [shown]
+
+
+@pytest.mark.parametrize(("spreading", "counts"), [(0, (9, 1)), (0.9, (20, 20))])
+def test_a_method_is_told_the_counts_that_its_batches_hold(tmp_path, spreading, counts):
+    truth = np.arange(40) // 20
+    vectors = np.float32(np.random.default_rng(0).normal(size=(40, 4)) + 9 * truth[:, None])
+    labels = np.where(np.isin(np.arange(40), [*range(9), 39]), truth, -1)
+    config = load_config("frozen", {"method": "prg", "graph.spreading": spreading})
+    dataset = in_memory(Examples(vectors, labels), None, ["a", "b"])
+    experiment = run.plan(config, tmp_path, dataset).experiment
+    assert experiment.info.label_counts == counts
+    drawn = [experiment.draws.using(experiment.labeled)(step).labels for step in range(20)]
+    assert np.mean(drawn) == pytest.approx(counts[1] / sum(counts), abs=0.03)

@@ -8,16 +8,16 @@ import tiny
 from scipy.special import softmax
 from sklearn.metrics import balanced_accuracy_score
 
+from adsh_prg.config.factories import make_network
 from adsh_prg.core import network
 from adsh_prg.data.dataset import Examples, in_memory
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
 from adsh_prg.inference.onnx_graph import to_onnx
 from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.probe.model import fit_plain_head
+from adsh_prg.runs.checkpoints import variables_of
 from adsh_prg.training import refit
-from adsh_prg.training.assembly.network import make_network
-from adsh_prg.training.assembly.start import variables_of
-from adsh_prg.training.refit import balanced_head
 
 CONSTANT = {"optimizer.schedule": "constant"}
 REFIT = {**CONSTANT, "refit": True}
@@ -32,12 +32,11 @@ def clusters(label_counts, size=60):
     return np.float32(features), np.where(is_given, truth, -1), truth
 
 
-@pytest.mark.filterwarnings("error::FutureWarning")
 @pytest.mark.parametrize("label_counts", [(30, 1), (30, 4, 1)])
 def test_one_label_wins_its_whole_cluster(label_counts):
     features, labels, truth = clusters(label_counts)
-    head = balanced_head(features, labels, 0)
-    shares = softmax(features @ head["kernel"] + head["bias"], 1)
+    head = fit_plain_head(features, labels, 0)
+    shares = softmax(features @ head.kernel + head.bias, 1)
     assert shares.argmax(1).tolist() == truth.tolist()
     np.testing.assert_allclose(shares.mean(0), 1 / len(label_counts), atol=0.01)
 
@@ -87,7 +86,7 @@ def test_a_failed_refit_costs_no_step_and_is_not_passed_over(refitted, tmp_path,
         raise MemoryError
 
     tiny.train(tmp_path, {**REFIT, "steps": 10})
-    monkeypatch.setattr(refit, "balanced_head", failing)
+    monkeypatch.setattr(refit, "fit_plain_head", failing)
     with pytest.raises(MemoryError):
         tiny.train(tmp_path, REFIT)
     monkeypatch.undo()
@@ -120,7 +119,7 @@ def test_it_never_reads_the_pools_true_labels(refitted):
     variables, module = variables_of(run.predictor.arrays), make_network(run.config, 10)
     scaled = network.scaled(variables, dataset.train.inputs[rows])
     features = np.asarray(network.apply(module, variables, scaled).features)
-    expected, found = balanced_head(features, given, 0), variables["refit"]
+    expected, found = fit_plain_head(features, given, 0)._asdict(), variables["refit"]
     probabilities = (softmax(features @ x["kernel"] + x["bias"], 1) for x in (found, expected))
     np.testing.assert_allclose(*probabilities, atol=0.05)
 

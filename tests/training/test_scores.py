@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import gmean
 from sklearn import metrics
 
-from adsh_prg.training.scores import confusion_matrix, scores
+from adsh_prg.probe.scores import confusion_matrix, scores
 from adsh_prg.training.tally import Tally
 
 

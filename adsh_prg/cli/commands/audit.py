@@ -15,8 +15,9 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     output = check_output(options.output, options.overwrite, spreadsheet.SUFFIXES)
-    from adsh_prg.inference.audit import write_audit
+    from adsh_prg.probe.questions.audit import IN_DOUBT
 
-    doubts = write_audit(flags.open_collection(options), output)
-    doubtful = sum(doubt.score > 0.5 for doubt in doubts)
+    doubts = flags.open_project(options).audit()
+    spreadsheet.write_table(output, doubts.to_dict("list"))
+    doubtful = (doubts["score"] > IN_DOUBT).sum()
     logger.info(f"Wrote {len(doubts):,} labels to {output}; the first {doubtful:,} are in doubt")

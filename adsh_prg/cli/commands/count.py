@@ -16,7 +16,11 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     output = check_output(options.output, options.overwrite, spreadsheet.SUFFIXES)
-    from adsh_prg.inference.count import write_counts
+    from adsh_prg.inference.batches import classified
+    from adsh_prg.inference.count import count_table
 
-    total = write_counts(flags.open_run(options), options.images, output)
+    trained = flags.open_run(options)
+    counts = count_table(trained, classified(trained.predictor, options.images))
+    spreadsheet.write_table(output, counts)
+    total = sum(counts["count"])
     logger.info(f"Wrote the counts of {total:,} images, with 95% intervals, to {output}")

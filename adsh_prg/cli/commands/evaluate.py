@@ -19,14 +19,14 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from adsh_prg.training.monitoring import console
+    from adsh_prg.runs.results.text import describe_scores
 
     if options.json:
         logger.setLevel(logging.WARNING)
     if options.labels and not options.on:
         raise UserError("--labels goes with --on")
     sheet = _on_new_images(options) if options.on else flags.open_run(options).evaluate()
-    print(json.dumps(sheet) if options.json else console.closing(sheet).lstrip())
+    print(json.dumps(sheet) if options.json else describe_scores(sheet).lstrip())
 
 
 def _on_new_images(options: Namespace) -> dict[str, Any]:

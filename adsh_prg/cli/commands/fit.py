@@ -37,9 +37,12 @@ def run(options: Namespace) -> None:
     )
     train.start(options, config)
     from adsh_prg.parallel import cluster
-    from adsh_prg.training.fit import fit
+    from adsh_prg.project.fitting import TooFewLabels
+    from adsh_prg.project.project import Project
 
-    if not fit(config, workdir):
+    try:
+        Project.with_config(workdir, config).fit()
+    except TooFewLabels:
         name = shlex.quote(workdir.as_posix())
         logger.info(
             "\nThe images are embedded, and a model needs labels of two classes. Add them with\n"
@@ -47,7 +50,8 @@ def run(options: Namespace) -> None:
             f"fit with --labels=labels.csv:\n"
             f"  adsh-prg suggest {name} --count=60 --output=labels.csv"
         )
-    elif config.report and cluster.is_primary():
+        return
+    if config.report and cluster.is_primary():
         train.write_report(workdir)
 
 

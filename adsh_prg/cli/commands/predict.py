@@ -9,8 +9,6 @@ from adsh_prg.errors import UserError
 from adsh_prg.files import check_output
 from adsh_prg.progress import logger
 
-_KEEP = 0.95
-
 
 def add_flags(parser: ArgumentParser) -> None:
     flags.add_run(parser)
@@ -21,7 +19,7 @@ def add_flags(parser: ArgumentParser) -> None:
         "--keep",
         type=float,
         metavar="SHARE",
-        help=f"of familiar images that --unknown still labels (default: {_KEEP})",
+        help="of familiar images that --unknown still labels (default: 0.95)",
     )
     parser.add_argument("--sort-into", metavar="DIR", help="copy the images into class folders")
 
@@ -31,13 +29,13 @@ def run(options: Namespace) -> None:
     if options.keep is not None and not (options.unknown and 0 < options.keep <= 1):
         raise UserError("--keep goes with --unknown, and must be above 0 and at most 1")
     from adsh_prg.inference.batches import is_array
-    from adsh_prg.inference.predict import Unknown, write_predictions
+    from adsh_prg.inference.predict import DEFAULT_KEEP, Unknown, write_predictions
     from adsh_prg.inference.sorting import Sorter
 
     if options.sort_into and is_array(options.images):
         raise UserError("--sort-into copies files, and an .npy has none")
     trained, sorter = flags.open_run(options), None
-    unknown = Unknown.of(trained.folder, options.keep or _KEEP) if options.unknown else None
+    unknown = Unknown.of(trained.folder, options.keep or DEFAULT_KEEP) if options.unknown else None
     if options.sort_into:
         folder = Path(options.sort_into).expanduser()
         sorter = Sorter(folder, trained.predictor.class_names, options.images)

@@ -19,11 +19,11 @@ def run(options: Namespace) -> None:
 
     config = load_config(options.config, options.overrides)
     check_config(config)
+    from adsh_prg.config.choices import Choices, ForAccelerator
     from adsh_prg.data.cache import cache_root
-    from adsh_prg.training.assembly.resolution import ForAccelerator, Resolution
 
     there = ForAccelerator(config)
-    here = there if options.accelerator else Resolution(config)
+    here = there if options.accelerator else Choices(config)
     dataset = here.dataset
     logger.info(
         f"{config.data.source} is ready in {cache_root(config.data.cache_dir)}: "

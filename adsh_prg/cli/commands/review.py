@@ -20,7 +20,7 @@ def run(options: Namespace) -> None:
     from adsh_prg.review.server import serving
     from adsh_prg.review.session import Session
 
-    session = Session(flags.open_collection(options), options.overrides)
+    session = Session(flags.open_project(options))
     with serving(session, options.port) as (server, url):
         print(f"Review at {url}\nLabels are saved as you give them. Ctrl-C ends it.", flush=True)
         if not options.no_browser:

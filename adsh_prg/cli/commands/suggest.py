@@ -19,9 +19,13 @@ def run(options: Namespace) -> None:
     output = check_output(options.output, options.overwrite, spreadsheet.SUFFIXES)
     if options.count < 1:
         raise UserError(f"--count must be 1 or more, not {options.count}")
-    from adsh_prg.inference.collection import frozen_record
-    from adsh_prg.inference.suggest import write_suggestions
+    from adsh_prg.inference.suggest import check_count, suggest_for_network
+    from adsh_prg.runs.saved import current_record
 
-    opened = flags.open_collection if frozen_record(options.run) else flags.open_run
-    count = write_suggestions(opened(options), options.count, output)
-    logger.info(f"Wrote {count:,} suggestions to {output}; fill in its label column")
+    check_count(options.count)
+    if current_record(options.run).config.graph.neighbors:
+        table = flags.open_project(options).suggest(options.count).to_dict("list")
+    else:
+        table = suggest_for_network(flags.open_run(options), options.count)
+    spreadsheet.write_table(output, table)
+    logger.info(f"Wrote {len(table['path']):,} suggestions to {output}; fill in its label column")

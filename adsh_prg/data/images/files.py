@@ -50,6 +50,14 @@ def read_image(path: Path, frame: Frame) -> Picture:
     return Picture(pixels, note)
 
 
+def framed(image: Image.Image, frame: Frame) -> np.ndarray:
+    """As `read_image`, for an image that the caller has opened. That one stays as it is."""
+    upright = ImageOps.exif_transpose(image)
+    if frame.window and upright.mode.startswith(("I", "F")):
+        upright = Image.fromarray(depth.windowed(np.asarray(upright), frame.window))
+    return frame.apply(_opaque(depth.full_scale(upright)))
+
+
 def read_preview(path: Path, window: depth.Window, side: int) -> Image.Image:
     """In RGB, with its own proportions and no side above `side`."""
     with _opened(path) as (image, file):

@@ -56,25 +56,3 @@ def hold_out(
             if (held + more <= most)[inside].all():
                 taken[group], held = True, held + more
     return np.setdiff1d(np.flatnonzero(taken[groups]), barred)
-
-
-def assign_folds(labels: np.ndarray, groups: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Each label's fold, with whole groups, and with each class spread as evenly as they allow.
-
-    A fold that held all of a class could not be predicted, so such labels get −1: they always
-    train, with their groups.
-    """
-    folds, held = np.full(len(labels), -1), np.zeros((count, labels.max() + 1), int)
-    totals, sizes = np.bincount(labels), np.zeros(count, int)
-    order = np.argsort(groups, kind="stable")
-    members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    shuffled = [members[at] for at in stream(seed, "folds").permutation(len(members))]
-    for group in sorted(shuffled, key=len, reverse=True):
-        classes, counts = np.unique(labels[group], return_counts=True)
-        after = held[:, classes] + counts
-        ranked = np.lexsort([sizes, (after / totals[classes]).sum(1)])
-        if allowed := [fold for fold in ranked if (after[fold] < totals[classes]).all()]:
-            folds[group] = fold = allowed[0]
-            held[fold, classes] = after[fold]
-            sizes[fold] += len(group)
-    return folds

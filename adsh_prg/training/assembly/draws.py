@@ -1,19 +1,19 @@
 """Which examples each step sees."""
 
 import functools
+import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from ml_collections import ConfigDict
 
 from adsh_prg.core import Batch
-from adsh_prg.data.dataset import UNLABELED
 from adsh_prg.data.randomness import stream
 from adsh_prg.data.sampler import Sampler, WeightedSampler
-from adsh_prg.features.spreading import spread_labels
-
-if TYPE_CHECKING:
-    from adsh_prg.training.assembly.experiment import Experiment
+from adsh_prg.methods import Method
+from adsh_prg.probe.graph import Graph
+from adsh_prg.training.assembly.labeled import LabeledData
 
 
 class Draw(NamedTuple):
@@ -34,37 +34,43 @@ class Draw(NamedTuple):
 
 
 class Draws:
-    def __init__(self, experiment: "Experiment") -> None:
-        self._experiment, self._config = experiment, experiment.config
-        config, info, method = experiment.config, experiment.info, experiment.learner.method
-        self._pool_rows = experiment.split.pool.astype(np.int32)
-        size, replacement = info.pool_batch_size, config.pool_sampling == "replacement"
-        self._pool = Sampler(
-            info.pool_size, size if method.uses_pool else 0, config.seed, "pool", replacement
-        )
+    def __init__(
+        self, config: ConfigDict, method: Method, pool: np.ndarray, graph: Graph | None
+    ) -> None:
+        self._config, self._method, self._graph = config, method, graph
+        self._pool_rows = pool.astype(np.int32)
+        self._pool_batch_size = config.batch_size * config.unlabeled_ratio
+        drawn = self._pool_batch_size if method.uses_pool else 0
+        replacement = config.pool_sampling == "replacement"
+        self._pool = Sampler(len(pool), drawn, config.seed, "pool", replacement)
 
-    def using(self, labeled: np.ndarray) -> Callable[[int], Draw]:
-        """`step -> Draw`, with the labels of the `labeled` rows and no others."""
-        rows, labels, sampler = self._labeled(labeled)
-        rows, has_label = rows.astype(np.int32), np.isin(self._pool_rows, labeled)
+    def using(self, labeled: LabeledData) -> Callable[[int], Draw]:
+        """`step -> Draw`, with these labels and no others."""
+        batches = self._config.batch_size, self._config.seed, "labeled"
+        sampler: Callable[[int], np.ndarray]
+        if labeled.weights is None:
+            sampler = Sampler(len(labeled.rows), *batches)
+        else:
+            sampler = WeightedSampler(labeled.weights, *batches)
+        rows, has_label = labeled.rows.astype(np.int32), np.isin(self._pool_rows, labeled.given)
 
         def draw(step: int) -> Draw:
             chosen, indices = sampler(step), self._pool(step)
             pool = self._pool_rows[indices], indices, has_label[indices]
-            return Draw(rows[chosen], labels[chosen], *pool, self._partners(step, indices))
+            return Draw(rows[chosen], labeled.labels[chosen], *pool, self._partners(step, indices))
 
         return draw
 
     @property
     def remembered_steps(self) -> int:
-        """Of how many steps the method is shown the scores, in place of a pass over the pool."""
-        refresh, method = self._config.refresh, self._experiment.learner.method
+        """How many of the last steps' pool scores a refresh reads. With 0, it makes a pass."""
+        refresh, method = self._config.refresh, self._method
         if not (method.refresh and method.uses_pool and refresh.source == "training"):
             return 0
-        return min(refresh.every, -(-refresh.sample_size // self._experiment.info.pool_batch_size))
+        return min(refresh.every, math.ceil(refresh.sample_size / self._pool_batch_size))
 
     def refreshes_before(self, step: int) -> bool:
-        config, method = self._config, self._experiment.learner.method
+        config, method = self._config, self._method
         since_start = step - config.refresh.start
         is_due = since_start >= 0 and since_start % config.refresh.every == 0
         return bool(method.refresh) and is_due and step < min(method.refresh_until, config.steps)
@@ -75,20 +81,6 @@ class Draws:
         indices = np.sort(order[: self._config.refresh.sample_size]).astype(np.int32)
         return self._pool_rows[indices], indices
 
-    def _labeled(
-        self, labeled: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, Callable[[int], np.ndarray]]:
-        config, info, graph = self._config, self._experiment.info, self._experiment.graph
-        labels, options = self._experiment.dataset.train.labels, config.graph
-        batches = info.batch_size, config.seed, "labeled"
-        if not (graph and options.spreading):
-            return labeled, labels[labeled], Sampler(len(labeled), *batches)
-        given = np.where(np.isin(graph.rows, labeled), labels[graph.rows], UNLABELED)
-        rows, spread, weights = spread_labels(
-            graph, given, info.num_classes, options.spreading, options.label_weight
-        )
-        return rows, spread, WeightedSampler(weights, *batches)
-
     def _partners(self, step: int, indices: np.ndarray) -> np.ndarray | None:
         if self._config.augment.views != "neighbors" or not len(indices):
             return None
@@ -97,6 +89,6 @@ class Draws:
 
     @functools.cached_property
     def _neighbors(self) -> np.ndarray:
-        graph = self._experiment.graph
+        graph = self._graph
         assert graph
         return graph.sample[graph.neighbors_of(self._pool_rows).positions].astype(np.int32)

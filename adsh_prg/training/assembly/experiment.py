@@ -2,29 +2,32 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from ml_collections import ConfigDict
 
 from adsh_prg import plugins
+from adsh_prg.config.datasets import choose_split, facts_of
+from adsh_prg.config.factories import corrected, make_graph, make_method, make_network
 from adsh_prg.core import Batch, Learner
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.randomness import stream
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.errors import UserError
-from adsh_prg.features.graph import Graph
 from adsh_prg.methods import BUNDLED, Info
 from adsh_prg.methods.registry import Factory, find_factory
 from adsh_prg.models.network import Network
 from adsh_prg.parallel.devices import batch_axis
 from adsh_prg.parallel.feed import Advance, Feed
+from adsh_prg.probe.graph import Graph
 from adsh_prg.runs.record import Record
-from adsh_prg.training.assembly.data import choose_split, facts_of, make_graph
 from adsh_prg.training.assembly.draws import Draw, Draws
-from adsh_prg.training.assembly.method import check_method, corrected, make_method
-from adsh_prg.training.assembly.network import check_network, make_network, make_views
+from adsh_prg.training.assembly.labeled import LabeledData
+from adsh_prg.training.assembly.method import check_method
+from adsh_prg.training.assembly.network import check_network, make_views
 from adsh_prg.training.assembly.optimizer import Optimizer
 from adsh_prg.training.carry import Progress
 
@@ -34,6 +37,8 @@ class Experiment:
     config: ConfigDict  # with every automatic value chosen
     dataset: Dataset
     split: Split
+    graph: Graph | None
+    labeled: LabeledData
     info: Info
     factory: Factory
     optimizer: Optimizer
@@ -51,13 +56,14 @@ class Experiment:
         if (config.graph.neighbors or config.folds) and not dataset.holds_vectors:
             raise UserError("graph.neighbors and folds need vectors; for images, set encoder.name")
         split = choose_split(config, dataset, inherited)
-        label_counts = split.label_counts(dataset)
-        if config.graph.neighbors and config.graph.spreading:  # which draws all classes alike
-            label_counts = [max(label_counts)] * num_classes
+        graph = None
+        if config.graph.neighbors:
+            graph = make_graph(config, inputs, np.union1d(split.labeled, split.pool))
+        labeled = LabeledData.of(config, dataset, graph, split.labeled)
         info = Info(
             num_classes=num_classes,
             pool_size=len(split.pool),
-            label_counts=tuple(label_counts),
+            label_counts=labeled.class_counts(num_classes),
             batch_size=config.batch_size,
             pool_batch_size=config.batch_size * config.unlabeled_ratio,
             steps=config.steps,
@@ -82,7 +88,9 @@ class Experiment:
             bn_momentum=config.model.bn_momentum if isinstance(module, Network) else 0,
             axis_name=batch_axis(),
         )
-        return cls(config, dataset, split, info, factory, optimizer, learner, inherited)
+        return cls(
+            config, dataset, split, graph, labeled, info, factory, optimizer, learner, inherited
+        )
 
     def record(self, automatic: list[str]) -> Record:
         config = self.config
@@ -100,21 +108,9 @@ class Experiment:
         sources = {name: plugins.source_files(config[name], factories[name]) for name in factories}
         return Record.new(config, facts, sources)
 
-    @property
-    def label_counts(self) -> list[int]:
-        """As they were given. `info` has them as the labelled batches hold them."""
-        return self.split.label_counts(self.dataset)
-
-    @functools.cached_property
-    def graph(self) -> Graph | None:
-        if not self.config.graph.neighbors:
-            return None
-        labeled, pool, _ = self.split
-        return make_graph(self.config, self.dataset, np.union1d(labeled, pool), labeled)
-
     @functools.cached_property
     def draws(self) -> Draws:
-        return Draws(self)
+        return Draws(self.config, self.learner.method, self.split.pool, self.graph)
 
     def seen_rows(self, count: int, purpose: str) -> np.ndarray:
         """A fixed random sample, with repeats if need be, of the examples that training sees."""
@@ -127,12 +123,20 @@ class Experiment:
     def is_resident(self) -> bool:
         return self.dataset.train.inputs.nbytes <= self.config.device_budget_gb * 1e9
 
-    def feed(self) -> Advance:
-        """`(progress, step) -> (progress, something to wait on)`, under pmap."""
+    def feed(self, labeled: LabeledData | None = None) -> Advance:
+        """`(progress, step) -> (progress, something to wait on)`, under pmap.
+
+        Args:
+            labeled: Used in place of the run's own.
+        """
+        return self._feed_following(self.draws.using(labeled or self.labeled))
+
+    @functools.cached_property
+    def _feed_following(self) -> Callable[[Callable[[int], Draw]], Advance]:
+        learner, train = self.learner, self.dataset.train
 
         def step(progress: Progress, taken: tuple[Batch, Any]) -> Progress:
-            return progress.advanced(self.learner, *taken)
+            return progress.advanced(learner, *taken)
 
-        train, draw = self.dataset.train, self.draws.using(self.split.labeled)
-        feed = Feed(step, (train.inputs, train.labels), draw, Draw.take)
+        feed = Feed(step, (train.inputs, train.labels), Draw.take)
         return feed.resident(self.config.log_every) if self.is_resident else feed.streamed()

@@ -1,25 +1,13 @@
-"""The method that a config names."""
+"""Checks a method before it trains."""
 
 from collections.abc import Sequence
 
 from ml_collections import ConfigDict
 
-from adsh_prg import plugins
-from adsh_prg.config.method_options import options_for
 from adsh_prg.errors import UserError
-from adsh_prg.methods import BUNDLED, Info, Method, contract, with_prior_correction
+from adsh_prg.methods import BUNDLED, Info, Method, contract
 from adsh_prg.methods.registry import Factory
 from adsh_prg.progress import logger
-
-
-def make_method(config: ConfigDict, info: Info, factory: Factory) -> Method:
-    options = options_for(config, factory)
-    with plugins.blaming(f"method {config.method!r}, with the options {options},"):
-        return factory(info, **options)
-
-
-def corrected(config: ConfigDict, info: Info, method: Method) -> Method:
-    return with_prior_correction(method, info) if config.prior_correction else method
 
 
 def check_method(

@@ -1,4 +1,4 @@
-"""The network and the views that a config names."""
+"""Checks the network against the data, and makes the views that a config names."""
 
 import dataclasses
 from typing import Any
@@ -15,28 +15,8 @@ from adsh_prg.config.checks import check_depth
 from adsh_prg.core import Views
 from adsh_prg.data.dataset import Inputs
 from adsh_prg.errors import UserError
-from adsh_prg.features.graph import MAX_FEATURES
-from adsh_prg.methods.registry import taken_by
-from adsh_prg.models.backbones import NETWORKS, VECTOR_NETWORKS
-
-
-def make_network(config: ConfigDict, num_classes: int, axis_name: str | None = None) -> nn.Module:
-    model, finetune = config.model, config.finetune
-    options = {"dtype": jnp.dtype(config.dtype), "axis_name": axis_name}
-    if plugins.is_plugin(model.name):
-        factory = plugins.load("model.name", model.name)
-        taken = {name: options[name] for name in taken_by(factory, options)}
-        with plugins.blaming(f"model.name {model.name!r}"):
-            module = factory(num_classes=num_classes, **taken)
-        if not isinstance(module, nn.Module):
-            raise UserError(f"model.name {model.name!r} must return a Linen module: {module!r:.40}")
-        return module
-    options |= {"depth": model.depth, "width": model.width}
-    if model.pretrained:
-        options |= {"input_size": finetune.input_size, "frozen_stages": finetune.frozen_stages}
-    if model.pretrained and model.name == "resnet":
-        options["fixed_statistics"] = finetune.statistics == "fixed"
-    return NETWORKS[model.name](num_classes, **options)
+from adsh_prg.models.backbones import VECTOR_NETWORKS
+from adsh_prg.probe.graph import MAX_FEATURES
 
 
 def check_network(config: ConfigDict, module: nn.Module, inputs: Inputs, num_classes: int) -> None:

@@ -4,13 +4,12 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-import flax.traverse_util
 import jax
 import numpy as np
 
+from adsh_prg.config.factories import make_network
 from adsh_prg.core import TrainState
 from adsh_prg.core.network import SECOND_HEAD
-from adsh_prg.core.state import Variables
 from adsh_prg.data.dataset import Rows, chunks
 from adsh_prg.data.randomness import stream
 from adsh_prg.errors import UserError
@@ -20,10 +19,9 @@ from adsh_prg.models.weights.pretrained import Pretrained
 from adsh_prg.parallel import cluster
 from adsh_prg.parallel.devices import replicate
 from adsh_prg.progress import logger
-from adsh_prg.runs.checkpoints import Arrays, from_arrays, to_arrays, within
+from adsh_prg.runs.checkpoints import Arrays, from_arrays, to_arrays, variables_of, within
 from adsh_prg.runs.saved import SavedRun
 from adsh_prg.training.assembly.experiment import Experiment
-from adsh_prg.training.assembly.network import make_network
 from adsh_prg.training.carry import Progress
 
 _SCALING_SAMPLE = 2048
@@ -39,7 +37,7 @@ def fresh(experiment: Experiment) -> Progress:
         variables = initial_variables(learner.module, shape, rng, config.model.head_init)
     key = jax.random.key(config.seed, impl="threefry2x32")
     state = jax.jit(learner.init)(key, inputs[:1], variables, normalization)
-    return _placed(Progress.starting(state, experiment.info, experiment.draws.remembered_steps))
+    return placed(Progress.starting(state, experiment.info, experiment.draws.remembered_steps))
 
 
 def first(experiment: Experiment) -> Progress:
@@ -63,7 +61,7 @@ def resumed(experiment: Experiment, arrays: Arrays) -> Progress:
     template = Progress.starting(state, experiment.info, experiment.draws.remembered_steps)
     restored = from_arrays(template.by_name(), arrays)
     beside = restored.pop("tally"), restored.pop("recent")
-    return _placed(Progress(TrainState(**restored), *beside))
+    return placed(Progress(TrainState(**restored), *beside))
 
 
 def shapes(experiment: Experiment) -> TrainState:
@@ -71,12 +69,7 @@ def shapes(experiment: Experiment) -> TrainState:
     return jax.eval_shape(experiment.learner.init, jax.random.key(0), example, None, scale)
 
 
-def variables_of(arrays: Arrays) -> Variables:
-    tree = flax.traverse_util.unflatten_dict(arrays, ".")
-    return {**tree, "normalization": scaling.restored(tree["normalization"])}
-
-
-def _placed(progress: Progress) -> Progress:
+def placed(progress: Progress) -> Progress:
     """Through the host, so that no two leaves share a buffer when the step donates them."""
     return replicate(jax.tree.map(np.array, progress))
 
@@ -97,11 +90,16 @@ def _with_weights(progress: Progress, origin: str, read: Callable[[Arrays], Arra
     """`read` gets the fresh arrays, and returns those that replace them."""
     arrays: Arrays = {}
     own = {name: tree for name, tree in progress.state.live.items() if name != "normalization"}
-    cluster.on_primary(lambda: arrays.update((fresh := to_arrays(own)) | read(fresh)))
+
+    def read_all() -> None:
+        arrays.update(to_arrays(own))
+        arrays.update(read(arrays))
+
+    cluster.on_primary(read_all)
     logger.info(f"Starting from the weights of {origin}.")
     arrays = cluster.share_arrays(arrays)
     variables = {**from_arrays(own, arrays), "normalization": variables_of(arrays)["normalization"]}
-    return _placed(
+    return placed(
         progress._replace(state=progress.state._replace(live=variables, average=variables))
     )
 

@@ -5,6 +5,7 @@ import time
 import numpy as np
 
 from adsh_prg.parallel import cluster
+from adsh_prg.probe.scores import scores
 from adsh_prg.progress import logger, progress_bar
 from adsh_prg.runs.bucket import checkpoints_of
 from adsh_prg.runs.checkpoints import Checkpoint, to_arrays
@@ -15,7 +16,6 @@ from adsh_prg.training.carry import Progress
 from adsh_prg.training.monitoring import console
 from adsh_prg.training.monitoring.health import HealthCheck
 from adsh_prg.training.monitoring.samples import sample_views
-from adsh_prg.training.scores import scores
 from adsh_prg.training.tally import Tally
 
 

@@ -1,21 +1,15 @@
-"""Scores weights on the held-out labels or the test set."""
+"""The scores that `summary.json` holds and `evaluate` prints."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from adsh_prg.config.datasets import scored_examples
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.splits.protocols import Split
+from adsh_prg.probe.folds import Folds
+from adsh_prg.probe.scores import CROSS_VALIDATED, interval, scores
 from adsh_prg.runs.folder import Json
-from adsh_prg.training.assembly.data import scored_examples
-from adsh_prg.training.folds import Folds
-from adsh_prg.training.scores import CROSS_VALIDATED, confusion_matrix, interval, scores
-
-
-def confusion_of(batches: Iterable[np.ndarray], labels: np.ndarray) -> np.ndarray:
-    """`batches` are [B, K] logits or probabilities."""
-    best, widths = zip(*((batch.argmax(-1), batch.shape[-1]) for batch in batches), strict=True)
-    return confusion_matrix(labels, np.concatenate(best), widths[0])
 
 
 def score_sheet(

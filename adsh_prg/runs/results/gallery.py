@@ -5,35 +5,39 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from ml_collections import ConfigDict
 from PIL import Image, ImageOps
 
-from adsh_prg.data.dataset import Examples, Inputs
+from adsh_prg.config.datasets import scored_examples
+from adsh_prg.data.dataset import Dataset, Examples, Inputs
 from adsh_prg.data.images.files import UnreadableImage, read_preview
 from adsh_prg.data.randomness import stream
-from adsh_prg.training.assembly.data import scored_examples
-from adsh_prg.training.assembly.experiment import Experiment
-from adsh_prg.training.folds import Folds
+from adsh_prg.data.splits.protocols import Split
+from adsh_prg.probe.folds import Folds
 
 _SAMPLE, _SIDE = 512, 112
 _PER_CLASS, _MOST_CLASSES, _MISTAKES = 6, 30, 24
 
 
 def gallery(
-    experiment: Experiment, logits_of: Callable[[Inputs], np.ndarray], folds: Folds | None
+    config: ConfigDict,
+    dataset: Dataset,
+    split: Split,
+    logits_of: Callable[[Inputs], np.ndarray],
+    folds: Folds | None,
 ) -> dict[str, np.ndarray]:
     """`truth` is −1 for the typical images. Vectors without files have no gallery."""
-    dataset = experiment.dataset
     if dataset.holds_vectors and not dataset.train.names:
         return {}
-    seen = np.union1d(experiment.split.labeled, experiment.split.pool)
+    seen = np.union1d(split.labeled, split.pool)
     sample = dataset.train.subset(np.sort(stream(0, "gallery").permutation(seen)[:_SAMPLE]))
     best, margins = _best(logits_of(sample.inputs))
     shown = []
-    for label in np.argsort(np.negative(experiment.label_counts))[:_MOST_CLASSES]:
+    for label in np.argsort(np.negative(split.label_counts(dataset)))[:_MOST_CLASSES]:
         rows = np.flatnonzero(best == label)
         shown += [(sample, row, -1, label) for row in rows[np.argsort(-margins[rows])][:_PER_CLASS]]
 
-    if scored := scored_examples(dataset, experiment.split)[1]:
+    if scored := scored_examples(dataset, split)[1]:
         scored = scored.subset(np.arange(0, len(scored.labels), 1 + len(scored.labels) // _SAMPLE))
         best, margins = _best(logits_of(scored.inputs))
     elif folds:
@@ -42,7 +46,7 @@ def gallery(
         wrong = [row for row in np.argsort(-margins) if best[row] != scored.labels[row]]
         shown += [(scored, row, scored.labels[row], best[row]) for row in wrong[:_MISTAKES]]
     return {
-        "pixels": np.array([_thumbnail(experiment, part, row) for part, row, _, _ in shown]),
+        "pixels": np.array([_thumbnail(config.data, part, row) for part, row, _, _ in shown]),
         "truth": np.array([truth for _, _, truth, _ in shown]),
         "guess": np.array([guess for _, _, _, guess in shown]),
     }
@@ -53,8 +57,8 @@ def _best(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return logits.argmax(1), first - second
 
 
-def _thumbnail(experiment: Experiment, examples: Examples, row: int) -> np.ndarray:
-    data, image = experiment.config.data, Image.new("RGB", (1, 1), "grey")
+def _thumbnail(data: ConfigDict, examples: Examples, row: int) -> np.ndarray:
+    image = Image.new("RGB", (1, 1), "grey")
     if examples.names:
         with contextlib.suppress(UnreadableImage):  # It has gone since it was read.
             image = read_preview(Path(data.source, examples.names[row]), data.window, 2 * _SIDE)

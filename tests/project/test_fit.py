@@ -10,24 +10,22 @@ import tiny
 import weights
 from frozen import colour_of, rows_of
 from PIL import Image
+from sklearn.base import clone
 
-from adsh_prg import Classifier
+from adsh_prg import Classifier, Project
 from adsh_prg.config import load_config
 from adsh_prg.data.labels.columns import Columns
 from adsh_prg.errors import Occupied, Stopped, UserError
-from adsh_prg.inference.audit import write_audit
-from adsh_prg.inference.collection import Collection
-from adsh_prg.inference.count import write_counts
 from adsh_prg.inference.embed import write_features
 from adsh_prg.inference.export import write_export
 from adsh_prg.inference.new_labels import evaluate_on
 from adsh_prg.inference.predict import Unknown, write_predictions
-from adsh_prg.inference.suggest import write_suggestions
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.methods import BUNDLED
 from adsh_prg.reporting import run_report
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.results import writing
 from adsh_prg.training import run as training
 
 
@@ -60,13 +58,17 @@ def test_the_score_is_cross_validated_and_the_report_shows_photos(home, run):
     assert "no random sample" in page
 
 
-def test_a_held_out_label_is_never_learnt_from(home, tmp_path):
+TRAINER = {"method": "fixmatch", "unlabeled_weight": 0, "optimizer.learning_rate": 2, "steps": 300}
+
+
+@pytest.mark.parametrize("fields", [{}, pytest.param(TRAINER, marks=pytest.mark.slow)])
+def test_a_held_out_label_is_never_learnt_from(home, tmp_path, fields):
     """The labels are unrelated to the photos, and the head could learn them by heart."""
     names = sorted(path.name for path in (home / "photos").iterdir())
     coins = np.random.default_rng(0).permutation(60) % 2
     rows = [f"{name},{'ab'[coin]}" for name, coin in zip(names, coins, strict=True)]
     (tmp_path / "labels.csv").write_text("\n".join(["path,label", *rows]))
-    fields = {"optimizer.weight_decay": 0, "optimizer.learning_rate": 2, "steps": 300}
+    fields = {**fields, "optimizer.weight_decay": 0}
     summary = frozen.fit(home, tmp_path / "labels.csv", tmp_path / "run", fields)
     write_predictions(
         TrainedRun.open(tmp_path / "run").predictor, [str(home / "photos")], tmp_path / "p.csv"
@@ -79,8 +81,7 @@ def test_a_bare_folder_gets_suggestions_that_cover_its_clusters(home, tmp_path):
     assert frozen.fit(home, workdir=tmp_path / "run") is None
     with pytest.raises(UserError, match="no model yet"):
         TrainedRun.open(tmp_path / "run")
-    write_suggestions(Collection.open(tmp_path / "run"), 3, tmp_path / "next.csv")
-    assert {colour_of(row["path"]) for row in rows_of(tmp_path / "next.csv")} == {*frozen.COLOURS}
+    assert set(Project(tmp_path / "run").suggest(3).path.map(colour_of)) == {*frozen.COLOURS}
 
 
 def test_audit_finds_a_wrong_label_and_suggest_keeps_the_groups(home, tmp_path):
@@ -88,15 +89,14 @@ def test_audit_finds_a_wrong_label_and_suggest_keeps_the_groups(home, tmp_path):
     more = "".join(f"red{number:02}.png,,site\n" for number in range(1, 20))
     text = labels.read_text().replace("label", "label,group", 1)
     labels.write_text(f"{text}green10.png,blue\n{more}")
-    collection = Collection.open(home / "run", {"data.labels": labels})
-    write_audit(collection, tmp_path / "audit.csv")
-    first, second, *_ = rows_of(tmp_path / "audit.csv")
+    project = Project(home / "run", labels=labels)
+    first, second, *_ = project.audit().to_dict("records")
     assert list(first.values())[:3] == ["green10.png", "blue", "green"]
-    assert float(first["score"]) > 0.9 > float(second["score"])
-    write_suggestions(collection, 100, tmp_path / "next.csv")
-    groups = {(colour_of(row["path"]), row["group"]) for row in rows_of(tmp_path / "next.csv")}
+    assert first["score"] > 0.9 > second["score"]
+    rows = project.suggest(100).fillna("")
+    groups = set(zip(rows.path.map(colour_of), rows.group, strict=True))
     assert groups == {("blue", ""), ("green", ""), ("red", "site")}
-    assert len(rows_of(tmp_path / "next.csv")) == 60 - 11
+    assert len(rows) == 60 - 11
 
 
 def test_unfamiliar_photos_get_no_label(run, tmp_path):
@@ -115,8 +115,7 @@ def test_new_photos_are_counted_and_scored_without_those_that_were_learnt(home, 
     for name, count in [("blue", 9), ("red", 3)]:
         frozen.write_photos(tmp_path / "new" / name, {name: frozen.COLOURS[name]}, count)
     shutil.copy(home / "photos/blue00.png", tmp_path / "new/blue/known.png")
-    write_counts(run, [str(tmp_path / "new")], tmp_path / "counts.csv")
-    rows = rows_of(tmp_path / "counts.csv")
+    rows = Project(home / "run").count(tmp_path / "new").to_dict("records")
     assert [(x["label"], int(x["count"])) for x in rows] == [("blue", 10), ("green", 0), ("red", 3)]
     assert all(int(row["low"]) <= int(row["count"]) <= int(row["high"]) for row in rows)
 
@@ -160,7 +159,7 @@ def test_a_repeated_fit_keeps_a_whole_model_wherever_it_ends(home, tmp_path, mon
     def stop(*arguments, **options):
         raise Stopped
 
-    for module, name, classes in [(training, "summarize", 3), (renewal.shutil, "copytree", 2)]:
+    for module, name, classes in [(writing, "write_results", 3), (renewal.shutil, "copytree", 2)]:
         with monkeypatch.context() as patch:
             patch.setattr(module, name, stop)
             with pytest.raises(Stopped):
@@ -176,12 +175,60 @@ def test_a_repeated_fit_keeps_a_whole_model_wherever_it_ends(home, tmp_path, mon
         frozen.fit(home, workdir=workdir)
 
 
+def test_a_run_has_the_released_keys_and_no_trace_of_a_trainer(home, run):
+    released = RunFolder(tiny.ROOT / "tests/released/format_2/reviewed")
+    for stem in ("config", "summary", "split", "history"):
+        content = run.folder.require(stem)
+        assert content["format_version"] == 3
+        assert content.keys() == released.require(stem).keys()
+    assert run.folder.require("summary")["step"] == 0
+    assert not {"checkpoints", "metrics.jsonl"} & {path.name for path in (home / "run").iterdir()}
+
+
+def test_the_trainers_fields_are_accepted_and_named(home, run, tmp_path, caplog):
+    fields = {"steps": None, "batch_size": 7, "optimizer.learning_rate": 9}
+    frozen.fit(home, home / "labels.csv", tmp_path, fields)
+    assert "no effect, since the head is fitted directly: batch_size, optimizer." in caplog.text
+    tiny.assert_identical(TrainedRun.open(tmp_path).predictor.arrays, run.predictor.arrays)
+
+
+def test_a_damaged_model_or_an_edited_config_is_named(home, tmp_path):
+    workdir = shutil.copytree(home / "run", tmp_path / "run")
+    config = (workdir / "config.json").read_text()
+    (workdir / "config.json").write_text(config.replace('"blue"', '"navy"'))
+    with pytest.raises(UserError, match=r"was edited.*class_names"):
+        TrainedRun.open(workdir)
+    (workdir / "probe.npz").write_bytes((workdir / "probe.npz").read_bytes()[:300])
+    with pytest.raises(UserError, match=r"probe\.npz is missing or damaged"):
+        TrainedRun.open(workdir)
+    assert frozen.fit(home, home / "labels.csv", workdir)["labeled_counts"] == [6, 3, 1]
+
+
+def test_a_new_fit_removes_the_old_checkpoints_and_keeps_the_users(tmp_path, monkeypatch):
+    home = shutil.copytree(tiny.ROOT / "tests/released/format_2", tmp_path / "copy")
+    monkeypatch.chdir(home)
+    (home / "prg/checkpoints/best.onnx").write_text("mine")
+    frozen.fit(home, "labels.csv", "prg")
+    assert [path.name for path in (home / "prg/checkpoints").iterdir()] == ["best.onnx"]
+
+
+def test_a_loaded_run_keeps_its_settings(home):
+    loaded = Classifier.load(home / "run")
+    assert (loaded.config, loaded.method) == ("frozen", "supervised")
+    assert loaded.overrides == {**frozen.QUICK, "encoder.name": str(home / "encoder")}
+    images = np.stack([Image.open(file) for file in sorted((home / "photos").iterdir())])
+    labels = np.full(60, None)
+    labels[[*range(6), 20, 21, 22, 40]] = ["blue"] * 6 + ["green"] * 3 + ["red"]
+    again = clone(loaded).fit(images, labels)
+    np.testing.assert_allclose(again.predict_proba(images), loaded.predict_proba(images), atol=1e-4)
+
+
 def test_fit_replaces_no_network_and_no_foreign_file(home, tmp_path):
     old = shutil.copytree(tiny.ROOT / "tests/released/format_1/finished", tmp_path / "old")
     with pytest.raises(Occupied, match="fit cannot replace"):
         frozen.fit(home, home / "labels.csv", old)
     with pytest.raises(UserError, match="run `adsh-prg fit`"):
-        Collection.open(old)
+        Project(old)
     (tmp_path / "review.csv").write_text("mine")
     with pytest.raises(Occupied, match=r"review\.csv"):
         frozen.fit(home, home / "labels.csv", tmp_path)
@@ -189,7 +236,7 @@ def test_fit_replaces_no_network_and_no_foreign_file(home, tmp_path):
 
 def test_the_classifier_takes_vectors_with_one_label_each_and_no_pool(tmp_path):
     vectors = np.float32([[0, 0], [5, 0], [0, 5]])
-    classifier = Classifier(config="frozen", steps=60).fit(vectors, ["a", "b", "c"])
+    classifier = Classifier(config="frozen").fit(vectors, ["a", "b", "c"])
     assert classifier._predictor.config.method == load_config("frozen").method
     classifier.save(tmp_path / "model")
     assert Classifier.load(tmp_path / "model").predict(vectors + 0.3).tolist() == ["a", "b", "c"]
@@ -202,15 +249,20 @@ def test_the_classifier_takes_images_and_a_run_starts_from_another(home, tmp_pat
     classifier = Classifier(config="frozen", overrides=frozen.fields(home))
     assert classifier.fit(images, np.where(np.arange(60) % 10, -1, truth)).score(images, truth) == 1
     fields = {"init_from": home / "run", "steps": 1, "optimizer.learning_rate": 1e-9}
-    frozen.fit(home, home / "labels.csv", tmp_path, fields)
-    kernels = (tiny.final_arrays(x)["average.params.head.kernel"] for x in (tmp_path, home / "run"))
-    np.testing.assert_allclose(*kernels, atol=1e-6)
+    fields |= {**frozen.fields(home), "data.labels": home / "labels.csv"}
+    training.train(load_config("frozen", fields), tmp_path)
+    earlier, later = (Classifier.load(x).predict_proba(images) for x in (home / "run", tmp_path))
+    np.testing.assert_array_equal(later.argmax(1), earlier.argmax(1))
+    arrays = (TrainedRun.open(x).predictor.arrays for x in (tmp_path, home / "run"))
+    np.testing.assert_allclose(*(each["params.head.kernel"] for each in arrays), atol=1e-6)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", BUNDLED)
 def test_every_method_trains_a_head(home, tmp_path, method):
-    summary = frozen.fit(home, home / "labels.csv", tmp_path, {"method": method})
+    summary = frozen.fit(
+        home, home / "labels.csv", tmp_path, {"method": method, **frozen.SHORT_TRAINING}
+    )
     assert summary["balanced_accuracy"] == 1
 
 
@@ -223,6 +275,9 @@ def test_the_commands_go_from_a_folder_to_sorted_photos(home, tmp_path):
         (["fit", photos, f"--labels={home}/labels.csv", *frozen.flags(home)], "cross-validated"),
         (["predict", "runs/photos", photos, "--output=p.csv", "--unknown", "--sort-into=to"], "60"),
         (["audit", "runs/photos", "--output=audit.csv"], "10 labels"),
+        (["labels", "runs/photos", "--output=all.csv"], "50 labels are predictions"),
+        (["report", "runs/photos"], "report.html"),
+        (["evaluate", "runs/photos"], "9 cross-validated"),
         (["count", "runs/photos", photos, "--output=count.csv"], "60 images"),
         (["evaluate", "runs/photos", "--on=to"], "accuracy 100.0%"),
         (["embed", photos, "--output=features.npz", *frozen.flags(home)], "60 images"),

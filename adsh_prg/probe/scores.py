@@ -1,5 +1,6 @@
 """Scores from a confusion matrix. Classes without an example are left out of the means."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,14 @@ def confusion_matrix(truth: np.ndarray, prediction: np.ndarray, num_classes: int
     counts = np.zeros((num_classes, num_classes), np.int32)
     np.add.at(counts, (truth, prediction), 1)
     return counts
+
+
+def confusion_of(batches: Iterable[np.ndarray], labels: np.ndarray) -> np.ndarray:
+    """`batches` are [B, K] logits or probabilities."""
+    predictions = []
+    for batch in batches:
+        predictions.append(batch.argmax(-1))
+    return confusion_matrix(labels, np.concatenate(predictions), batch.shape[-1])
 
 
 def scores(confusion: np.ndarray | None) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The labels that the page gives, in one ordinary label file in the run folder."""
+"""The labels that the page and `Project.label` give, as a label file in the run folder."""
 
 import re
 import threading
@@ -12,7 +12,7 @@ from adsh_prg.locks import locked
 from adsh_prg.runs.ownership import CORRECTIONS
 
 
-class Book:
+class ReviewFile:
     """Other tabs, servers and editors may write it too, so each change starts from the file."""
 
     def __init__(self, run: Path, configured: str) -> None:

@@ -16,7 +16,6 @@ from adsh_prg.data.splits.holdout import hold_out
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.data.splits.protocols import Split, make_split
 from adsh_prg.features.encoder import Encoder
-from adsh_prg.features.graph import Graph
 from adsh_prg.features.store import FeatureStore
 from adsh_prg.progress import logger
 
@@ -67,13 +66,6 @@ def facts_of(dataset: Dataset) -> dict[str, Any]:
         "encoder": dataset.encoder,
         "data": dataset.fingerprint,
     }
-
-
-def make_graph(
-    config: ConfigDict, dataset: Dataset, rows: np.ndarray, labeled: np.ndarray
-) -> Graph:
-    options = {name: config.graph[name] for name in ("neighbors", "sample_size", "whitening")}
-    return Graph.build(dataset.train.inputs, rows, labeled, config.seed, **options)
 
 
 def choose_split(config: ConfigDict, dataset: Dataset, inherited: Lineage) -> Split:

@@ -1,12 +1,17 @@
 """How much an example is like those that a model was trained on."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from adsh_prg.data.dataset import Inputs, chunks
-from adsh_prg.features.neighbors import Neighbors, nearest
+from adsh_prg.data.dataset import Inputs, chunks, first_copies
+from adsh_prg.data.randomness import stream
+from adsh_prg.models.scaling import Whitened
+from adsh_prg.probe.graph import Graph
+from adsh_prg.probe.neighbors import Neighbors, nearest, nearest_others
 
+_MOST_REFERENCES = 8192
 _NEIGHBORS, _CLOSEST = 10, 3
 _CROWDING, _MARGIN = 0.5, 0.5  # their weights beside the closeness
 
@@ -16,16 +21,22 @@ class References(NamedTuple):
 
     vectors: np.ndarray  # [S, features] distinct training examples, in float16
     crowding: np.ndarray  # [S] how close each is to the others
-    signs: np.ndarray  # [S, 2] the signs of each one's own familiarity
+    signs: np.ndarray  # [S, 2] the two measures that each one's own familiarity combines
 
     @classmethod
-    def of(cls, scaling: Any, inputs: np.ndarray, logits: np.ndarray) -> Self:
+    def of(
+        cls, graph: Graph, scaling: Whitened, logits_of: Callable[[Inputs], np.ndarray], seed: int
+    ) -> Self:
+        """A sample of the graph's examples, for the model with this scaling and these logits."""
+        rows = np.sort(stream(seed, "references").permutation(graph.sample)[:_MOST_REFERENCES])
+        is_first_copy = first_copies(graph.inputs, rows)[rows] == rows
+        inputs = graph.inputs[rows[is_first_copy]]
         vectors = scaling.unwhitened(inputs)
-        found = nearest(vectors, vectors, _NEIGHBORS, np.arange(len(vectors)))
+        found = nearest_others(vectors, _NEIGHBORS)
         crowding = closeness(found)
-        return cls(vectors.astype(np.float16), crowding, _signs(found, crowding, logits))
+        return cls(vectors.astype(np.float16), crowding, _signs(found, crowding, logits_of(inputs)))
 
-    def familiarity(self, scaling: Any, inputs: Inputs, logits: np.ndarray) -> np.ndarray:
+    def familiarity(self, scaling: Whitened, inputs: Inputs, logits: np.ndarray) -> np.ndarray:
         """The training examples' own is 0 on average, and spreads by about 1."""
         vectors = np.concatenate([self.vectors[:0], *map(scaling.unwhitened, chunks(inputs))])
         found = nearest(vectors.astype(np.float32), self.vectors.astype(np.float32), _NEIGHBORS)

@@ -1,0 +1,106 @@
+"""Links each example to its nearest neighbours. It reads no label, so it outlasts a round."""
+
+import dataclasses
+import functools
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from adsh_prg.data.dataset import Inputs, Rows
+from adsh_prg.data.randomness import stream
+from adsh_prg.errors import UserError
+from adsh_prg.models.scaling import Whitened
+from adsh_prg.probe.neighbors import Neighbors, nearest, nearest_others
+from adsh_prg.probe.whitening import directions, fit_whitening
+
+MAX_FEATURES = 8192  # Whitening decomposes a square matrix of that side.
+_WHITENING_SAMPLE = 8192
+_QUERIES_AT_ONCE = 2**14
+
+
+class Nodes(NamedTuple):
+    """The examples that labels spread over."""
+
+    rows: np.ndarray  # [M] of the graph's inputs
+    vectors: np.ndarray  # [M, features] whitened, of about unit length
+    links: sparse.csr_array  # [M, M] symmetric and normalised
+
+    def positions_of(self, rows: np.ndarray) -> np.ndarray:
+        order = np.argsort(self.rows)
+        return order[np.searchsorted(self.rows, rows, sorter=order)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Graph:
+    """Neighbours are sought only in a bounded sample, so the cost is linear in the examples."""
+
+    inputs: Inputs  # [N, features]
+    scaling: Whitened
+    sample: np.ndarray  # sorted rows of `inputs`
+    neighbor_count: int
+
+    @classmethod
+    def build(
+        cls,
+        inputs: Inputs,
+        rows: np.ndarray,
+        seed: int,
+        *,
+        neighbors: int = 12,
+        sample_size: int = 20_000,
+        whitening: float = 1.0,
+    ) -> Self:
+        """From those `rows` of the inputs."""
+        if inputs.shape[1] > MAX_FEATURES:
+            raise UserError(
+                f"the graph takes at most {MAX_FEATURES:,} features, not {inputs.shape[1]:,}; "
+                "reduce them first, or set graph.neighbors=0 and augment.views=standard"
+            )
+        if len(rows) < 2:
+            raise UserError("there is only one example, and so nothing to compare it with")
+        shuffled = stream(seed, "graph").permutation(rows)
+        scaling = fit_whitening(inputs[np.sort(shuffled[:_WHITENING_SAMPLE])], whitening, neighbors)
+        return cls(inputs, scaling, np.sort(shuffled[:sample_size]), neighbors)
+
+    def directions(self, rows: np.ndarray) -> np.ndarray:
+        return directions(self.scaling, Rows(self.inputs, rows))
+
+    def neighbors_of(self, rows: np.ndarray) -> Neighbors:
+        """Their positions are in `sample`."""
+        is_sampled, known = np.isin(rows, self.sample), self._sample_neighbors
+        places = np.where(is_sampled, np.searchsorted(self.sample, rows), 0)
+        found = Neighbors(known.positions[places], known.distances[places])
+        others = np.flatnonzero(~is_sampled)
+        for start in range(0, len(others), _QUERIES_AT_ONCE):
+            block = others[start : start + _QUERIES_AT_ONCE]
+            found.positions[block], found.distances[block] = nearest(
+                self.directions(rows[block]), self._sample_vectors, known.positions.shape[1]
+            )
+        return found
+
+    def nodes(self, labeled: np.ndarray) -> Nodes:
+        """The sample, and then the `labeled` rows that it lacks."""
+        others = np.setdiff1d(labeled, self.sample)
+        rows = np.concatenate([self.sample, others])
+        vectors = np.concatenate([self._sample_vectors, self.directions(others)])
+        return Nodes(rows, vectors, _links(self.neighbors_of(rows)))
+
+    @functools.cached_property
+    def _sample_vectors(self) -> np.ndarray:
+        return self.directions(self.sample)
+
+    @functools.cached_property
+    def _sample_neighbors(self) -> Neighbors:
+        return nearest_others(self._sample_vectors, self.neighbor_count)
+
+
+def _links(neighbors: Neighbors) -> sparse.csr_array:
+    """S = D^−½ W D^−½, where W is the cubed cosine (Iscen et al., CVPR 2019)."""
+    size, count = neighbors.positions.shape
+    strengths = np.maximum(neighbors.cosines.ravel(), 0) ** 3
+    row_starts = np.arange(size + 1) * count
+    weights = sparse.csr_array((strengths, neighbors.positions.ravel(), row_starts), (size, size))
+    weights += weights.T
+    scale = sparse.diags_array(np.maximum(weights.sum(1), 1e-12) ** -0.5)
+    return (scale @ weights @ scale).tocsr()

@@ -1,0 +1,64 @@
+"""Logistic regression in float32, a block of examples at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_VALUES_AT_ONCE = 2**21  # examples × classes
+_TOLERANCE, _MOST_ITERATIONS = 1e-6, 500
+
+
+class Head(NamedTuple):
+    kernel: np.ndarray  # [features, K]
+    bias: np.ndarray  # [K]
+
+    def logits(self, vectors: np.ndarray) -> np.ndarray:
+        return vectors @ self.kernel + self.bias
+
+
+def fit_head(
+    vectors: np.ndarray, labels: np.ndarray, weights: np.ndarray, num_classes: int, decay: float
+) -> Head:
+    """Minimises the weighted mean cross-entropy plus decay / 2 · |kernel|²."""
+    from scipy import optimize
+
+    shares = (weights / weights.sum()).astype(np.float32)
+    block_length = max(1, _VALUES_AT_ONCE // num_classes)
+
+    def unpacked(parameters: np.ndarray) -> Head:
+        matrix = parameters.reshape(-1, num_classes).astype(np.float32)
+        return Head(matrix[:-1], matrix[-1])
+
+    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        head = unpacked(parameters)
+        loss = decay / 2 * np.square(head.kernel).sum(dtype=np.float64)
+        kernel_gradient, bias_gradient = decay * head.kernel, np.zeros_like(head.bias)
+        for start in range(0, len(vectors), block_length):
+            block = slice(start, start + block_length)
+            losses, errors = _cross_entropy(head.logits(vectors[block]), labels[block])
+            errors *= shares[block, None]
+            loss += (shares[block] * losses).sum(dtype=np.float64)
+            kernel_gradient += vectors[block].T @ errors
+            bias_gradient += errors.sum(0)
+        return loss, np.vstack([kernel_gradient, bias_gradient], dtype=np.float64).ravel()
+
+    start = np.zeros((vectors.shape[1] + 1) * num_classes)
+    options = {"ftol": _TOLERANCE, "gtol": 0, "maxiter": _MOST_ITERATIONS}
+    result = optimize.minimize(
+        loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options
+    )
+    return unpacked(result.x)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    values = np.exp(logits - logits.max(1, keepdims=True))
+    return values / values.sum(1, keepdims=True)
+
+
+def _cross_entropy(logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each example's loss [N], and its gradient by the logits [N, K]."""
+    own = np.arange(len(labels)), labels
+    errors = softmax(logits)
+    losses = -np.log(errors[own] + 1e-37)
+    errors[own] -= 1
+    return losses, errors

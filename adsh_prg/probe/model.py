@@ -1,0 +1,61 @@
+"""The whole model: whiten, spread the labels over the graph, and fit a linear head to them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from adsh_prg.data.dataset import UNLABELED, Inputs
+from adsh_prg.models.scaling import Whitened
+from adsh_prg.probe.graph import Graph
+from adsh_prg.probe.head import Head, fit_head
+from adsh_prg.probe.spreading import Spreading, spread_labels
+from adsh_prg.probe.whitening import directions
+
+WEIGHT_DECAY = 2.5e-3
+_LEAST_DEVIATION = 0.1  # of the mean one, so that a nearly dead feature is not blown up
+
+
+class Probe(NamedTuple):
+    scaling: Whitened
+    head: Head
+
+    def logits(self, inputs: Inputs) -> np.ndarray:
+        """[N, K] for raw features."""
+        return self.head.logits(_lengthened(directions(self.scaling, inputs), len(self.head.bias)))
+
+
+def fit_probe(
+    graph: Graph,
+    labeled: np.ndarray,
+    labels: np.ndarray,
+    num_classes: int,
+    spreading: Spreading,
+    weight_decay: float = WEIGHT_DECAY,
+) -> Probe:
+    """From the `labels` of the `labeled` rows of the graph's inputs. All classes count alike."""
+    nodes = graph.nodes(labeled)
+    spread = spread_labels(nodes, labeled, labels, num_classes, spreading)
+    vectors = _lengthened(nodes.vectors[nodes.positions_of(spread.rows)], num_classes)
+    head = fit_head(vectors, spread.labels, spread.weights, num_classes, weight_decay)
+    return Probe(graph.scaling, head)
+
+
+def fit_plain_head(features: np.ndarray, labels: np.ndarray, seed: int) -> Head:
+    """A head that reads the features as they are, so that it can stand beside a network's own.
+
+    Only the graph is whitened. `labels` has an entry for each row, which may be `UNLABELED`.
+    """
+    rows, labeled = np.arange(len(features)), np.flatnonzero(labels != UNLABELED)
+    graph, num_classes = Graph.build(features, rows, seed, sample_size=len(rows)), labels.max() + 1
+    spread = spread_labels(graph.nodes(labeled), labeled, labels[labeled], num_classes, Spreading())
+    mean, deviation = features.mean(0), features.std(0)
+    scale = deviation + (_LEAST_DEVIATION * deviation.mean() or 1)
+    standardized = (features[spread.rows] - mean) / scale
+    head = fit_head(standardized, spread.labels, spread.weights, num_classes, WEIGHT_DECAY)
+    kernel = head.kernel / scale[:, None]
+    return Head(kernel, head.bias - mean @ kernel)
+
+
+def _lengthened(vectors: np.ndarray, num_classes: int) -> np.ndarray:
+    """To a squared length of K, as in the network `linear`, so that one decay suits any K."""
+    return vectors * num_classes**0.5

@@ -1,0 +1,1 @@
+"""What can be asked of features, labels and a model's probabilities."""

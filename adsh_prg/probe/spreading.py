@@ -1,0 +1,102 @@
+"""Spreads labels along the graph's links, and turns the result into weighted examples."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse, special
+
+from adsh_prg.probe.graph import Nodes
+
+_REMAINDER = 0.005  # of a label's mass, still on its way when spreading stops
+_CLASSES_AT_ONCE, _NODES_AT_ONCE = 32, 4096
+_RARE_BELOW = 0.6  # of the mean class's size
+
+
+class Spreading(NamedTuple):
+    alpha: float = 0.9  # how far labels spread; with 0 they stay where they are
+    label_weight: float = 5.0  # of a given label, where a spread one counts at most 1
+    rare_classes: bool = False  # whether a class that seems rare starts with less mass
+
+
+class Spread(NamedTuple):
+    rows: np.ndarray  # of the graph's inputs
+    labels: np.ndarray
+    weights: np.ndarray  # Each class's sum to 1.
+
+
+def spread_labels(
+    nodes: Nodes, labeled: np.ndarray, labels: np.ndarray, num_classes: int, settings: Spreading
+) -> Spread:
+    """Each node gets the class with the most mass, and counts (1 − entropy / log K)².
+
+    The `labeled` rows keep their `labels`.
+    """
+    if settings.alpha == 0:
+        return Spread(labeled, labels, 1 / np.bincount(labels)[labels])
+    positions = nodes.positions_of(labeled)
+    class_masses = np.ones(num_classes)
+    if settings.rare_classes:
+        sizes = _rough_class_sizes(nodes.vectors, positions, labels, num_classes)
+        # With a full mass, the labels of a class of five would flood a neighbouring cluster.
+        class_masses = np.minimum(sizes / (_RARE_BELOW * sizes.mean()), 1)
+    blocks = propagate(nodes.links, positions, labels, class_masses, settings.alpha)
+    found, entropy = _winners_and_entropy(blocks, len(nodes.rows))
+    weights = np.square(1 - entropy / np.log(num_classes))
+    found[positions], weights[positions] = labels, settings.label_weight
+    totals = np.bincount(found, weights)[found]
+    return Spread(nodes.rows, found, weights / np.where(totals > 0, totals, 1))
+
+
+def propagate(
+    links: sparse.csr_array,
+    positions: np.ndarray,
+    labels: np.ndarray,
+    class_masses: np.ndarray,
+    alpha: float,
+) -> Iterator[np.ndarray]:
+    """F = α S F + (1 − α) Y (Zhou et al., NeurIPS 2003), as [nodes, a few classes] at a time.
+
+    In Y, the nodes at `positions` share the mass of their class.
+    """
+    amounts = (1 - alpha) * class_masses[labels] / np.bincount(labels)[labels]
+    shape = links.shape[0], len(class_masses)
+    all_seeds = sparse.csc_array((amounts, (positions, labels)), shape, np.float32)
+    damped = alpha * links
+    for start in range(0, len(class_masses), _CLASSES_AT_ONCE):
+        masses = seeds = all_seeds[:, start : start + _CLASSES_AT_ONCE].toarray("C")
+        for _ in range(math.ceil(math.log(_REMAINDER, alpha))):
+            masses = damped @ masses
+            masses += seeds
+        yield masses
+
+
+def _winners_and_entropy(blocks: Iterator[np.ndarray], size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's class with the most mass, and the entropy of its classes' shares."""
+    winners, most, total, raw_entropy = np.zeros(size, np.int32), *np.zeros((3, size))
+    first_class = 0
+    for block in blocks:
+        # The floor gives a node that no label reaches even shares.
+        masses = block.astype(np.float64) + 1e-300
+        winners = np.where(masses.max(1) > most, first_class + masses.argmax(1), winners)
+        most = np.maximum(most, masses.max(1))
+        total += masses.sum(1)
+        raw_entropy += special.entr(masses).sum(1)
+        first_class += masses.shape[1]
+    return winners.astype(np.int32), raw_entropy / total + np.log(total)
+
+
+def _rough_class_sizes(
+    vectors: np.ndarray, positions: np.ndarray, labels: np.ndarray, num_classes: int
+) -> np.ndarray:
+    """How many nodes are nearest to the mean of each class's labels."""
+    means = np.zeros((num_classes, vectors.shape[1]), np.float32)
+    np.add.at(means, labels, vectors[positions])
+    means /= np.linalg.norm(means, axis=1, keepdims=True) + 1e-30
+    starts = range(0, len(vectors), _NODES_AT_ONCE)
+    nearest = np.concatenate(
+        [(vectors[start : start + _NODES_AT_ONCE] @ means.T).argmax(1) for start in starts]
+    )
+    nearest[positions] = labels
+    return np.bincount(nearest, minlength=num_classes)

@@ -1,0 +1,1 @@
+"""Photos, their labels and the current model, in one run folder."""

@@ -1,0 +1,80 @@
+"""A project's examples as they are now, and what its model, if it has one, makes of them."""
+
+import collections
+import dataclasses
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from adsh_prg.config.datasets import choose_split, groups_of
+from adsh_prg.data.dataset import UNLABELED, Dataset, Rows
+from adsh_prg.data.splits.lineage import Lineage
+from adsh_prg.inference.predictor import Predictor
+from adsh_prg.probe.graph import Graph
+from adsh_prg.probe.questions import audit, suggest
+from adsh_prg.project.probe_run import GraphCache
+
+
+@dataclasses.dataclass(frozen=True)
+class Collection:
+    config: ConfigDict
+    dataset: Dataset
+    predictor: Predictor | None  # Its classes may be fewer than the labels' by now.
+    graphs: GraphCache = dataclasses.field(default_factory=GraphCache)
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        """Paths, or else row numbers."""
+        train = self.dataset.train
+        return list(train.names or map(str, range(len(train.labels))))
+
+    @functools.cached_property
+    def labels(self) -> np.ndarray:
+        """Without those that a protocol hides."""
+        labels = self.dataset.train.labels
+        if self.config.split.protocol == "given":
+            return labels
+        labeled = choose_split(self.config, self.dataset, Lineage()).labeled
+        return np.where(np.isin(np.arange(len(labels)), labeled), labels, UNLABELED)
+
+    @functools.cached_property
+    def labeled(self) -> np.ndarray:
+        return np.flatnonzero(self.labels != UNLABELED)
+
+    @functools.cached_property
+    def graph(self) -> Graph:
+        return self.graphs.graph(self.config, self.dataset, np.arange(len(self.labels)))
+
+    def probabilities(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        assert self.predictor
+        return self.predictor.probabilities(Rows(self.dataset.train.inputs, rows))
+
+    @functools.cached_property
+    def guesses(self) -> list[tuple[str, float] | tuple[None, None]]:
+        """The model's class for each example, and its confidence."""
+        if not self.predictor:
+            return [(None, None)] * len(self.labels)
+        classes, confidences = self.predictor.guesses(self.dataset.train.inputs)
+        names = [self.predictor.class_names[at] for at in classes.tolist()]
+        return list(zip(names, confidences.tolist(), strict=True))
+
+    def worth_labelling(self, count: int) -> list[int]:
+        """Rows, best first."""
+        inputs, model = self.dataset.train.inputs, None
+        if self.predictor:
+            given = (self.dataset.class_names[at] for at in self.labels[self.labeled])
+            by_name = collections.Counter(given)
+            label_counts = np.array([by_name[name] for name in self.predictor.class_names])
+            model = suggest.Model(self.probabilities, label_counts)
+        rows = suggest.candidates(inputs, self.labeled, np.arange(len(inputs)))
+        return suggest.by_features(self.graph, rows, self.labeled, model, count, self.config.seed)
+
+    def doubts(self) -> list[audit.Doubt]:
+        """One for each label, most doubtful first. With fewer than two classes there are none."""
+        labeled, num_classes = self.labeled, len(self.dataset.class_names)
+        if num_classes < 2:
+            return []
+        labels, groups = self.labels[labeled], groups_of(self.dataset.train)[labeled]
+        return audit.doubts(self.graph, labeled, labels, groups, num_classes, self.config.seed)

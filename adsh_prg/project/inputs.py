@@ -1,0 +1,89 @@
+"""The forms in which Python hands a project its labels and its images."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from adsh_prg.errors import UserError
+from adsh_prg.inference import batches
+from adsh_prg.inference.predictor import Predictor
+from adsh_prg.spreadsheet import Table
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def is_frame(value: Any) -> bool:
+    return hasattr(value, "columns")
+
+
+def label_table(labels: Any) -> Table:
+    """The columns of a DataFrame as text, or those that a mapping from path to label stands for."""
+    if not is_frame(labels):
+        if not hasattr(labels, "items"):
+            raise UserError(
+                "labels must be a mapping from path to label, or a DataFrame with those columns, "
+                f"not {type(labels).__name__}"
+            )
+        pairs = list(labels.items())
+        labels = {"path": [path for path, _ in pairs], "label": [label for _, label in pairs]}
+    return {str(name): [_as_text(cell) for cell in column] for name, column in labels.items()}
+
+
+def labels_by_path(labels: Any) -> dict[str, str]:
+    """An empty label takes a photo's away. A DataFrame's empty cells only say nothing."""
+    table, found = label_table(labels), dict[str, str]()
+    for column in ("path", "label"):
+        if column not in table:
+            raise UserError(f"the DataFrame has no column {column!r} among {list(table)}")
+    for path, label in zip(table["path"], table["label"], strict=True):
+        if not label and not isinstance(labels, Mapping):
+            continue
+        if found.setdefault(path, label) != label:
+            raise UserError(f"{path!r} is given two labels, {found[path]!r} and {label!r}")
+    return found
+
+
+def classified(predictor: Predictor, images: Any, photos: Path) -> Iterator[batches.Chunk]:
+    """Paths that do not exist as they are given may be below `photos`, as a project's own are."""
+    if is_frame(images):
+        images = images["path"] if "path" in images.columns else images.to_numpy()
+    if isinstance(images, np.ndarray) and images.dtype.kind not in "OUS":
+        return batches.classified_array(predictor, "the array", images)
+    is_single = is_path(images) or isinstance(images, Image.Image)
+    items = [images] if is_single else list(images)
+    if not items:
+        raise UserError("no images were given")
+    if all(isinstance(item, Image.Image) for item in items):
+        return batches.classified_images(predictor, items)
+    for at, item in enumerate(items):
+        if not is_path(item):
+            raise UserError(
+                f"give paths, PIL images or one array; item {at} is of type {type(item).__name__}"
+            )
+    paths = [os.path.expanduser(item) for item in items]
+    if _are_below(photos, paths):
+        return batches.classified_files(predictor, photos, paths)
+    return batches.classified(predictor, paths)
+
+
+def _are_below(photos: Path, paths: Sequence[str]) -> bool:
+    return all(not os.path.exists(path) and (photos / path).is_file() for path in paths)
+
+
+def _as_text(cell: Any) -> str:
+    import pandas
+
+    if np.ndim(cell):
+        raise UserError(f"a photo has one label, not {cell!r}")
+    if pandas.isna(cell):
+        return ""
+    # In a column with empty cells, pandas turns 3 into 3.0.
+    if isinstance(cell, float | np.floating) and cell.is_integer():
+        return str(int(cell))
+    return str(cell)

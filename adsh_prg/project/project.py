@@ -1,0 +1,265 @@
+"""The one front of a run of `fit`, for Python, the command line and the page."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from adsh_prg.config.datasets import load_data
+from adsh_prg.config.loading import settled, to_fields
+from adsh_prg.data.labels.corrections import SET_ASIDE, Correction
+from adsh_prg.data.labels.file_index import FileIndex
+from adsh_prg.data.labels.tables import clean
+from adsh_prg.errors import UserError
+from adsh_prg.files import check_output
+from adsh_prg.inference import export, predict
+from adsh_prg.inference.batches import Chunk
+from adsh_prg.inference.count import count_table
+from adsh_prg.inference.suggest import check_count, suggestion_table
+from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.project import fitting, inputs, tables
+from adsh_prg.project.class_names import spelling
+from adsh_prg.project.collection import Collection
+from adsh_prg.project.probe_run import GraphCache
+from adsh_prg.project.review_file import ReviewFile
+from adsh_prg.project.settings import next_config
+from adsh_prg.runs import renewal
+from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.ownership import CORRECTIONS, require_free_for_run
+from adsh_prg.runs.record import Record
+from adsh_prg.runs.relocation import moved_fields
+from adsh_prg.runs.saved import can_change, config_for_prediction
+from adsh_prg.spreadsheet import Table, write_table
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_GIVEN_LABELS = "adsh_prg_labels.csv"
+
+
+class Project:
+    """A folder of photos, their labels and the current model, kept in one run folder.
+
+    It opens any run of `adsh-prg fit`, or creates one, which embeds the photos. What is not given
+    stays as the run has it. Each method sees the photos and the labels as they are at that moment.
+
+    Args:
+        run: The run folder.
+        photos: A folder of images, or an .npz. A new project needs it.
+        labels: What `--labels` would give: a label file, a list of them, a DataFrame with such a
+            file's columns, or a mapping from path to label.
+        encoder: A name on the Hugging Face Hub, or a folder of weights.
+        overrides: Other fields of the config, by dotted name.
+
+    Raises:
+        adsh_prg.errors.UserError: For bad input, here and in each method.
+    """
+
+    def __init__(
+        self,
+        run: str | os.PathLike[str],
+        photos: str | os.PathLike[str] | None = None,
+        labels: Any = None,
+        *,
+        encoder: str | os.PathLike[str] | None = None,
+        overrides: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._start(run, overrides or {})
+        named = {"data.source": photos, "encoder.name": encoder}
+        self._overrides |= {name: os.fspath(x) for name, x in named.items() if x is not None}
+        is_new = Record.read(self._files) is None
+        if is_new and "data.source" not in self._overrides:
+            raise UserError(f"{self.folder} is not a run folder: it has no config.json")
+        if not is_new:
+            self._require_own_kind()
+        if labels is not None:
+            self._overrides["data.labels"] = self._label_files(labels)
+        self._overrides = settled(self._overrides)
+        if is_new:
+            fitting.create(self._next_config(), self.folder)
+
+    @classmethod
+    def with_config(cls, run: Path, config: ConfigDict) -> Self:
+        """@private For the command `fit`, whose flags replace all that the run was given."""
+        project = cls.__new__(cls)
+        project._start(run, to_fields(config))
+        return project
+
+    def __repr__(self) -> str:
+        record, summary = Record.read(self._files), self._files.read("summary")
+        photos = self._overrides.get("data.source") or (record and self._config().data.source)
+        state = "no model yet"
+        if summary:
+            counts = summary["labeled_counts"]
+            state = f"a model of {len(counts):,} classes from {sum(counts):,} labels"
+        if summary and summary["scored_split"]:
+            examples = f"{summary['scored_count']:,} {summary['scored_split']} photos"
+            state += f", balanced accuracy {summary['balanced_accuracy']:.1%} on {examples}"
+        return f"<Project {self.folder} of {photos}: {state}>"
+
+    def label(self, labels: "Mapping[Any, Any] | DataFrame") -> None:
+        """Gives photos their labels, which overrule all others. The next `fit` learns from them.
+
+        Args:
+            labels: A mapping from path to label, where None takes a label away. Or a DataFrame
+                with `path` and `label`, whose rows without a label are passed over. A path is
+                below the photos' folder. If any is wrong, no label is saved.
+        """
+        wanted, collection = inputs.labels_by_path(labels), self.collection()
+        dataset, source = collection.dataset, Path(collection.config.data.source)
+        if not dataset.train.names:
+            raise UserError(f"only a folder's photos can be labelled; edit y_train in {source}")
+        aside = [path for path, reason in dataset.skipped.items() if reason == SET_ASIDE]
+        names, classes = [*collection.names, *aside], set(dataset.class_names)
+        index, corrections = FileIndex(source, names), {}
+        for path, label in wanted.items():
+            found = [names[at] for at in index.find(clean(path), Path("labels"))]
+            if len(found) > 1:
+                raise UserError(f"{path!r} fits both {found[0]} and {found[1]}")
+            if not found:
+                raise UserError(f"{path!r} is none of the photos in {source} that train the model")
+            if label:
+                label = spelling(label, classes)
+                classes.add(label)
+            corrections[found[0]] = Correction(label)
+        self.review_file().write(corrections)
+
+    def fit(self) -> dict[str, Any]:
+        """Fits a new model to the labels, and returns the content of `summary.json`."""
+        return fitting.fit(self._next_config(), self.folder, self._graphs)
+
+    def predict(self, images: Any, unknown: bool = False) -> "DataFrame":
+        """A row for each image: `path`, `label`, `confidence`, and each class's probability.
+
+        Args:
+            images: A folder, paths, a DataFrame with `path`, PIL images of any sizes, or an
+                array. Those without a path are named by their position.
+            unknown: Whether to add `familiarity`, and give an unfamiliar image no label.
+        """
+        run = self._trained()
+        cutoff = predict.Unknown.of(run.folder) if unknown else None
+        paths, labels, numbers = list[str](), list[str | None](), list[np.ndarray]()
+        for answers in predict.answers(run.predictor, self._classified(run, images), cutoff):
+            paths += answers.chunk.names
+            labels += answers.labels
+            numbers.append(answers.numbers)
+        columns = paths, labels, *np.concatenate(numbers).T
+        return _frame(dict(zip(predict.header(run.predictor, cutoff), columns, strict=True)))
+
+    def count(self, images: Any) -> "DataFrame":
+        """How many images each class has: `label`, `count`, and a 95% interval, `low` to `high`.
+
+        Args:
+            images: As for `predict`.
+        """
+        run = self._trained()
+        return _frame(count_table(run, self._classified(run, images)))
+
+    def suggest(self, count: int = 100) -> "DataFrame":
+        """What to label next, best first: `path`, an empty `label`, `guess` and `confidence`."""
+        check_count(count)
+        collection = self.collection()
+        train, rows = collection.dataset.train, collection.worth_labelling(count)
+        group_column = collection.config.data.group_column
+        return _frame(suggestion_table(train, rows, count, collection.predictor, group_column))
+
+    def audit(self) -> "DataFrame":
+        """The labels, most doubtful first: `path`, `label`, `suggested` and `score`.
+
+        With a score above 0.5, the other labels favour the suggested class.
+        """
+        return _frame(tables.audit_table(self.collection()))
+
+    def labels(self) -> "DataFrame":
+        """Every photo: `path`, `label`, `source`, and for a prediction its `confidence`.
+
+        The source is `given`, `reviewed`, `predicted` or `set_aside`.
+        """
+        return _frame(tables.label_table(self.collection(), self.review_file().read()))
+
+    def export(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Writes the model, with its encoder, as an .onnx or a .jax file."""
+        output = check_output(Path(path), overwrite, export.SUFFIXES)
+        export.write_export(self._trained().predictor, output)
+
+    def collection(self) -> Collection:
+        """@private Reads the photos and the labels again."""
+        record, config = Record.require(self._files), self._config()
+        if not config.graph.neighbors:
+            raise UserError(f"{self.folder} has graph.neighbors=0, and this needs a graph")
+        predictor = self._trained().predictor if record.has_model else None
+        dataset = load_data(config, needs_labels=False)
+        if predictor and dataset.encoder != record.facts["encoder"]:
+            raise UserError(
+                f"{self.folder} was made with another encoder than {config.encoder.name}"
+            )
+        return Collection(config, dataset, predictor, self._graphs)
+
+    def review_file(self) -> ReviewFile:
+        """@private"""
+        return ReviewFile(self.folder, self._config().data.corrections)
+
+    def _start(self, run: str | os.PathLike[str], overrides: Mapping[str, Any]) -> None:
+        self.folder = Path(run).expanduser()
+        """The run folder."""
+        self._overrides: dict[str, Any] = dict(overrides)
+        self._graphs = GraphCache()
+        self._opened: tuple[object, TrainedRun] | None = None
+
+    @property
+    def _files(self) -> RunFolder:
+        return RunFolder(renewal.current(self.folder))
+
+    def _require_own_kind(self) -> None:
+        config = Record.require(self._files).config
+        if not (config.graph.neighbors or config.encoder.name):
+            raise UserError(
+                f"{self.folder} was not trained on frozen features, which this needs; run "
+                "`adsh-prg fit` on the same images and labels, and use that run"
+            )
+
+    def _label_files(self, labels: Any) -> list[str]:
+        """A table is kept in the run folder, so that the commands and the page have it too."""
+        if inputs.is_path(labels):
+            return [os.fspath(labels)]
+        if isinstance(labels, list | tuple) and all(map(inputs.is_path, labels)):
+            return list(map(os.fspath, labels))
+        table = inputs.label_table(labels)
+        require_free_for_run(self.folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        write_table(self.folder / _GIVEN_LABELS, table)
+        return [str(self.folder / _GIVEN_LABELS)]
+
+    def _config(self) -> ConfigDict:
+        """That of the current model, with the overrides."""
+        record = Record.require(self._files)
+        overrides = moved_fields(record, self.folder)
+        if (self.folder / CORRECTIONS).is_file():
+            overrides["data.corrections"] = str(self.folder / CORRECTIONS)
+        overrides |= {name: value for name, value in self._overrides.items() if value is not None}
+        return config_for_prediction(record, overrides)
+
+    def _next_config(self) -> ConfigDict:
+        require_free_for_run(self.folder)
+        return next_config(Record.read(self._files), self.folder, self._overrides)
+
+    def _trained(self) -> TrainedRun:
+        """Opened again only once another model has taken its place."""
+        stamp, opened = renewal.stamp(self.folder), self._opened
+        if opened is None or opened[0] != stamp:
+            given = self._overrides.items()
+            overrides = {name: x for name, x in given if can_change(name) and x is not None}
+            opened = self._opened = stamp, TrainedRun.open(self.folder, overrides)
+        return opened[1]
+
+    def _classified(self, run: TrainedRun, images: Any) -> Iterator[Chunk]:
+        return inputs.classified(run.predictor, images, Path(run.config.data.source))
+
+
+def _frame(table: Table) -> "DataFrame":
+    import pandas
+
+    return pandas.DataFrame(table)

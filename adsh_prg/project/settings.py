@@ -1,0 +1,59 @@
+"""Which fields a project's model depends on, and which of them a run hands to its next round."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from adsh_prg.config.loading import OPTIONS, load_config, to_fields, updated
+from adsh_prg.progress import logger
+from adsh_prg.runs.ownership import CORRECTIONS
+from adsh_prg.runs.record import Record
+from adsh_prg.runs.relocation import moved_fields
+
+# All other fields are read by the trainer alone.
+_PROBE_SECTIONS = ("data.", "split.", "graph.", "encoder.")
+_PROBE_FIELDS = (
+    *("method", "model.name", "seed", "folds", "dtype", "optimizer.weight_decay"),
+    *("report", "rules", "revised"),
+)
+_HOW_DATA_IS_READ = ("rules", "data.window")  # These stay as a run first chose them.
+
+
+def is_probe(config: ConfigDict) -> bool:
+    """Whether the model is a linear head on spread labels, which needs no trainer."""
+    is_linear = config.method == "supervised" and config.model.name == "linear"
+    return is_linear and config.graph.neighbors > 0
+
+
+def without_trainer_fields(config: ConfigDict) -> ConfigDict:
+    """Puts them back to their defaults, with a warning, so that the record claims none."""
+    defaults, fields = to_fields(load_config("frozen")), to_fields(config)
+    unused = [
+        name
+        for name, default in defaults.items()
+        if not (name in _PROBE_FIELDS or name.startswith(_PROBE_SECTIONS))
+        and fields[name] != default
+    ]
+    if unused:
+        logger.warning(
+            f"these fields have no effect, since the head is fitted directly: {', '.join(unused)}. "
+            "They apply with another method, or with train --config=frozen"
+        )
+    return updated(config, {name: defaults[name] for name in unused})
+
+
+def next_config(record: Record | None, folder: Path, overrides: Mapping[str, Any]) -> ConfigDict:
+    """What the run in `folder` was given, with `overrides`. What it chose is chosen again."""
+    if record is None:
+        return load_config("frozen", overrides)
+    chosen = set(record.facts["automatic"]) - set(_HOW_DATA_IS_READ)
+    given = {name: value for name, value in to_fields(record.config).items() if name not in chosen}
+    if not given["data.window"]:  # Deep images may have been added since.
+        given["data.window"] = None
+    if (folder / CORRECTIONS).exists():  # It holds those of data.corrections too.
+        given["data.corrections"] = ""
+    if "method" in overrides:
+        given = {name: value for name, value in given.items() if not name.startswith(OPTIONS)}
+    return load_config("frozen", {**given, **moved_fields(record, folder), **overrides})

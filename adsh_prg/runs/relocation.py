@@ -1,0 +1,35 @@
+"""Finds a project's photos and labels after they have moved together with its run folder."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from adsh_prg.config.loading import to_fields
+from adsh_prg.runs.record import Record
+
+_PATH_FIELDS = ("data.source", "data.corrections", "data.cache_dir", "encoder.name")
+
+
+def moved_fields(record: Record, folder: Path) -> dict[str, Any]:
+    """Overrides for the paths that now lie beside `folder` as they lay beside the run then."""
+    then, now = record.facts.get("folder"), os.path.abspath(folder)
+    if then is None or then == now:
+        return {}
+    is_copy = Path(then, "config.json").exists()
+
+    def followed(path: str) -> str:
+        if not os.path.isabs(path):  # a name, such as that of an encoder on the Hub
+            return path
+        # If the run has moved and this path has not, a namesake beside the run is another thing.
+        if os.path.exists(path) and not is_copy:
+            return path
+        try:
+            beside = os.path.normpath(os.path.join(now, os.path.relpath(path, then)))
+        except ValueError:  # Windows has no relative path to another drive.
+            return path
+        return beside if os.path.exists(beside) else path
+
+    fields = to_fields(record.config)
+    found: dict[str, Any] = {name: followed(fields[name]) for name in _PATH_FIELDS}
+    found["data.labels"] = tuple(map(followed, fields["data.labels"]))
+    return {name: value for name, value in found.items() if value != fields[name]}

@@ -1,0 +1,64 @@
+"""A run's data and its scores, as a command prints them."""
+
+from collections.abc import Mapping, Sequence
+
+from adsh_prg.config.datasets import scored_examples
+from adsh_prg.data.dataset import Dataset
+from adsh_prg.data.splits.protocols import Split
+from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT
+from adsh_prg.runs.folder import Json
+
+_MOST_CLASSES_LISTED = 20
+
+
+def aligned(rows: Mapping[str, object]) -> str:
+    return "\n".join(f"{name:<8} {text}" for name, text in rows.items())
+
+
+def describe_labels(dataset: Dataset, split: Split) -> str:
+    given = split.label_counts(dataset)
+    counts = [f"{name}: {n}" for name, n in zip(dataset.class_names, given, strict=True)]
+    if len(counts) > _MOST_CLASSES_LISTED:
+        counts = [f"{min(given)} to {max(given)} per class"]
+    return f"{sum(given):,} in {len(given)} classes ({', '.join(counts)})"
+
+
+def describe_scoring(dataset: Dataset, split: Split, folds: int) -> str:
+    name, examples = scored_examples(dataset, split)
+    if examples:
+        return f"{len(examples.labels):,} {name} examples"
+    return f"cross-validation in {folds} folds" if folds else "nothing"
+
+
+def describe_scores(summary: Json) -> str:
+    """The scores, then recall per class beside the label counts."""
+    subject = f"Step {summary['step']}" if summary["step"] else "The model"
+    if summary["scored_split"] is None:
+        return f"{subject}: there is no test set and no held-out label to score on."
+    low, high = summary["balanced_accuracy_interval"]
+    headline = (
+        f"{subject}, on {summary['scored_count']:,} {summary['scored_split']} "
+        f"examples: accuracy {summary['accuracy']:.1%}, balanced accuracy "
+        f"{summary['balanced_accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
+        f"geometric mean {summary['geometric_mean']:.1%}"
+    )
+    if unscored := summary["per_class_recall"].count(None):
+        headline += f"\nThe scores leave out {unscored} class(es) with no example to score on."
+    if summary["scored_split"] == CROSS_VALIDATED:
+        headline += f"\n{FOLDS_CAVEAT}"
+    table = _recall_table(
+        summary["class_names"], summary["labeled_counts"], summary["per_class_recall"]
+    )
+    return "\n".join(["", headline, "", *table])
+
+
+def _recall_table(
+    names: Sequence[str], counts: Sequence[int], recalls: Sequence[float | None]
+) -> list[str]:
+    width = max(len("class"), *map(len, names))
+    rows = sorted(zip(names, counts, recalls, strict=True), key=lambda row: -row[1])
+    lines = [
+        f"{name:<{width}}  {count:>6}  " + ("not scored" if recall is None else f"{recall:>6.1%}")
+        for name, count, recall in rows
+    ]
+    return [f"{'class':<{width}}  labels  recall", *lines]
