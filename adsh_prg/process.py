@@ -1,7 +1,9 @@
 """Process-wide settings. The command line applies them; importing the library never does."""
 
+import atexit
 import contextlib
 import ctypes
+import gc
 import io
 import logging
 import math
@@ -30,6 +32,12 @@ def keep_freed_memory() -> None:
         mallopt(_M_MXFAST, 0)
         mallopt(_M_TRIM_THRESHOLD, -1)
         mallopt(_M_ARENA_MAX, 1)
+
+
+def collect_garbage_rarely() -> None:
+    """Importing JAX and Matplotlib makes many objects and no garbage, yet starts many searches."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # The search at the exit would take most of a second.
 
 
 def cache_compilations(folder: os.PathLike[str]) -> None:

@@ -57,6 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGINT, _stop)
     try:
         process.keep_freed_memory()
+        process.collect_garbage_rarely()
         process.log_to_console()
         process.hide_abandoned_io()
         if options.command not in _LONG_COMMANDS:

@@ -58,10 +58,10 @@ def updated(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
         section, key = _place(config, name)
         if key not in section:
             section[key] = placeholder(field.kind) if field.is_open else field.default
-    for name, value in overrides.items():
-        parsed = _parse(name, value)
-        section, key = _place(config, name)
-        with section.ignore_type():
+    with config.ignore_type():
+        for name, value in overrides.items():
+            parsed = _parse(name, value)
+            section, key = _place(config, name)
             section[key] = None  # or the new value would be cast to the old one's type
             section[key] = parsed
     if "revised" not in overrides:

@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+import threadpoolctl
 
 _VALUES_AT_ONCE = 2**21  # examples × classes
+_PRODUCTS_WORTH_THREADS = 2**29
 _TOLERANCE, _MOST_ITERATIONS = 1e-6, 500
 
 
@@ -44,9 +46,12 @@ def fit_head(
 
     start = np.zeros((vectors.shape[1] + 1) * num_classes)
     options = {"ftol": _TOLERANCE, "gtol": 0, "maxiter": _MOST_ITERATIONS}
-    result = optimize.minimize(
-        loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options
-    )
+    # NumPy and SciPy each bring a pool of threads, and on a small problem these only collide.
+    is_small = vectors.size * num_classes < _PRODUCTS_WORTH_THREADS
+    with threadpoolctl.threadpool_limits(1 if is_small else None):
+        result = optimize.minimize(
+            loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options
+        )
     return unpacked(result.x)
 
 

@@ -102,6 +102,7 @@ class RunFolder:
             logger.warning(f"{path} is damaged ({error}), and is left out")
             return {}
 
-    def write_arrays(self, stem: str, arrays: dict[str, Any]) -> None:
+    def write_arrays(self, stem: str, arrays: dict[str, Any], compress: bool = False) -> None:
+        save = np.savez_compressed if compress else np.savez
         with replacing(self.path / f"{stem}.npz") as file:
-            np.savez_compressed(file, **arrays)
+            save(file, **arrays)

@@ -59,7 +59,7 @@ class Recorder:
             matrices["confusion"] = confusion
         if step % config.eval_every == 0 or step == config.steps:
             matrices |= {"step": np.array(step), "pseudo_label_confusion": tally.accepted[:-1]}
-            self._folder.write_arrays("arrays", matrices)
+            self._folder.write_arrays("arrays", matrices, compress=True)  # mostly zeros
             if not (self._folder.path / "views.npz").exists():
                 self._folder.write_arrays("views", sample_views(self._experiment))
         self._log.append(record)
