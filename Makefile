@@ -13,7 +13,7 @@ NEWEST_TESTS := tests/core tests/parallel tests/released tests/inference/test_ou
 	tests/training/test_refit.py::test_one_label_wins_its_whole_cluster \
 	-k 'not one_device_four_devices'
 
-.PHONY: install demo test test-slow test-hub test-browser test-newest lint bench accelerator-check accuracy long-runs pins
+.PHONY: install demo test test-slow test-hub test-browser test-newest lint api bench accelerator-check accuracy long-runs pins
 
 install: .venv/has-tfds $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 
@@ -43,6 +43,10 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# The reference of every module that has an __all__, from its docstrings: build/api/index.html.
+api: .venv/has-dev
+	$(BIN)/pdoc --docformat google --output-directory build/api $$(grep -rl --include='*.py' '^__all__' adsh_prg)
 
 # PyTorch gets an environment of its own, since its CUDA libraries clash with JAX's.
 bench: .venv/has-core .venv/torch/has-transformers $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
