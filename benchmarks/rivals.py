@@ -13,7 +13,8 @@ Model = Callable[[np.ndarray], np.ndarray]
 
 
 def prepared(train: np.ndarray) -> Model:
-    return lambda features: normalize(features - train.mean(0))
+    mean = train.mean(0)
+    return lambda features: normalize(features - mean)
 
 
 def regression(features: np.ndarray, labels: np.ndarray, strength: float = 10) -> Model:
