@@ -26,7 +26,10 @@ from adsh_prg.data.sources.arrays import check_shape, check_unsigned, converted,
 from adsh_prg.errors import Stopped, UserError
 from adsh_prg.files import replacing
 from adsh_prg.inference.predictor import Predictor
+from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.methods.registry import Factory
+from adsh_prg.project.labels.model_classes import with_present_names
+from adsh_prg.project.labels.store import LabelStore
 from adsh_prg.project.probe_run import GraphCache, ProbeRun
 from adsh_prg.project.settings import is_probe, without_trainer_fields
 from adsh_prg.runs import renewal
@@ -156,6 +159,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             "classes": self.classes_.tolist(),
             "feature_names": list(getattr(self, "feature_names_in_", [])),
             "facts": predictor.facts,
+            "renamed": predictor.renamed,
         }
         arrays: dict[str, Any] = {"header": json.dumps(header, default=str), **predictor.arrays}
         with replacing(Path(path)) as file:
@@ -168,7 +172,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         A run folder's classes are text.
         """
         if Path(path).is_dir():
-            predictor = Predictor.of(SavedRun.open(path))
+            predictor = with_present_names(TrainedRun.open(path), LabelStore(Path(path))).predictor
             loaded = cls(**_parameters_of(predictor))
             return loaded._holding(predictor, predictor.class_names)
         try:
@@ -189,7 +193,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if names := header.get("feature_names"):
             loaded.feature_names_in_ = np.array(names, object)
         config = config_for_prediction(Record(config, facts), {})
-        return loaded._holding(Predictor(config, facts, arrays), header["classes"])
+        predictor = Predictor(config, facts, arrays, renamed=header.get("renamed"))
+        return loaded._holding(predictor, header["classes"])
 
     def _holding(self, predictor: Predictor, classes: list[Any]) -> Self:
         self._predictor, self.classes_ = predictor, np.array(classes)

@@ -12,6 +12,8 @@ from typing import IO, Any
 
 from adsh_prg.errors import UserError
 
+# In a run folder. They hold a person's labels, and outlive each model.
+REVIEW_TABLE, JOURNAL = "review.csv", "label_journal.jsonl"
 _DATA_FORMATS = (  # beyond those that Python knows
     ".xlsx .xlsm .ods .numbers .parquet .feather .jsonl .yaml .sqlite .db .npy .npz .pkl .pickle "
     ".joblib .onnx .pt .pth .ckpt .safetensors .keras .hdf5 .pb .tflite .mlmodel .gguf .jax"
@@ -44,11 +46,23 @@ def check_output(path: str | Path, overwrite: bool, suffixes: Sequence[str]) -> 
         raise UserError(f"{path} would be no {path.suffix} file; use {' or '.join(suffixes)}")
     if path.exists() and not path.is_file():
         raise UserError(f"{path} is no ordinary file; give a file's name")
+    real = path.resolve()
+    if real.name.casefold() in (REVIEW_TABLE, JOURNAL) and real.with_name("config.json").exists():
+        raise UserError(f"{path} is where a run keeps its labels; choose another name")
     if path.exists() and not overwrite:
         raise UserError(f"{path} exists; pass --overwrite to replace it")
     if not path.parent.is_dir():
         raise UserError(f"the folder {path.parent} does not exist")
     return path
+
+
+def stamp_of(path: Path) -> tuple[int, ...] | None:
+    """It changes whenever the file does. None if there is no such file."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def require_local(folder: str | Path, name: str, advice: str = "") -> None:

@@ -42,6 +42,7 @@ class Trial:
     photos: Photos
     seed: int
     scratch: Path
+    others: list[Photos]  # the other sets
 
     def dataset(self, features: np.ndarray, labels: np.ndarray) -> Dataset:
         """Its classes are named by their numbers among all, since some may have no label."""
@@ -59,7 +60,7 @@ class Trial:
     def collection(self, features: np.ndarray, labels: np.ndarray) -> Collection:
         dataset = self.dataset(features, labels)
         config = Choices(load_config("frozen", {"seed": self.seed}), dataset).resolved()
-        return Collection(config, dataset, None)
+        return Collection(config, dataset)
 
     def test_probabilities(self, run: TrainedRun) -> np.ndarray:
         features = self.photos.features[self.photos.is_test]
@@ -111,6 +112,18 @@ def unseen(trial: Trial) -> Figures:
         "--unknown: familiar photos kept": is_kept[is_known].mean(),
         "--unknown: unseen photos refused": 1 - is_kept[~is_known].mean(),
     }
+
+
+def strays(trial: Trial) -> Figures:
+    """20 photos of another set among 600 of this one, of which 80 are labelled."""
+    rng, photos, found = np.random.default_rng(trial.seed), trial.photos, []
+    rows = rng.choice(np.flatnonzero(~photos.is_test), 600, replace=False)
+    labels = np.r_[photos.labels[rows[:80]], np.full(540, -1)]
+    for other in trial.others:
+        features = np.r_[photos.features[rows], rng.choice(other.features, 20, replace=False)]
+        ranked = trial.collection(features, labels).strays_first()
+        found.append(np.sum(ranked[labels[ranked] < 0][:40] >= 600))
+    return {"of 20 strays, in Unfamiliar's first 40": np.mean(found)}
 
 
 def model(trial: Trial) -> Figures:
@@ -188,13 +201,15 @@ def suggest(trial: Trial) -> Figures:
     return found
 
 
-def measured(part: Any, photos: Photos, seed: int) -> Figures:
+def measured(part: Any, sets: dict[str, Photos], name: str, seed: int) -> Figures:
+    others = [photos for other, photos in sets.items() if other != name]
     with tempfile.TemporaryDirectory() as scratch:
-        return {name: float(x) for name, x in part(Trial(photos, seed, Path(scratch))).items()}
+        figures = part(Trial(sets[name], seed, Path(scratch), others))
+    return {figure: float(value) for figure, value in figures.items()}
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (audit, unseen, model, suggest)}
+    parts = {part.__name__: part for part in (audit, unseen, strays, model, suggest)}
     parser = parser_for(__doc__, "trust")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
@@ -204,9 +219,9 @@ def main() -> None:
             remembered(
                 options.results,
                 [options.develop, name, seed, part],
-                functools.partial(measured, parts[part], photos, seed),
+                functools.partial(measured, parts[part], sets, name, seed),
             )
-            for name, photos in sets.items()
+            for name in sets
             for seed in options.seeds
         ]
         for figure in found[0]:

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adsh_prg import process
@@ -49,10 +50,12 @@ def add_output(parser: ArgumentParser) -> None:
 
 def open_run(options: Namespace) -> "TrainedRun":
     from adsh_prg.inference.trained import TrainedRun
+    from adsh_prg.project.labels.model_classes import with_present_names
+    from adsh_prg.project.labels.store import LabelStore
 
     run = TrainedRun.open(options.run, options.overrides)
     set_up_jax(run.config)
-    return run
+    return with_present_names(run, LabelStore(Path(options.run).expanduser()))
 
 
 def open_project(options: Namespace) -> "Project":

@@ -16,6 +16,7 @@ from adsh_prg.config.fields import FIELDS
 from adsh_prg.config.loading import from_fields, to_fields
 from adsh_prg.data.dataset import UNLABELED, Dataset
 from adsh_prg.data.folders.listing import list_images
+from adsh_prg.data.folders.survey import Overrule
 from adsh_prg.data.images.files import window_for_files
 from adsh_prg.data.sources import is_folder
 from adsh_prg.errors import UserError
@@ -32,6 +33,7 @@ class Choices:
     Args:
         dataset: Used in place of `config.data.source`.
         needs_labels: Whether data with fewer than two classes is refused.
+        overrule: Corrects a folder's labels.
         kept: What the same run chose when it started.
         continued: The fields of the same run, or else of the one whose weights it starts from.
     """
@@ -41,11 +43,12 @@ class Choices:
         config: ConfigDict,
         dataset: Dataset | None = None,
         needs_labels: bool = True,
+        overrule: Overrule | None = None,
         kept: Mapping[str, Any] | None = None,
         continued: Mapping[str, Any] | None = None,
     ) -> None:
         self._given, self._kept, self.continued = to_fields(config), kept or {}, continued or {}
-        self._given_data, self._needs_labels = dataset, needs_labels
+        self._given_data, self._needs_labels, self._overrule = dataset, needs_labels, overrule
         self._chosen: dict[str, Any] = {}
 
     def __getitem__(self, name: str) -> Any:
@@ -81,7 +84,7 @@ class Choices:
     def dataset(self) -> Dataset:
         if self._given_data:
             return embedded(self, self._given_data)
-        return load_data(self, self._needs_labels)
+        return load_data(self, self._needs_labels, self._overrule)
 
     @property
     def on_cpu(self) -> bool:

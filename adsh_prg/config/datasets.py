@@ -9,6 +9,7 @@ from ml_collections import ConfigDict
 from adsh_prg.config.fields import FIELDS
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, first_copies
+from adsh_prg.data.folders.survey import Overrule
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.sources import is_folder, load_dataset
 from adsh_prg.data.splits import protocols
@@ -26,11 +27,13 @@ class Fields(Protocol):
     def __getitem__(self, name: str, /) -> Any: ...
 
 
-def load_data(fields: Fields, needs_labels: bool = True) -> Dataset:
+def load_data(
+    fields: Fields, needs_labels: bool = True, overrule: Overrule | None = None
+) -> Dataset:
     """With `encoder.name`, images give way to their features."""
     own = (name for name in FIELDS if name.startswith("data."))
     arguments = {name.removeprefix("data."): fields[name] for name in own}
-    arguments |= {"rules": fields["rules"], "needs_labels": needs_labels}
+    arguments |= {"rules": fields["rules"], "needs_labels": needs_labels, "overrule": overrule}
     if not (fields["encoder.name"] and is_folder(fields["data.source"])):
         return embedded(fields, load_dataset(**arguments))
     store = feature_store(fields)

@@ -67,6 +67,7 @@ class Dataset:
     skipped: Mapping[str, str] = dataclasses.field(default_factory=dict)  # path -> reason
     pixel_scale: int = 0  # what brought an array of floats to 0..255; 0 for any other source
     encoder: str = ""  # the identity of the encoder whose features the inputs are
+    overrules: Any = None  # what a label journal changed, as JSON can hold it
 
     def require_classes(self) -> None:
         if not 2 <= len(self.class_names) <= MAX_CLASSES:

@@ -63,6 +63,7 @@ class FeatureStore:
         for share, part in zip(shares, cluster.exchange(_packed(own)), strict=True):
             whole.inputs[share] = part["inputs"]
             whole.digests[share] = part["digests"].view(whole.digests.dtype)
+            whole.files[share] = part["files"].view(whole.files.dtype)
             whole.rows[share] = np.where(part["rows"] < 0, -1, share)
             for found, kind in [(whole.failures, "failures"), (whole.notes, "notes")]:
                 found.update({int(share[int(at)]): text for at, text in part[kind].items()})
@@ -91,6 +92,7 @@ class FeatureStore:
         found = self._nothing_of(len(names))
         with self._index() as index:
             keys = self._contents(index, [os.path.join(real, name) for name in names])
+            found.files[:] = [key or b"" for key in keys]
             missing = self._look_up(index, keys, found)
             paths, positions = (root / names[at] for at in missing), iter(missing)
             with _announced(len(missing)) as advance:
@@ -195,7 +197,8 @@ def _packed(found: Decoded) -> dict[str, object]:
         kind: {str(at): text for at, text in getattr(found, kind).items()}
         for kind in ("failures", "notes")
     }
-    return found._asdict() | texts | {"digests": found.digests.view(np.uint8)}
+    digests = {"digests": found.digests.view(np.uint8), "files": found.files.view(np.uint8)}
+    return found._asdict() | texts | digests
 
 
 @contextlib.contextmanager

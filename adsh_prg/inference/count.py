@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from adsh_prg.inference.batches import Chunk
+from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.probe.questions.count import estimate_counts
 from adsh_prg.progress import logger
-from adsh_prg.runs.saved import SavedRun
 from adsh_prg.spreadsheet import Table
 
 
-def count_table(run: SavedRun, chunks: Iterable[Chunk]) -> Table:
+def count_table(run: TrainedRun, chunks: Iterable[Chunk]) -> Table:
     """Whole numbers that add up to the batch, each with its 95% interval."""
     config = run.config
     is_spread = config.graph.neighbors and config.graph.spreading
@@ -20,10 +20,10 @@ def count_table(run: SavedRun, chunks: Iterable[Chunk]) -> Table:
             "this run has no prior_correction, so it may lean towards the classes with many "
             "labels, and so may its counts"
         )
-    label_counts = np.array(run.folder.require("split")["labeled_counts"])
+    label_counts = np.array(run.label_counts)
     counts = estimate_counts((chunk.probabilities for chunk in chunks), label_counts).whole()
     return {
-        "label": run.facts["class_names"],
+        "label": run.predictor.class_names,
         "count": counts.estimate.tolist(),
         "low": counts.low.tolist(),
         "high": counts.high.tolist(),

@@ -55,6 +55,5 @@ def evaluate_on(run: TrainedRun, root: Path, label_files: Sequence[Path], column
         logger.warning(f"{known:,} image(s) are not scored, since the model learnt their labels")
     truth, guesses, groups = map(np.array, zip(*scored, strict=True))
     confusion = confusion_matrix(truth, guesses, len(classes))
-    counts = run.folder.require("split")["labeled_counts"]
     groups = np.unique(groups, return_inverse=True)[1]
-    return run.identity | sheet_of("new", confusion, truth, groups, classes, counts)
+    return run.identity | sheet_of("new", confusion, truth, groups, classes, run.label_counts)

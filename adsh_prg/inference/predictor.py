@@ -36,6 +36,7 @@ from adsh_prg.runs.saved import SavedRun
 
 _MOST_AT_ONCE = 2**17  # examples
 _PROBABILITIES_AT_ONCE = 2**21  # examples × classes
+_NEVER = -1e30  # the logit of a deleted class
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Predictor:
     facts: Json  # as a run's record has them
     arrays: Arrays  # the averaged variables by path, and under "method." a hook's state
     factory: Factory | None = None  # in place of `config.method`
+    # What each of the model's classes is called by now. Equal names merge, and an empty one goes.
+    renamed: Sequence[str] | None = None
 
     @classmethod
     def of(cls, run: SavedRun, factory: Factory | None = None) -> Self:
@@ -55,11 +58,20 @@ class Predictor:
 
     def __reduce__(self) -> Any:
         """A copy leaves the compiled program and the devices' arrays behind."""
-        return type(self), (self.config, self.facts, self.arrays, self.factory)
+        return type(self), (self.config, self.facts, self.arrays, self.factory, self.renamed)
 
-    @property
+    @functools.cached_property
     def class_names(self) -> list[str]:
-        return self.facts["class_names"]
+        if self.renamed is None:
+            return self.facts["class_names"]
+        return list(dict.fromkeys(filter(None, self.renamed)))
+
+    def merged(self, values: Any) -> Any:
+        """Sums values [..., the model's classes] into [..., `class_names`]."""
+        if self._merging is None:
+            return values
+        with jax.default_matmul_precision("highest"):
+            return values @ self._merging
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -95,14 +107,14 @@ class Predictor:
     def program(self, dtype: str | None = None) -> tuple[Callable[[Any, Any], jax.Array], Any]:
         """`(constants, inputs) -> probabilities`, and its constants. It leaves out an encoder."""
         config = updated(self.config, {"dtype": dtype or self.config.dtype})
-        module, method = make_network(config, len(self.class_names)), self._method()
+        module, method = make_network(config, len(self.facts["class_names"])), self._method()
         own = {name: array for name, array in self.arrays.items() if not name.startswith("method")}
         state = method and from_arrays({"method": jax.eval_shape(method.init)}, self.arrays)
 
         def probabilities(constants: Any, inputs: jax.Array) -> jax.Array:
             variables, state = constants
             logits = network.predict(module, method, variables, state, inputs)
-            return jax.nn.softmax(logits / self.facts.get("temperature", 1))
+            return self._probabilities_of(logits, jax.nn.softmax)
 
         return probabilities, (variables_of(own), state and state["method"])
 
@@ -124,7 +136,7 @@ class Predictor:
             return
         for start in range(0, len(inputs), self._chunk_length):
             logits = self._probe.logits(inputs[start : start + self._chunk_length])
-            yield softmax(logits / self.facts.get("temperature", 1))
+            yield self._probabilities_of(logits, softmax)
 
     def guesses(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
         """[N] each: the likeliest class, and its probability."""
@@ -167,9 +179,22 @@ class Predictor:
                 yield Decoded.of(chunk)
                 bar.update(len(chunk))
 
+    def _probabilities_of(self, logits: Any, softmax: Callable[[Any], Any]) -> Any:
+        logits = logits / self.facts.get("temperature", 1)
+        if self._merging is not None:
+            logits = logits + np.where(self._merging.any(1), 0, _NEVER).astype(np.float32)
+        return self.merged(softmax(logits))
+
+    @functools.cached_property
+    def _merging(self) -> np.ndarray | None:
+        """None while each of the model's classes is still one of its own."""
+        if self.renamed is None or len(self.renamed) == len(self.class_names):
+            return None
+        return (np.array(self.renamed)[:, None] == np.array(self.class_names)).astype(np.float32)
+
     @property
     def _chunk_length(self) -> int:
-        return min(_MOST_AT_ONCE, _PROBABILITIES_AT_ONCE // len(self.class_names))
+        return min(_MOST_AT_ONCE, _PROBABILITIES_AT_ONCE // len(self.facts["class_names"]))
 
     @functools.cached_property
     def _probe(self) -> Probe | None:

@@ -1,6 +1,6 @@
 """Scores from a confusion matrix. Classes without an example are left out of the means."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,14 @@ def interval(balanced_accuracy: float, counts: np.ndarray) -> list[float]:
     reach = np.sqrt(spread * balanced_accuracy * (1 - balanced_accuracy) + spread**2 / 4)
     bounds = (balanced_accuracy + spread / 2 + np.array([-reach, reach])) / (1 + spread)
     return np.clip(bounds, 0, 1).tolist()
+
+
+def coverage(summary: Mapping[str, Any]) -> str:
+    """What a summary's scores rest on."""
+    recalls = summary["per_class_recall"]
+    scored = len(recalls) - recalls.count(None)
+    classes = f"all {scored:,}" if scored == len(recalls) else f"{scored:,} of {len(recalls):,}"
+    return f"{summary['scored_count']:,} {summary['scored_split']} examples in {classes} classes"
 
 
 def ratios(parts: np.ndarray, wholes: np.ndarray) -> list[float | None]:

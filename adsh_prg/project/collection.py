@@ -9,11 +9,15 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from adsh_prg.config.datasets import choose_split, groups_of
-from adsh_prg.data.dataset import UNLABELED, Dataset, Rows
+from adsh_prg.data.dataset import UNLABELED, Dataset, Rows, chunks
 from adsh_prg.data.splits.lineage import Lineage
+from adsh_prg.errors import UserError
 from adsh_prg.inference.predictor import Predictor
+from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.probe.graph import Graph
-from adsh_prg.probe.questions import audit, suggest
+from adsh_prg.probe.questions import audit, familiarity, suggest
+from adsh_prg.probe.whitening import directions
+from adsh_prg.project.labels.photos import Photos
 from adsh_prg.project.probe_run import GraphCache
 
 
@@ -21,8 +25,13 @@ from adsh_prg.project.probe_run import GraphCache
 class Collection:
     config: ConfigDict
     dataset: Dataset
-    predictor: Predictor | None  # Its classes may be fewer than the labels' by now.
+    run: TrainedRun | None = None  # Its model's classes may be fewer than the labels' by now.
+    photos: Photos | None = None  # for a folder of images
     graphs: GraphCache = dataclasses.field(default_factory=GraphCache)
+
+    @property
+    def predictor(self) -> Predictor | None:
+        return self.run.predictor if self.run else None
 
     @functools.cached_property
     def names(self) -> list[str]:
@@ -70,6 +79,24 @@ class Collection:
             model = suggest.Model(self.probabilities, label_counts)
         rows = suggest.candidates(inputs, self.labeled, np.arange(len(inputs)))
         return suggest.by_features(self.graph, rows, self.labeled, model, count, self.config.seed)
+
+    def strays_first(self) -> np.ndarray:
+        return familiarity.strays_first(self.graph, self.labeled)
+
+    def similar_to(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """All rows, the most similar first, and their cosines to an example with these features."""
+        wanted = directions(self.graph.scaling, features[None])[0]
+        parts = (
+            directions(self.graph.scaling, x) @ wanted for x in chunks(self.dataset.train.inputs)
+        )
+        cosines = np.concatenate(list(parts)).clip(-1, 1)
+        order = np.argsort(-cosines, kind="stable")
+        return order, cosines[order]
+
+    def require_photos(self) -> Photos:
+        if self.photos is None:
+            raise UserError(f"this needs a folder of photos, and {self.config.data.source} is none")
+        return self.photos
 
     def doubts(self) -> list[audit.Doubt]:
         """One for each label, most doubtful first. With fewer than two classes there are none."""

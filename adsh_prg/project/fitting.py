@@ -12,13 +12,16 @@ from adsh_prg.config.choices import Choices
 from adsh_prg.config.datasets import facts_of
 from adsh_prg.config.loading import updated
 from adsh_prg.errors import Occupied, UserError
+from adsh_prg.files import REVIEW_TABLE
 from adsh_prg.parallel import cluster
 from adsh_prg.progress import logger
+from adsh_prg.project.labels.store import LabelStore
+from adsh_prg.project.overruling import Overruling
 from adsh_prg.project.probe_run import GraphCache, ProbeRun
-from adsh_prg.project.settings import is_probe, without_trainer_fields
+from adsh_prg.project.settings import is_probe, without_own_table, without_trainer_fields
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import Json, RunFolder
-from adsh_prg.runs.ownership import CORRECTIONS, require_free_for_run
+from adsh_prg.runs.ownership import require_free_for_run
 from adsh_prg.runs.record import Record, shared_record
 from adsh_prg.runs.relocation import moved_fields
 from adsh_prg.runs.results.text import describe_scores
@@ -32,104 +35,97 @@ class TooFewLabels(UserError):
     """The images are embedded and the run is recorded, but it has no model."""
 
 
-def fit(config: ConfigDict, workdir: Path, graphs: GraphCache) -> Json:
+def fit(config: ConfigDict, workdir: Path, labels: LabelStore, graphs: GraphCache) -> Json:
     """Returns the summary."""
-    config, earlier = _prepared(config, workdir)
-    draft = _draft_in(workdir)
-    choices = _choices(config, draft)
+    renewed = _Round(config, workdir, labels)
+    choices, earlier = renewed.choices, renewed.earlier
     if len(choices.dataset.class_names) < 2:
         if earlier and earlier.has_model:
             raise UserError(
                 f"there are labels for {len(choices.dataset.class_names)} class(es), and {workdir} "
                 "holds a model; pass its --labels again, or use another --workdir"
             )
-        _record_without_model(choices, workdir, draft)
+        renewed.record_without_model()
         raise TooFewLabels("the images are embedded, and a model needs labels of two classes")
     if earlier and (gone := set(earlier.config.data.labels) - set(choices["data.labels"])):
         logger.warning(f"unlike the earlier model, this one does not use {', '.join(sorted(gone))}")
-
-    fit_in = _fit_directly if is_probe(config) else _fit_with_trainer
-    summary = fit_in(choices, workdir, draft, graphs)
+    summary = renewed.fit_directly(graphs) if is_probe(config) else renewed.fit_with_trainer()
     logger.info(describe_scores(summary))
     return summary
 
 
-def create(config: ConfigDict, workdir: Path) -> None:
+def create(config: ConfigDict, workdir: Path, labels: LabelStore) -> None:
     """Embeds the images, and records the run without fitting a model."""
-    config, _ = _prepared(config, workdir)
-    draft = _draft_in(workdir)
-    _record_without_model(_choices(config, draft), workdir, draft)
+    _Round(config, workdir, labels).record_without_model()
 
 
-def _prepared(config: ConfigDict, workdir: Path) -> tuple[ConfigDict, Record | None]:
-    """The config with what the folder adds to it, and the run that it will replace."""
-    check_config(config)
-    if config.checkpoint_dir or not config.encoder.name:
-        raise UserError("fit needs encoder.name and no checkpoint_dir; use train --config=frozen")
-    if is_probe(config):
-        config = without_trainer_fields(config)
-    earlier = shared_record(lambda: _earlier_record(workdir))
-    if earlier:
-        _require_same_project(earlier, config, workdir)
-        if earlier.config.data.window and config.data.window is None:
-            # Another window would embed every image again.
-            config = updated(config, {"data.window": earlier.config.data.window})
-    if cluster.on_primary((workdir / CORRECTIONS).is_file) and not config.data.corrections:
-        config = updated(config, {"data.corrections": str(workdir / CORRECTIONS)})
-    return config, earlier
+class _Round:
+    """A new run that is to replace the one in `workdir`. The trainer is imported only if needed."""
 
+    def __init__(self, config: ConfigDict, workdir: Path, labels: LabelStore) -> None:
+        check_config(config)
+        if config.checkpoint_dir or not config.encoder.name:
+            raise UserError(
+                "fit needs encoder.name and no checkpoint_dir; use train --config=frozen"
+            )
+        config = without_own_table(config, workdir)
+        has_journal = cluster.on_primary(lambda: labels.exists)
+        self.earlier = earlier = shared_record(lambda: _earlier_record(workdir))
+        if earlier:
+            _require_same_project(earlier, config, workdir, has_journal)
+            if earlier.config.data.window and config.data.window is None:
+                # Another window would embed every image again.
+                config = updated(config, {"data.window": earlier.config.data.window})
+        self._workdir, self._overruling = workdir, Overruling(labels)
+        self._draft = RunFolder(cluster.on_primary(lambda: str(renewal.draft_in(workdir))))
+        overrule = self._overruling if has_journal else None
+        if is_probe(config):
+            self.choices = Choices(without_trainer_fields(config), None, False, overrule)
+        else:
+            from adsh_prg.training import run
 
-def _draft_in(workdir: Path) -> RunFolder:
-    return RunFolder(cluster.on_primary(lambda: str(renewal.draft_in(workdir))))
+            run.check_runnable(config)
+            self.choices = run.resolve(
+                config, self._draft, None, needs_labels=False, overrule=overrule
+            )
 
+    def fit_directly(self, graphs: GraphCache) -> Json:
+        probe_run = ProbeRun(self.choices)
+        probe_run.record = self._completed(probe_run.record)
+        with self._replacing_run():
+            logger.info(probe_run.describe(self._workdir))
+            return probe_run.fit(self._draft if cluster.is_primary() else None, graphs)
 
-def _choices(config: ConfigDict, draft: RunFolder) -> Choices:
-    if is_probe(config):
-        return Choices(config, needs_labels=False)
-    from adsh_prg.training import run  # A probe has no use for it, and it is slow to import.
+    def fit_with_trainer(self) -> Json:
+        from adsh_prg.training import run
+        from adsh_prg.training.assembly.resolution import Resolution
+        from adsh_prg.training.monitoring import console
 
-    run.check_runnable(config)
-    return run.resolve(config, draft, None, needs_labels=False)
+        assert isinstance(self.choices, Resolution)
+        planned = run.plan_resolved(self.choices, self._draft)
+        with self._replacing_run():
+            logger.info(console.opening(planned.experiment, self._workdir))
+            return run.train_to_end(planned._replace(record=self._completed(planned.record)))
 
+    def record_without_model(self) -> None:
+        dataset = self.choices.dataset
+        facts = {"automatic": self.choices.open_fields, **facts_of(dataset), "split": ""}
+        record = self._completed(Record(self.choices.resolved(), facts))
+        with self._replacing_run():
+            cluster.on_primary(lambda: write_record(self._draft, dataset, record))
 
-def _fit_directly(choices: Choices, workdir: Path, draft: RunFolder, graphs: GraphCache) -> Json:
-    probe_run = ProbeRun(choices)
-    probe_run.record = _located(probe_run.record, workdir)
-    with _replacing_run(workdir, draft):
-        logger.info(probe_run.describe(workdir))
-        return probe_run.fit(draft if cluster.is_primary() else None, graphs)
+    def _completed(self, record: Record) -> Record:
+        """So that photos are found once all has moved, and classes once they are renamed."""
+        folder = os.path.abspath(self._workdir)
+        return record.with_facts(folder=folder, label_revision=self._overruling.revision)
 
-
-def _fit_with_trainer(choices: Choices, workdir: Path, draft: RunFolder, _: GraphCache) -> Json:
-    from adsh_prg.training import run
-    from adsh_prg.training.assembly.resolution import Resolution
-    from adsh_prg.training.monitoring import console
-
-    assert isinstance(choices, Resolution)
-    planned = run.plan_resolved(choices, draft)
-    with _replacing_run(workdir, draft):
-        logger.info(console.opening(planned.experiment, workdir))
-        return run.train_to_end(planned._replace(record=_located(planned.record, workdir)))
-
-
-def _record_without_model(choices: Choices, workdir: Path, draft: RunFolder) -> None:
-    facts = {"automatic": choices.open_fields, **facts_of(choices.dataset), "split": ""}
-    record = _located(Record(choices.resolved(), facts), workdir)
-    with _replacing_run(workdir, draft):
-        cluster.on_primary(lambda: write_record(draft, choices.dataset, record))
-
-
-def _located(record: Record, workdir: Path) -> Record:
-    """So that the photos can be found again once everything has moved."""
-    return record.with_facts(folder=os.path.abspath(workdir))
-
-
-@contextlib.contextmanager
-def _replacing_run(workdir: Path, draft: RunFolder) -> Iterator[None]:
-    with contextlib.ExitStack() as held:
-        cluster.on_primary(lambda: held.enter_context(renewal.renewing(workdir, draft.path)))
-        yield
-        cluster.on_primary(lambda: _extend_history(RunFolder(workdir), draft))
+    @contextlib.contextmanager
+    def _replacing_run(self) -> Iterator[None]:
+        workdir, draft = self._workdir, self._draft
+        with contextlib.ExitStack() as held:
+            cluster.on_primary(lambda: held.enter_context(renewal.renewing(workdir, draft.path)))
+            yield
+            cluster.on_primary(lambda: _extend_history(RunFolder(workdir), draft))
 
 
 def _earlier_record(workdir: Path) -> Record | None:
@@ -139,17 +135,20 @@ def _earlier_record(workdir: Path) -> Record | None:
         raise Occupied(f"{workdir} holds a run that fit cannot replace; use another --workdir")
     if record is None:
         return None
-    return Record(updated(record.config, moved_fields(record, workdir)), record.facts)
+    config = updated(record.config, moved_fields(record, workdir))
+    return Record(without_own_table(config, workdir), record.facts)
 
 
-def _require_same_project(earlier: Record, config: ConfigDict, workdir: Path) -> None:
+def _require_same_project(
+    earlier: Record, config: ConfigDict, workdir: Path, has_journal: bool
+) -> None:
     was, now = Path(earlier.config.data.source), Path(config.data.source).expanduser()
-    if (workdir / CORRECTIONS).exists() and was.resolve() != now.resolve():
+    if has_journal and was.resolve() != now.resolve():
         if was.exists():
             raise Occupied(
-                f"{workdir / CORRECTIONS} labels the photos of {was}; use another --workdir"
+                f"{workdir / REVIEW_TABLE} labels the photos of {was}; use another --workdir"
             )
-        logger.warning(f"{now} is taken to be {was}, moved, and gets the labels of {CORRECTIONS}")
+        logger.warning(f"{now} is taken to be {was}, moved, and gets the labels of {REVIEW_TABLE}")
     files = [file for file in earlier.config.data.labels if Path(file).exists()]
     if files and not config.data.labels:
         raise UserError(

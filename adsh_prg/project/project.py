@@ -10,9 +10,6 @@ from ml_collections import ConfigDict
 
 from adsh_prg.config.datasets import load_data
 from adsh_prg.config.loading import settled, to_fields
-from adsh_prg.data.labels.corrections import SET_ASIDE, Correction
-from adsh_prg.data.labels.file_index import FileIndex
-from adsh_prg.data.labels.tables import clean
 from adsh_prg.errors import UserError
 from adsh_prg.files import check_output
 from adsh_prg.inference import export, predict
@@ -20,17 +17,19 @@ from adsh_prg.inference.batches import Chunk
 from adsh_prg.inference.count import count_table
 from adsh_prg.inference.suggest import check_count, suggestion_table
 from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.probe.scores import coverage
 from adsh_prg.project import fitting, inputs, tables
-from adsh_prg.project.class_names import spelling
 from adsh_prg.project.collection import Collection
+from adsh_prg.project.labels.decisions import Change, label_photos
+from adsh_prg.project.labels.model_classes import with_present_names
+from adsh_prg.project.labels.store import LabelStore
+from adsh_prg.project.overruling import Overruling
 from adsh_prg.project.probe_run import GraphCache
-from adsh_prg.project.review_file import ReviewFile
-from adsh_prg.project.settings import next_config
+from adsh_prg.project.settings import next_config, present_fields, without_own_table
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import RunFolder
-from adsh_prg.runs.ownership import CORRECTIONS, require_free_for_run
+from adsh_prg.runs.ownership import require_free_for_run
 from adsh_prg.runs.record import Record
-from adsh_prg.runs.relocation import moved_fields
 from adsh_prg.runs.saved import can_change, config_for_prediction
 from adsh_prg.spreadsheet import Table, write_table
 
@@ -79,7 +78,7 @@ class Project:
             self._overrides["data.labels"] = self._label_files(labels)
         self._overrides = settled(self._overrides)
         if is_new:
-            fitting.create(self._next_config(), self.folder)
+            fitting.create(self._next_config(), self.folder, self.store)
 
     @classmethod
     def with_config(cls, run: Path, config: ConfigDict) -> Self:
@@ -96,8 +95,9 @@ class Project:
             counts = summary["labeled_counts"]
             state = f"a model of {len(counts):,} classes from {sum(counts):,} labels"
         if summary and summary["scored_split"]:
-            examples = f"{summary['scored_count']:,} {summary['scored_split']} photos"
-            state += f", balanced accuracy {summary['balanced_accuracy']:.1%} on {examples}"
+            state += (
+                f", balanced accuracy {summary['balanced_accuracy']:.1%} on {coverage(summary)}"
+            )
         return f"<Project {self.folder} of {photos}: {state}>"
 
     def label(self, labels: "Mapping[Any, Any] | DataFrame") -> None:
@@ -108,28 +108,16 @@ class Project:
                 with `path` and `label`, whose rows without a label are passed over. A path is
                 below the photos' folder. If any is wrong, no label is saved.
         """
-        wanted, collection = inputs.labels_by_path(labels), self.collection()
-        dataset, source = collection.dataset, Path(collection.config.data.source)
-        if not dataset.train.names:
-            raise UserError(f"only a folder's photos can be labelled; edit y_train in {source}")
-        aside = [path for path, reason in dataset.skipped.items() if reason == SET_ASIDE]
-        names, classes = [*collection.names, *aside], set(dataset.class_names)
-        index, corrections = FileIndex(source, names), {}
-        for path, label in wanted.items():
-            found = [names[at] for at in index.find(clean(path), Path("labels"))]
-            if len(found) > 1:
-                raise UserError(f"{path!r} fits both {found[0]} and {found[1]}")
-            if not found:
-                raise UserError(f"{path!r} is none of the photos in {source} that train the model")
-            if label:
-                label = spelling(label, classes)
-                classes.add(label)
-            corrections[found[0]] = Correction(label)
-        self.review_file().write(corrections)
+        wanted, photos = inputs.labels_by_path(labels), self.collection().require_photos()
+        changes = {photos.find(path): Change(label, False) for path, label in wanted.items()}
+        for at in changes:
+            if not photos.is_readable[at]:
+                raise UserError(f"{photos.paths[at]} cannot be read, and so cannot be labelled")
+        self.store.decide(photos, lambda draft: label_photos(draft, changes))
 
     def fit(self) -> dict[str, Any]:
         """Fits a new model to the labels, and returns the content of `summary.json`."""
-        return fitting.fit(self._next_config(), self.folder, self._graphs)
+        return fitting.fit(self._next_config(), self.folder, self.store, self._graphs)
 
     def predict(self, images: Any, unknown: bool = False) -> "DataFrame":
         """A row for each image: `path`, `label`, `confidence`, and each class's probability.
@@ -178,7 +166,13 @@ class Project:
 
         The source is `given`, `reviewed`, `predicted` or `set_aside`.
         """
-        return _frame(tables.label_table(self.collection(), self.review_file().read()))
+        collection = self.collection()
+        current = self.store.current(collection.photos) if collection.photos else None
+        return _frame(tables.label_table(collection, current))
+
+    def similar(self, path: str | os.PathLike[str], count: int = 20) -> "DataFrame":
+        """The project's photos that are most like one of them: `path`, and the cosine `score`."""
+        return _frame(tables.similar_table(self.collection(), os.fspath(path), count))
 
     def export(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Writes the model, with its encoder, as an .onnx or a .jax file."""
@@ -190,22 +184,24 @@ class Project:
         record, config = Record.require(self._files), self._config()
         if not config.graph.neighbors:
             raise UserError(f"{self.folder} has graph.neighbors=0, and this needs a graph")
-        predictor = self._trained().predictor if record.has_model else None
-        dataset = load_data(config, needs_labels=False)
-        if predictor and dataset.encoder != record.facts["encoder"]:
+        run = self._saved_run() if record.has_model else None
+        overruling = Overruling(self.store)
+        dataset = load_data(config, False, overruling if config.encoder.name else None)
+        if run and dataset.encoder != record.facts["encoder"]:
             raise UserError(
                 f"{self.folder} was made with another encoder than {config.encoder.name}"
             )
-        return Collection(config, dataset, predictor, self._graphs)
-
-    def review_file(self) -> ReviewFile:
-        """@private"""
-        return ReviewFile(self.folder, self._config().data.corrections)
+        run = run and with_present_names(run, self.store)
+        if run and run.renamed and not any(run.renamed):  # Every class has been deleted.
+            run = None
+        return Collection(config, dataset, run, overruling.photos, self._graphs)
 
     def _start(self, run: str | os.PathLike[str], overrides: Mapping[str, Any]) -> None:
         self.folder = Path(run).expanduser()
         """The run folder."""
         self._overrides: dict[str, Any] = dict(overrides)
+        self.store = LabelStore(self.folder)
+        """@private"""
         self._graphs = GraphCache()
         self._opened: tuple[object, TrainedRun] | None = None
 
@@ -236,17 +232,18 @@ class Project:
     def _config(self) -> ConfigDict:
         """That of the current model, with the overrides."""
         record = Record.require(self._files)
-        overrides = moved_fields(record, self.folder)
-        if (self.folder / CORRECTIONS).is_file():
-            overrides["data.corrections"] = str(self.folder / CORRECTIONS)
+        overrides = present_fields(record, self.folder)
         overrides |= {name: value for name, value in self._overrides.items() if value is not None}
-        return config_for_prediction(record, overrides)
+        return without_own_table(config_for_prediction(record, overrides), self.folder)
 
     def _next_config(self) -> ConfigDict:
         require_free_for_run(self.folder)
         return next_config(Record.read(self._files), self.folder, self._overrides)
 
     def _trained(self) -> TrainedRun:
+        return with_present_names(self._saved_run(), self.store)
+
+    def _saved_run(self) -> TrainedRun:
         """Opened again only once another model has taken its place."""
         stamp, opened = renewal.stamp(self.folder), self._opened
         if opened is None or opened[0] != stamp:

@@ -7,8 +7,8 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from adsh_prg.config.loading import OPTIONS, load_config, to_fields, updated
+from adsh_prg.files import REVIEW_TABLE
 from adsh_prg.progress import logger
-from adsh_prg.runs.ownership import CORRECTIONS
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.relocation import moved_fields
 
@@ -52,8 +52,26 @@ def next_config(record: Record | None, folder: Path, overrides: Mapping[str, Any
     given = {name: value for name, value in to_fields(record.config).items() if name not in chosen}
     if not given["data.window"]:  # Deep images may have been added since.
         given["data.window"] = None
-    if (folder / CORRECTIONS).exists():  # It holds those of data.corrections too.
-        given["data.corrections"] = ""
     if "method" in overrides:
         given = {name: value for name, value in given.items() if not name.startswith(OPTIONS)}
-    return load_config("frozen", {**given, **moved_fields(record, folder), **overrides})
+    return load_config("frozen", {**given, **present_fields(record, folder), **overrides})
+
+
+def present_fields(record: Record, folder: Path) -> dict[str, Any]:
+    """Overrides for what is no longer as the record has it."""
+    fields = moved_fields(record, folder)
+    # Format 2 named the run's own review.csv here, or else copied the named file into that.
+    if "folder" not in record.facts and (folder / REVIEW_TABLE).exists():
+        fields["data.corrections"] = ""
+    return fields
+
+
+def without_own_table(config: ConfigDict, folder: Path) -> ConfigDict:
+    """The run's review.csv counts through the journal, however else it is given."""
+
+    def is_own(file: str) -> bool:
+        return Path(file).expanduser().resolve() == (folder / REVIEW_TABLE).resolve()
+
+    corrections = "" if is_own(config.data.corrections) else config.data.corrections
+    labels = [file for file in config.data.labels if not is_own(file)]
+    return updated(config, {"data.labels": labels, "data.corrections": corrections})

@@ -1,31 +1,28 @@
 """The tables that describe a project's own photos."""
 
-from collections.abc import Mapping
-
 from adsh_prg.data.dataset import UNLABELED
-from adsh_prg.data.labels.corrections import SET_ASIDE, Correction
-from adsh_prg.data.labels.tables import clean
 from adsh_prg.errors import UserError
 from adsh_prg.project.collection import Collection
+from adsh_prg.project.labels.current import CurrentLabels
 from adsh_prg.spreadsheet import Table
 
 
-def label_table(collection: Collection, corrections: Mapping[str, Correction]) -> Table:
+def label_table(collection: Collection, current: CurrentLabels | None) -> Table:
     dataset = collection.dataset
+    reviewed = {current.photos.paths[at] for at in current.reviewed} if current else set()
     rows: list[tuple[str, str | None, str | None, float | None]] = []
     each = zip(collection.names, collection.labels.tolist(), collection.guesses, strict=True)
     for path, label, (guess, confidence) in each:
         if label == UNLABELED:
-            rows.append((path, guess, guess and "predicted", confidence))
+            rows.append((path, guess, "predicted" if guess else None, confidence))
         else:
-            source = "reviewed" if clean(path) in corrections else "given"
+            source = "reviewed" if path in reviewed else "given"
             rows.append((path, dataset.class_names[label], source, None))
-    if dataset.train.names:
-        for path in (path for path, reason in dataset.skipped.items() if reason == SET_ASIDE):
-            rows.append((path, corrections[clean(path)].label or None, "set_aside", None))
-        if dataset.test and dataset.test.names:
-            for path, label in zip(dataset.test.names, dataset.test.labels.tolist(), strict=True):
-                rows.append((path, dataset.class_names[label], "given", None))
+    if current:
+        paths = current.photos.paths
+        rows += [(paths[at], current.labels.get(at), "set_aside", None) for at in current.aside]
+        for at, text in current.photos.test.items():
+            rows.append((paths[at], current.renames.get(text, text), "given", None))
         rows.sort(key=lambda row: row[0])
     columns = zip(*rows, strict=True)
     return dict(zip(("path", "label", "source", "confidence"), columns, strict=True))
@@ -40,4 +37,20 @@ def audit_table(collection: Collection) -> Table:
         "label": [classes[collection.labels[doubt.row]] for doubt in doubts],
         "suggested": [classes[doubt.suggested] for doubt in doubts],
         "score": [doubt.score for doubt in doubts],
+    }
+
+
+def similar_table(collection: Collection, path: str, count: int) -> Table:
+    photos = collection.require_photos()
+    at = photos.find(path)
+    if count < 1 or not photos.is_readable[at]:
+        raise UserError(
+            f"similar needs a readable photo and a count above 0, not {path} and {count}"
+        )
+    order, cosines = collection.similar_to(photos.features[at])
+    ranked = zip(order[: count + 1].tolist(), cosines.tolist(), strict=False)
+    others = [(row, cosine) for row, cosine in ranked if collection.names[row] != photos.paths[at]]
+    return {
+        "path": [collection.names[row] for row, _ in others[:count]],
+        "score": [cosine for _, cosine in others[:count]],
     }

@@ -7,7 +7,7 @@ import numpy as np
 
 from adsh_prg.config.loading import flatten
 from adsh_prg.errors import UserError
-from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT
+from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT, coverage
 from adsh_prg.reporting import figures
 from adsh_prg.reporting.page import Section, write_page
 from adsh_prg.runs.folder import RunFolder
@@ -21,6 +21,7 @@ _CURVES = {
         "pool accepted": "mask_rate",
     },
 }
+_MOST_NAMED, _MOST_MIX_UPS = 25, 200
 
 
 def write(path: Path) -> Path:
@@ -67,12 +68,12 @@ class _Run:
         if not self._summary:
             return f"{text} at step {latest['step']:,}."
         low, high = latest["balanced_accuracy_interval"]
-        examples = f"{latest['scored_count']:,} {latest['scored_split']} examples"
         caveat = f" {FOLDS_CAVEAT}" if latest["scored_split"] == CROSS_VALIDATED else ""
-        return f"{text} (95% interval {low:.1%} to {high:.1%}), on {examples}.{caveat}"
+        return f"{text} (95% interval {low:.1%} to {high:.1%}), on {coverage(latest)}.{caveat}"
 
     def sections(self) -> Iterator[Section]:
         yield from self._recall()
+        yield from self._mix_ups()
         yield from self._gallery()
         yield self._counts()
         yield from self._learning()
@@ -92,8 +93,10 @@ class _Run:
     def _recall(self) -> Iterator[Section]:
         if self._latest and "confusion" in self._arrays:
             recall = np.array(self._latest["per_class_recall"], float)[self._order]
-            scored = self._arrays["confusion"].sum(1)[self._order].tolist()
-            shown = ["not scored" if np.isnan(value) else f"{value:.1%}" for value in recall]
+            confusion = self._arrays["confusion"][np.ix_(self._order, self._order)]
+            right, scored = confusion.diagonal().tolist(), confusion.sum(1).tolist()
+            recalls = map(_share, right, scored)
+            precisions = map(_share, right, confusion.sum(0).tolist())
             text = "All figures order the classes by their number of labels."
             if not self._record.is_probe:
                 text = f"Of the averaged weights. {text}"
@@ -104,11 +107,26 @@ class _Run:
                 text,
                 ("recall", figures.recall(self._names, self._labels, {"recall": recall}, scored)),
                 [
-                    ("class", "labels", "recall", "scored on"),
-                    *zip(self._names, self._labels, shown, scored, strict=True),
+                    ("class", "labels", "recall", "precision"),
+                    *zip(self._names, self._labels, recalls, precisions, strict=True),
                 ],
-                folded=True,
+                folded=len(self._names) > _MOST_NAMED,
             )
+
+    def _mix_ups(self) -> Iterator[Section]:
+        names, confusion = self.config["run"]["class_names"], self._arrays.get("confusion")
+        if confusion is None:
+            return
+        pairs = [(truth, guess) for truth, guess in np.argwhere(confusion) if truth != guess]
+        pairs.sort(key=lambda pair: -confusion[pair])
+        rows = [
+            (names[truth], names[guess], f"{confusion[truth, guess]} of {confusion[truth].sum()}")
+            for truth, guess in pairs[:_MOST_MIX_UPS]
+        ]
+        if rows:
+            table = [("class", "taken for", "examples"), *rows]
+            text = "The most frequent mistakes among the scored examples."
+            yield Section("Mixed-up classes", text, table=table, folded=len(rows) > _MOST_NAMED)
 
     def _gallery(self) -> Iterator[Section]:
         names, typical, wrong = self.config["run"]["class_names"], [], []
@@ -189,6 +207,21 @@ class _Run:
             unknown = key == "pseudo_label_confusion" and not self._split["pool_counts"]
             if key in self._arrays and self._arrays[key].any() and not unknown:
                 values = self._arrays[key][np.ix_(self._order, self._order)]
-                figure = figures.matrix(self._names, values, *axes, ratios="guidance" in key)
+                names = self._names
+                if key == "confusion" and len(names) > _MOST_NAMED:
+                    shown = _most_confused(values)
+                    names, values = [names[at] for at in shown], values[np.ix_(shown, shown)]
+                    text += f", in the {_MOST_NAMED} classes with the most mistakes"
+                figure = figures.matrix(names, values, *axes, ratios="guidance" in key)
                 when = f", at step {self._arrays['step']:,}" if "step" in self._arrays else ""
                 yield Section(title, f"{text}{when}.", (key, figure))
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.0%} ({part} of {whole})" if whole else "not scored"
+
+
+def _most_confused(confusion: np.ndarray) -> np.ndarray:
+    """As many classes as a figure can name."""
+    mistakes = confusion.sum(0) + confusion.sum(1) - 2 * confusion.diagonal()
+    return np.sort(np.argsort(-mistakes, kind="stable")[:_MOST_NAMED])

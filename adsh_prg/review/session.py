@@ -1,182 +1,153 @@
-"""The page's view of a run: the model's insight, with the newest labels laid over it."""
+"""What the routes ask of a project. It holds the last few models, and no label of its own."""
 
-import collections
-import threading
+import contextlib
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from adsh_prg.data.labels.corrections import SET_ASIDE, Correction
-from adsh_prg.data.labels.tables import clean
 from adsh_prg.errors import UserError
-from adsh_prg.project.class_names import spelling
-from adsh_prg.project.collection import Collection
+from adsh_prg.files import stamp_of
+from adsh_prg.project.fitting import TooFewLabels
+from adsh_prg.project.labels import decisions, undo
+from adsh_prg.project.labels.class_names import folded
+from adsh_prg.project.labels.current import CurrentLabels
+from adsh_prg.project.labels.state import EDITED_TABLE, FOLLOWED_PHOTOS, Entry, numbers_by_name
+from adsh_prg.project.labels.store import Decide
 from adsh_prg.project.project import Project
-from adsh_prg.review.insight import Insight
-from adsh_prg.review.retraining import Retraining
+from adsh_prg.review import views
+from adsh_prg.review.overview import overview
+from adsh_prg.review.photo_ids import PhotoIds
+from adsh_prg.review.snapshot import Snapshot
+from adsh_prg.review.worker import Worker
+from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import Json
+
+_KEPT_GENERATIONS, _MOST_NOTICES = 3, 5
+_GONE = {"path": "", "label": "", "setAside": False, "isGone": True}
+
+
+class Generation(NamedTuple):
+    number: int
+    snapshot: Snapshot
+    ids: PhotoIds
 
 
 class Session:
-    """A photo's id is its place in a list that only grows, so it holds across models."""
-
     def __init__(self, project: Project) -> None:
-        self._project, collection = project, project.collection()
-        config = collection.config
-        if not collection.dataset.train.names or config.split.protocol != "given":
-            raise UserError(
-                f"review needs a run on a folder of images, with split.protocol=given; "
-                f"{project.folder} has {config.data.source} and {config.split.protocol}"
-            )
-        self.root, self.window = Path(config.data.source), config.data.window
-        self.retraining = Retraining(project, self._reload)
-        self._book, self._lock = project.review_file(), threading.RLock()
-        self._paths: list[str] = []
-        self._ids: dict[str, int] = {}
-        self._added: list[str] = []
-        self._renamed: dict[str, str] = {}  # what the model's classes are called by now
-        self._generation = 0
-        self._adopt(collection)
+        self.project, self.worker = project, Worker(self._fit, self._load)
+        self._generations: list[Generation] = []
+        self._overview = functools.lru_cache(1)(overview)
+        with project.store.reading() as state:
+            self._first_revision = state.revision
+        with self.worker.listening():
+            self._load()
 
-    def path_of(self, number: int) -> str:
-        if not 0 <= number < len(self._paths):
-            raise UserError(f"there is no photo {number}")
-        return self._paths[number]
+    @property
+    def newest(self) -> Generation:
+        return self._generations[-1]
 
     def state(self) -> Json:
-        with self._lock:
-            insight, given, retraining = self._insight, self._given(), self.retraining
-            counts = collections.Counter(c.label for c in given.values() if not c.set_aside)
-            recalls = {self._renamed.get(k, k): v for k, v in insight.recalls.items()}
-            return {
-                "name": self.root.name,
-                "generation": self._generation,
-                "photos": len(given),
-                "setAside": sum(c.set_aside for c in given.values()),
-                "changes": sum(c != self._start[path] for path, c in given.items()),
-                "hasModel": bool(insight.classes),
-                "score": insight.score,
-                "classes": [
-                    {"name": name, "labels": counts[name], "recall": recalls.get(name)}
-                    for name in self._classes()
-                ],
-                "training": {
-                    "running": retraining.is_running,
-                    "message": retraining.message,
-                    "error": retraining.error,
-                },
-            }
+        if self._stamps() != self._loaded_stamps:  # such as after a fit in a terminal
+            self.worker.start(fits=False)
+        worker = self.worker
+        # Read first, so that a finished training never shows beside the model before it.
+        training = {"running": worker.is_training, "message": worker.message, "error": worker.error}
+        number, snapshot, _ = self.newest
+        current, problem = self._readable_labels(snapshot)
+        with self.project.store.reading() as state:
+            recent = state.entries[self._first_revision :]
+            last = next(reversed(undo.undoable(state)), None)
+        notices = [x.description for x in recent if x.action in (EDITED_TABLE, FOLLOWED_PHOTOS)]
+        notices = [*worker.warnings, *notices[-_MOST_NOTICES:], problem]
+        return self._overview(snapshot, current) | {
+            "generation": number,
+            "training": training,
+            "notices": list(dict.fromkeys(filter(None, notices))),
+            "lastStep": last and {"revision": last.revision, "description": last.description},
+        }
 
-    def order(self, view: str, name: str) -> list[int]:
-        insight = self._insight
-        # A ranking may take seconds, and must not hold up a label.
-        ranked = list(getattr(insight, view)) if view in ("next", "doubtful", "unfamiliar") else []
-        with self._lock:
-            given = self._given()
-            if view == "class":
-                ranked = self._members(name, given)
-            elif view == "aside":
-                return [self._ids[path] for path in given if given[path].set_aside]
-            elif view == "all":
-                ranked = list(given)
-            elif view in ("next", "doubtful"):
-                ranked = [path for path in ranked if given.get(path) == self._start.get(path)]
-            return [self._ids[p] for p in ranked if p in given and not given[p].set_aside]
+    def order(self, generation: Generation, place: views.Place) -> list[int]:
+        current, _ = self._readable_labels(generation.snapshot)
+        if place.view in ("class", "confused"):
+            place = place._replace(
+                name=self.class_name(place.name), other=self.class_name(place.other)
+            )
+        positions = views.order(generation.snapshot, current, place)
+        return [generation.ids.by_position[at] for at in positions]
 
-    def photos(self, numbers: Sequence[int], view: str = "") -> list[Json]:
-        proposals = self._insight.doubtful if view == "doubtful" else {}
-        with self._lock:
-            found, insight = [], self._insight
-            for number in numbers:
-                path = self.path_of(number)
-                row, (label, set_aside) = insight.rows.get(path), self._correction(path)
-                guess, confidence = ("", None) if row is None else insight.guess(row)
-                if path in proposals:
-                    guess, confidence = proposals[path], None
-                own = {"id": number, "path": path, "label": label, "setAside": set_aside}
-                found.append(
-                    own | {"guess": self._renamed.get(guess, guess), "confidence": confidence}
-                )
-            return found
+    def photos(self, ids: Sequence[int], view: str = "", generation: int = 0) -> list[Json]:
+        """With today's labels, and the guesses of the model that the page is on."""
+        newest, described = self.newest, []
+        shown = next((x for x in self._generations if x.number == generation), newest)
+        current, _ = self._readable_labels(newest.snapshot)
+        for id_ in ids:
+            at, shown_at = self._position(newest, id_), shown.ids.positions.get(id_)
+            photo = {"id": id_, "guess": "", "confidence": None}
+            photo |= _GONE if at is None else views.describe(current, at)
+            if at is not None and shown_at is not None:
+                photo |= views.guess(shown.snapshot, current, shown_at, view)
+            described.append(photo)
+        return described
 
-    def label(self, changes: Mapping[int, Correction]) -> list[Json]:
-        """Returns how the photos were before, which is what undoes it."""
-        with self._lock:
-            before, classes = self.photos(list(changes)), self._classes()
-            labels = {c.label for c in changes.values()} - {"", *classes}
-            spelt = {label: spelling(label, classes) for label in labels}
-            self._added += [name for name in classes if name not in self._added]
-            wanted = {
-                self.path_of(number): Correction(spelt.get(label, label), set_aside)
-                for number, (label, set_aside) in changes.items()
-            }
-            self._write(wanted)
-            return before
+    def find(self, path: str) -> int | None:
+        _, snapshot, ids = self.newest
+        at = snapshot.photos.at_path(path)
+        return None if at is None else ids.by_position[at]
 
-    def add_class(self, name: str) -> str:
-        with self._lock:
-            name = spelling(name, self._classes())
-            self._added.append(name)
-            return name
+    def file_of(self, id_: int) -> tuple[Path, str] | None:
+        """With its digest. None if that picture is not there now, and then it is looked for."""
+        newest = self.newest
+        at, photos = self._position(newest, id_), newest.snapshot.photos
+        if at is None:
+            return None
+        if not newest.snapshot.is_on_disk(at):
+            self.worker.start(fits=False)
+            return None
+        return photos.root / photos.paths[at], photos.files[at]
 
-    def rename_class(self, old: str, new: str) -> str:
-        with self._lock:
-            others = set(self._classes()) - {old}
-            if (new := spelling(new, sorted(others))) in others:
-                raise UserError(f"there is a class {new!r}; to merge them, relabel the photos")
-            given = self._given().items()
-            self._write({path: c._replace(label=new) for path, c in given if c.label == old})
-            self._added = [new, *(name for name in self._added if name != old)]
-            self._renamed = {k: new if v == old else v for k, v in self._renamed.items()}
-            return new
+    def label(self, changes: Mapping[int, decisions.Change]) -> Entry | None:
+        newest, by_position = self.newest, {}
+        for id_, change in changes.items():
+            if (at := self._position(newest, id_)) is None:
+                raise UserError("a photo is gone or has been replaced; open this view again")
+            by_position[at] = change
+        decision = functools.partial(decisions.label_photos, changes=by_position)
+        return self.project.store.decide(newest.snapshot.photos, decision)
 
-    def _write(self, wanted: dict[str, Correction]) -> None:
-        if (dataset := self._insight.collection.dataset).test:
-            kept = {c.label for c in (self._given() | wanted).values() if not c.set_aside}
-            if lost := {dataset.class_names[at] for at in dataset.test.labels} - kept:
-                raise UserError(
-                    f"{min(lost)!r} has test images, so it must keep a label and its name"
-                )
-        # A photo that is as the user's own files have it needs no row, which would overrule them.
-        self._book.write({p: None if c == self._own.get(p) else c for p, c in wanted.items()})
+    def decide(self, decision: Decide) -> Entry | None:
+        return self.project.store.decide(self.newest.snapshot.photos, decision)
 
-    def _reload(self) -> None:
-        self._adopt(self._project.collection())
+    def class_name(self, name: str) -> str:
+        """What the class of this name, or of this former one, is called."""
+        with self.project.store.reading() as state:
+            return state.name_of(numbers_by_name(state.classes).get(folded(name))) or name
 
-    def _adopt(self, collection: Collection) -> None:
-        insight, skipped = Insight(collection, self._project.folder), collection.dataset.skipped
-        start = dict(zip(insight.paths, map(Correction, insight.labels), strict=True))
-        with self._lock:
-            book = self._book.read()
-            self._own = {path: c for path, c in start.items() if clean(path) not in book}
-            aside = (path for path, reason in skipped.items() if reason == SET_ASIDE)
-            start |= {p: book.get(clean(p), Correction())._replace(set_aside=True) for p in aside}
-            self._cleaned = {clean(path): path for path in start}
-            for path in start:
-                if self._ids.setdefault(path, len(self._paths)) == len(self._paths):
-                    self._paths.append(path)
-            names = {*insight.classes, *collection.dataset.class_names}
-            self._insight, self._start, self._renamed = insight, start, {n: n for n in names}
-            self._generation += 1
+    def _position(self, generation: Generation, id_: int) -> int | None:
+        if not 0 <= id_ < generation.ids.count:
+            raise UserError(f"there is no photo {id_}")
+        return generation.ids.positions.get(id_)
 
-    def _given(self) -> dict[str, Correction]:
-        book, cleaned = self._book.read(), self._cleaned
-        return self._start | {cleaned[key]: c for key, c in book.items() if key in cleaned}
+    def _readable_labels(self, snapshot: Snapshot) -> tuple[CurrentLabels, str]:
+        """While review.csv cannot be read, the journal's labels are shown, with the reason."""
+        try:
+            return self.project.store.current(snapshot.photos), ""
+        except UserError as error:
+            return self.project.store.recorded(snapshot.photos), str(error)
 
-    def _correction(self, path: str) -> Correction:
-        return self._book.get(path) or self._start.get(path, Correction())
+    def _fit(self) -> None:
+        with contextlib.suppress(TooFewLabels):  # New photos are embedded all the same.
+            self.project.fit()
 
-    def _classes(self) -> list[str]:
-        labels = {label for label, set_aside in self._given().values() if not set_aside}
-        names = labels.union(self._added, self._renamed.values()) - {""}
-        return sorted(names, key=str.casefold)
+    def _load(self) -> None:
+        self._loaded_stamps = self._stamps()
+        snapshot, earlier = Snapshot(self.project), self._generations
+        ids = PhotoIds(snapshot.photos, earlier[-1].ids if earlier else None)
+        generation = Generation(earlier[-1].number + 1 if earlier else 1, snapshot, ids)
+        self._generations = [*earlier, generation][-_KEPT_GENERATIONS:]
+        self._loaded_stamps = self._loaded_stamps[0], self._stamps()[1]
 
-    def _members(self, name: str, given: Mapping[str, Correction]) -> list[str]:
-        """Labelled or predicted so, from the most certain to the least."""
-        insight = self._insight
-        trained_as = next((old for old, new in self._renamed.items() if new == name), name)
-        rows = [
-            row
-            for row, (path, guess) in enumerate(zip(insight.paths, insight.guesses, strict=True))
-            if (given[path].label or self._renamed.get(guess)) == name
-        ]
-        return [insight.paths[rows[at]] for at in insight.surest_first(trained_as, rows)]
+    def _stamps(self) -> tuple[object, object]:
+        """Of the model, and of the label files."""
+        files = self.newest.snapshot.collection.config.data.labels if self._generations else ()
+        return renewal.stamp(self.project.folder), [stamp_of(Path(file)) for file in files]

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from adsh_prg.errors import Occupied
-from adsh_prg.files import require_local
+from adsh_prg.files import JOURNAL, REVIEW_TABLE, require_local
 from adsh_prg.runs.folder import KEYS
 
-CORRECTIONS = "review.csv"  # These labels outlive each model in the folder.
 READY = ".adsh_prg_ready"  # a whole new run that is being moved into place
 _REPORT = ("report.html", "figures")
 _RUN_STEMS = ("config", "split", "lineage", "summary", "failure", "history")
@@ -18,6 +17,7 @@ _RUN_NAMES = (
     *(f"{stem}.json" for stem in _RUN_STEMS),
     *("metrics.jsonl", "events.out.tfevents.*", "arrays.npz", "views.npz", "skipped.csv"),
     *("folds.npz", "photos.npz", "references.npz", "refit.npz", "probe.npz"),
+    "labeled_paths.npz",
     *("checkpoints", "profile"),
     *_REPORT,
 )
@@ -28,6 +28,7 @@ _MARKS = {
     "references.npz": "crowding.npy",
     "refit.npz": "kernel.npy",
     "probe.npz": "params.head.kernel.npy",
+    "labeled_paths.npz": "mistaken.npy",
     "skipped.csv": "reason",
     "history.json": "format_version",
 }
@@ -41,7 +42,7 @@ def require_free_for_run(folder: Path) -> None:
         raise Occupied(f"{folder} holds a sweep; use another --workdir")
     marks = ("checkpoints/*/notes/metadata", f"{READY}/config.json")
     if not (_wrote(folder, _RUN_STEMS) or any(any(folder.glob(mark)) for mark in marks)):
-        _require_untaken(folder, (*_RUN_NAMES, CORRECTIONS), "run")
+        _require_untaken(folder, (*_RUN_NAMES, REVIEW_TABLE, JOURNAL), "run")
     if foreign := [name for name, mark in _MARKS.items() if _lacks(folder / name, mark)]:
         raise Occupied(
             f"a run would replace {folder / foreign[0]}, which it did not write; move it"

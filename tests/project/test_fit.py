@@ -180,7 +180,7 @@ def test_a_run_has_the_released_keys_and_no_trace_of_a_trainer(home, run):
     for stem in ("config", "summary", "split", "history"):
         content = run.folder.require(stem)
         assert content["format_version"] == 3
-        assert content.keys() == released.require(stem).keys()
+        assert content.keys() >= released.require(stem).keys()
     assert run.folder.require("summary")["step"] == 0
     assert not {"checkpoints", "metrics.jsonl"} & {path.name for path in (home / "run").iterdir()}
 

@@ -163,3 +163,11 @@ def test_a_failed_start_leaves_nothing_in_the_way(home):
     with pytest.raises(UserError, match=r"pink\.png"):
         create(home, {"pink.png": "pink"})
     assert given(create(home, FIRST)) == FIRST
+
+
+def test_similar_photos_are_of_the_same_kind_and_never_the_photo_itself(home):
+    table = create(home).similar("red03.png", 10)
+    assert list(table) == ["path", "score"]
+    assert set(table.path.map(colour_of)) == {"red"}
+    assert len(set(table.path) - {"red03.png"}) == 10
+    assert table.score.is_monotonic_decreasing

@@ -49,7 +49,8 @@ def test_a_fit_run_predicts_and_reports(home, name):
 
 
 def test_a_fit_run_evaluates(home):
-    assert TrainedRun.open("prg").evaluate() == EXPECTED["fit_runs"]["prg"]["evaluation"]
+    then = EXPECTED["fit_runs"]["prg"]["evaluation"]
+    assert TrainedRun.open("prg").evaluate().items() >= then.items()
 
 
 @pytest.mark.parametrize("name", LABELS)
@@ -83,7 +84,7 @@ def test_a_run_with_prg_is_fitted_again_with_prg(home):
 
 def test_a_network_with_a_refit_evaluates_predicts_and_is_finished(home):
     then, opened = EXPECTED["refit"], TrainedRun.open("refit")
-    assert opened.evaluate() == then["evaluation"]
+    assert opened.evaluate().items() >= then["evaluation"].items()
     probabilities = next(opened.predictor.probabilities(opened.data()[0].test.inputs[:4]))
     np.testing.assert_allclose(probabilities, then["probabilities"], atol=1e-5)
     summary = RunFolder("refit").require("summary")

@@ -1,116 +1,306 @@
+"""The page in Chromium. Each test has a server of its own, in this process."""
+
 import contextlib
 import os
 import re
 import shutil
+import threading
 
 import frozen
 import pytest
 import tiny
-from frozen import colour_of, rows_of
+from frozen import colour_of
+from page import Page
+
+from adsh_prg import Project
+from adsh_prg.review.server import serving
+from adsh_prg.review.session import Session
 
 pytestmark = pytest.mark.browser
 MARKUP = "<img src=x> red"
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
 
 
-@contextlib.contextmanager
-def opened(home, **options):
-    from playwright.sync_api import expect, sync_playwright
+def expect(locator):
+    from playwright.sync_api import expect
 
-    expect.set_options(timeout=120_000)
+    expect.set_options(timeout=30_000)
+    return expect(locator)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
     chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
     assert chromium, "install Chromium, or name it in $CHROMIUM"
-    review = ["review", home / "run", "--no-browser"]
-    with tiny.started(review) as server, sync_playwright() as playwright:
-        url = next(found[0] for line in server.stdout if (found := re.search(r"http\S+", line)))
-        page = playwright.chromium.launch(executable_path=chromium).new_page(**options)
-        faults = []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url.startswith(url) or faults.append(request))
-        page.goto(url)
-        yield page, expect, server
-        assert not faults
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
-def card(page, name):
-    return page.locator(f'.card[title="{name}.png"]')
+class Tab:
+    def __init__(self, page):
+        self.page, self.press, self.type = page, page.keyboard.press, page.keyboard.type
+
+    def __call__(self, selector, **options):
+        return self.page.locator(selector, **options)
+
+    def card(self, name):
+        return self(f'.card[title="{name}.png"]')
+
+    def is_at(self, name):
+        expect(self(".current")).to_have_attribute("title", f"{name}.png")
+
+    def chip(self, name):
+        return self("#quick button", has_text=name)
+
+    def titles(self):
+        return self(".card").evaluate_all("cards => cards.map((card) => card.title)")
+
+    def selected(self):
+        return self('.card[aria-selected="true"]')
+
+
+@pytest.fixture
+def home(tmp_path):
+    frozen.write_project(tmp_path)
+    frozen.fit(tmp_path, frozen.write_labels(tmp_path / "labels.csv", blue=2, green=2, red=2))
+    return tmp_path
+
+
+@pytest.fixture
+def open_tab(browser):
+    """Of a run folder, which gets a new server, or of an address."""
+    faults = []
+    with contextlib.ExitStack() as held:
+
+        def open_tab(where, address="#view=all", options=DESKTOP):
+            url = where
+            if not isinstance(where, str):
+                server, url = held.enter_context(serving(Session(Project(where / "run")), 0))
+                threading.Thread(target=server.serve_forever, daemon=True).start()
+                held.callback(server.shutdown)
+            page = held.enter_context(browser.new_context(**options)).new_page()
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("request", lambda sent: url in sent.url or faults.append(sent))
+            page.goto(url + address)
+            expect(page.locator(".current img[src]")).to_be_attached()
+            return Tab(page)
+
+        yield open_tab
+    assert not faults
 
 
 def saved(home):
-    return {row["path"]: row["label"] for row in rows_of(home / "run/review.csv")}
+    return {row["path"][:-4]: row["label"] for row in frozen.rows_of(home / "run/review.csv")}
 
 
-def test_from_a_bare_folder_to_corrected_labels_and_a_retrained_model(tmp_path):
-    home = frozen.write_project(tmp_path)
-    frozen.fit(home)
-    with opened(home) as (page, expect, server):
-        expect(page.locator("#score")).to_contain_text("No model yet")
-        expect(page.locator("#retrain")).to_be_disabled()
-        expect(page.locator(".card")).to_have_count(60)
-        for number in range(3):
-            name = colour_of(page.locator(".current").get_attribute("title"))
-            page.keyboard.press("l")
-            page.keyboard.type(f"{name}\n")
-            expect(page.locator("#quick button")).to_have_count(number + 1)
-        assert set(saved(home).values()) == set(frozen.COLOURS)
+def test_the_command_goes_from_a_bare_folder_to_a_corrected_model(tmp_path, open_tab):
+    frozen.fit(home := frozen.write_project(tmp_path))
+    with tiny.started(["review", home / "run", "--no-browser"]) as server:
+        tab = open_tab(
+            next(x[0] for line in server.stdout if (x := re.search(r"http\S+", line))), ""
+        )
+        expect(tab("#first-steps")).to_be_visible()
+        expect(tab("#retrain")).to_be_disabled()
+        for name in tab.titles()[:12]:
+            tab.type(f"l{colour_of(name)}\n")
+        expect(tab("#retrain")).to_have_text("Train (12)")
+        assert all(label == colour_of(f"{name}.png") for name, label in saved(home).items())
+        tab("#search input").fill("green1")
+        tab.press("Enter")
+        tab.is_at("green10")
+        tab.type("lblue\nt")  # a mistake
+        expect(tab("#score")).to_contain_text("13 cross-validated photos in all 3 classes")
 
-        page.get_by_role("button", name="All photos").click()
-        for name in frozen.COLOURS:
-            card(page, f"{name}00").click()
-            card(page, f"{name}04").click(modifiers=["Shift"])
-            page.locator("#quick").get_by_text(name).click()
-            expect(card(page, f"{name}04")).to_contain_text(f"✓ {name}")
-        key = page.locator("#quick button", has_text="blue").locator("kbd").inner_text()
-        card(page, "green02").click()
-        page.keyboard.press(key)  # a mistake
-        page.keyboard.press("x")
-        expect(card(page, "green03")).to_contain_text("Set aside")
-        page.keyboard.press("z")
-        expect(card(page, "green03")).to_contain_text("✓ green")
+        tab("#views").get_by_text("Mixed-up classes").click()
+        tab("#mix-ups button", has_text="blue, taken for green").click()
+        tab.is_at("green10")
+        tab("#views").get_by_text("Doubtful labels").click()
+        expect(tab(".current")).to_contain_text(re.compile(r"✓ bluegreen\?\d+%"))
+        tab.press("Enter")
+        expect(tab.card("green10")).to_contain_text("✓ green")
+        tab("#classes").get_by_text("red").first.click()
+        tab("#rename").click()
+        tab.type(f"{MARKUP}\n")
+        expect(tab("#title")).to_have_text(MARKUP)
+        with tab.page.expect_download() as download:
+            tab("#files").get_by_text("All labels").click()
+        assert f"red19.png,{MARKUP}," in download.value.path().read_text()
 
-        page.locator("#retrain").click()
-        expect(page.locator("#retrain")).to_be_disabled()
-        card(page, "red09").dblclick()
-        expect(page.locator("#viewer")).to_contain_text("red09.png")
-        page.keyboard.press("Escape")
-        expect(page.locator("#score")).to_contain_text("balanced accuracy")
-
-        page.get_by_role("button", name="Doubtful labels").click()
-        expect(page.locator("#title")).to_have_text("Doubtful labels")
-        expect(page.locator(".current")).to_contain_text("✓ blue or green?")
-        page.keyboard.press("Enter")
-        expect(card(page, "green02")).to_have_text(re.compile("✓ green$"))
-        page.locator("#classes").get_by_text("red", exact=True).click()
-        page.locator("#rename").click()
-        page.keyboard.type(f"{MARKUP}\n")
-        expect(page.locator("#title")).to_have_text(MARKUP)
-        page.locator("#retrain").click()
-        expect(page.locator("#score")).to_contain_text("→ 100%")
-        expect(page.locator(".card")).to_have_count(20)
-
+        before = tab(".current").get_attribute("title")
+        tab.press("e")
         server.kill()
-        page.keyboard.press("Backspace")
-        expect(page.locator("#saved")).to_have_text("Not saved")
-        expect(page.locator("#problem")).to_contain_text("cannot be reached")
-    assert all(label.endswith(colour_of(path)) for path, label in saved(home).items())
+        server.wait()
+        tab.type("112")
+        expect(tab("#saved")).to_have_text("Not saved")
+        tab("#problem button").click(trial=True)  # so nothing covers it
+        expect(tab("#viewer-path")).to_have_text(before)
 
 
-def test_a_phone_labels_by_touch_and_hears_of_a_failed_training(tmp_path):
-    home = frozen.write_project(tmp_path)
-    labels = frozen.write_labels(home / "labels.csv", blue=3, green=2)
-    frozen.fit(home, labels)
-    phone = {"viewport": {"width": 375, "height": 700}, "has_touch": True}
-    with opened(home, **phone) as (page, expect, _):
-        page.locator("#menu").tap()
-        page.get_by_role("button", name="All photos").tap()
-        expect(page.locator(".current")).to_have_attribute("title", "blue00.png")
-        for name in ("red01", "red02"):
-            card(page, name).locator(".tick").tap()
-        page.locator("#pick").tap()
-        page.keyboard.type("red\n")
-        expect(page.locator("#saved")).to_have_text("Saved")
-        assert saved(home) == {"red01.png": "red", "red02.png": "red"}
-        assert page.evaluate("document.documentElement.scrollWidth") == 375
+def test_a_new_model_moves_nothing_until_it_is_asked_to(home, open_tab):
+    tab = open_tab(home, "#view=next")
+    before = tab.titles()
+    frozen.fit(home, frozen.write_labels(home / "labels.csv", blue=12, green=2, red=12))
+    for name in before[2:6]:
+        tab.card(name[:-4]).locator(".tick").click()
+    expect(tab("#offer")).to_be_visible()
+    tab.press("t")
+    expect(tab("#score")).to_contain_text("26 cross-validated")
+    expect(tab("#retrain")).to_be_enabled()
+    assert tab.titles() == before
+    tab.press("2")
+    expect(tab("#retrain")).to_contain_text("(")
+    assert saved(home) == {name[:-4]: "green" for name in before[2:6]}
+    tab.press("n")
+    expect(tab("#offer")).to_be_hidden()
+    expect(tab.card(before[2][:-4])).to_have_count(0)
 
-        labels.unlink()
-        page.locator("#retrain").tap()
-        expect(page.locator("#problem")).to_contain_text("labels.csv")
+
+def test_keys_act_on_the_enlarged_photo_and_on_the_focused_button(home, open_tab):
+    tab = open_tab(home)
+    for name in ("blue03", "blue04"):
+        tab.card(name).locator(".tick").click()
+    tab.card("blue07").dblclick()
+    tab.press("3")
+    expect(tab("#viewer-path")).to_have_text("blue08.png")
+    tab.chip("green").click()
+    expect(tab("#viewer-path")).to_have_text("blue09.png")
+    tab("#stage img").click()
+    assert tab("#stage").evaluate("stage => stage.scrollWidth > 2 * stage.clientWidth")
+    tab("#close").focus()
+    tab.press("Enter")
+    expect(tab("#viewer")).to_be_hidden()
+    expect(tab.selected()).to_have_count(2)
+    assert saved(home) == {"blue07": "red", "blue08": "green"}
+
+    tab.press("Escape")
+    tab("#undo").click()
+    tab.is_at("blue08")
+    tab.press("Enter")
+    tab.is_at("blue09")
+    assert saved(home) == {"blue07": "red", "blue08": "blue"}
+
+
+def test_every_click_counts_once(home, open_tab):
+    tab = open_tab(home)
+    tab.chip("red").click(click_count=20, delay=20)
+    tab.is_at("green00")
+    assert saved(home) == {f"blue{number:02}": "red" for number in range(20)}
+    tab("#aside").dblclick()
+    tab.press("ArrowRight")
+    tab.is_at("green02")
+    expect(tab(".card.aside")).to_have_count(1)
+
+    tab.press("a")
+    expect(tab("#chosen")).to_have_text("60 photos")
+    tab.type("21")  # The second key comes after the last photo.
+    expect(tab("#chosen")).to_have_text("End of this view")
+    page = Page(home / "run")
+    assert (page.classes(), page.state()["setAside"]) == ({"blue": 0, "green": 59, "red": 0}, 1)
+
+
+def test_selections_grow_and_shrink(home, open_tab):
+    tab = open_tab(home)
+    tab.card("blue01").click()
+    tab.card("blue03").click(modifiers=["Control"])
+    expect(tab.selected()).to_have_count(2)
+    for key in ("Right", "Right", "Right", "Left"):
+        tab.press(f"Shift+Arrow{key}")
+    expect(tab.selected()).to_have_count(4)
+    tab.card("blue09").locator(".zoom").click()
+    expect(tab("#viewer-path")).to_have_text("blue09.png")
+    expect(tab.selected()).to_have_count(4)
+
+
+def test_keys_place_and_undo_outlive_a_reload_and_another_tab(home, open_tab):
+    tab = open_tab(home, "#view=all&photo=red15.png")
+    for name in ("zebra", "ant", "mole"):
+        tab("#add-class").click()
+        tab.type(f"{name}\n")
+    expect(tab.chip("mole")).to_have_text("6mole")
+    tab.press("5")
+    tab.is_at("red16")
+    other = open_tab(home, "#view=class&name=ant")
+    other("#rename").click()
+    other.type("yak\n")
+    expect(other("#title")).to_have_text("yak")
+    other.press("1")
+    expect(other.card("red15")).to_contain_text("✓ blue")
+
+    tab.page.reload()
+    tab.is_at("red16")
+    expect(tab(".current")).to_be_in_viewport()
+    expect(tab("#quick")).to_have_text("1blue2green3red4zebra5yak6mole")
+    tab.press("z")
+    expect(tab("#confirmer")).to_contain_text("red15.png")
+    tab.press("Enter")
+    expect(tab("#confirmer")).to_be_hidden()
+    tab("#undo").click()
+    expect(tab.chip("mole")).to_have_count(0)
+    assert saved(home) == {"red15": "blue"}
+
+
+def test_classes_are_merged_and_deleted_and_a_doubt_is_settled(home, open_tab):
+    Project(
+        home / "run", labels=frozen.write_labels(home / "labels.csv", blue=5, green=5, red=5)
+    ).fit()
+    Project(home / "run").label({"green15.png": "blue"})
+    tab = open_tab(home, "#view=doubtful")
+    tab.press("k")
+    expect(tab("#saved")).to_have_text("Saved")
+    tab.page.reload()
+    expect(tab("#empty")).to_contain_text("No label is in doubt")
+    tab("#classes").get_by_text("green").first.click()
+    tab("#merge").click()
+    tab.type("bl\n")
+    expect(tab("#title")).to_have_text("blue")
+    tab("#delete").click()
+    expect(tab("#confirmer")).to_contain_text("11 labels")
+    tab("#confirmer .primary").click()
+    expect(tab("#quick")).to_have_text("3red")
+
+
+def test_a_phone_labels_by_touch_and_never_behind_its_menu(home, open_tab):
+    tab = open_tab(home, options=PHONE)
+    tab("#menu").tap()
+    expect(tab.chip("red")).to_be_hidden()
+    tab.press("1")
+    expect(tab("#classes")).to_contain_text("recall 34% to 100%")
+    tab("#menu").tap()
+    for name in ("blue04", "blue05"):
+        tab.card(name).locator(".tick").tap()
+    tab("#pick").tap()
+    tab.type("pink\n")
+    expect(tab.chip("pink")).to_be_visible()
+    assert saved(home) == {"blue04": "pink", "blue05": "pink"}
+    assert tab.page.evaluate("document.documentElement.scrollWidth") == 390
+
+    (home / "labels.csv").unlink()
+    tab("#retrain").tap()
+    expect(tab("#problem")).to_contain_text("labels.csv")
+
+
+def test_many_classes_are_filtered_and_enter_takes_a_match(home, open_tab):
+    names = [f"red{number:02}.png" for number in range(2, 20)]
+    Project(home / "run").label({name: f"big cat {name[3:5]}" for name in names})
+    Project(home / "run").fit()
+    tab = open_tab(home)
+    tab("#class-filter").fill("cat 1")
+    expect(tab("#classes li")).to_have_count(10)
+    tab("#class-filter").fill("")
+    tab("#class-order").select_option("predicted")
+    expect(tab("#classes li").first).to_contain_text("blue")
+    tab("#pick").click()
+    tab.type("cat")
+    expect(tab("#options li")).to_have_count(19)
+    tab.press("Enter")
+    tab.is_at("blue01")
+    assert saved(home)["blue00"].startswith("big cat")
+
+    tab.page.goto(tab.page.url.partition("#")[0] + "report.html")
+    table = tab("section", has_text="Recall per class")
+    table.get_by_placeholder("Filter").fill("cat 1")
+    table.get_by_role("button", name="class").dblclick()
+    expect(table.locator("tbody tr:visible").first).to_contain_text("big cat 19")

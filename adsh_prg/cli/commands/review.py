@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from adsh_prg.cli import flags
 from adsh_prg.errors import Stopped, UserError
+from adsh_prg.progress import logger
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -20,6 +21,7 @@ def run(options: Namespace) -> None:
     from adsh_prg.review.server import serving
     from adsh_prg.review.session import Session
 
+    logger.info("Ranking the photos.")
     session = Session(flags.open_project(options))
     with serving(session, options.port) as (server, url):
         print(f"Review at {url}\nLabels are saved as you give them. Ctrl-C ends it.", flush=True)

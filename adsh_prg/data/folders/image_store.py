@@ -28,12 +28,22 @@ class Decoded(NamedTuple):
     inputs: np.ndarray  # [rows, ...]
     rows: np.ndarray  # [N] each file's row, or −1 if it is unreadable
     digests: np.ndarray  # [N] of each file's pixels
+    files: np.ndarray  # [N] of each file's bytes, where the store has read them
     failures: dict[int, str]  # why a file is unreadable, by position
     notes: dict[int, str]  # on those that were read
 
     @classmethod
     def none_of(cls, count: int) -> Self:
-        return cls(np.zeros(0), np.full(count, -1), np.zeros(count, _DIGEST), {}, {})
+        digests, files = np.zeros((2, count), _DIGEST)
+        return cls(np.zeros(0), np.full(count, -1), digests, files, {}, {})
+
+    def subset(self, positions: Sequence[int]) -> "Decoded":
+        failures, notes = (
+            {new: texts[old] for new, old in enumerate(positions) if old in texts}
+            for texts in (self.failures, self.notes)
+        )
+        rows, digests, files = (x[list(positions)] for x in (self.rows, self.digests, self.files))
+        return Decoded(self.inputs, rows, digests, files, failures, notes)
 
     @classmethod
     def of(cls, chunk: Sequence[Picture | UnreadableImage]) -> Self:

@@ -2,16 +2,17 @@
 
 import dataclasses
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from adsh_prg.data.folders import class_folders, first_rules
 from adsh_prg.data.folders.listing import Listing
 from adsh_prg.data.folders.problems import Problems, listed
+from adsh_prg.data.folders.survey import Overrule
 from adsh_prg.data.labels.classes import Label
 from adsh_prg.data.labels.columns import Columns, NoLabelColumn
-from adsh_prg.data.labels.corrections import read_corrections
+from adsh_prg.data.labels.corrections import Correction, holds_corrections, read_corrections
 from adsh_prg.data.labels.file_index import FileIndex
 from adsh_prg.data.labels.label_file import read_label_file
 from adsh_prg.errors import UserError
@@ -32,6 +33,7 @@ class Labelling(NamedTuple):
     corrections: Path | None
     rules: int
     is_optional: bool  # whether fewer than two classes will do
+    overrule: Overrule | None = None  # has the last word
 
 
 @dataclasses.dataclass
@@ -43,7 +45,7 @@ class Layout:
     groups: dict[int, str] = dataclasses.field(default_factory=dict)
     unused: dict[int, str] = dataclasses.field(default_factory=dict)  # with the reason
     conflicts: dict[int, str] = dataclasses.field(default_factory=dict)  # These lost their labels.
-    set_aside: set[int] = dataclasses.field(default_factory=set)  # by a correction
+    set_aside: dict[int, str] = dataclasses.field(default_factory=dict)  # with any label
     corrected: set[int] = dataclasses.field(default_factory=set)
 
     def unlabel(self, position: int, conflict: str) -> None:
@@ -52,12 +54,37 @@ class Layout:
         if self.test.pop(position, None):
             self.unused[position] = "test images without a label"
 
+    def correct(self, corrections: Mapping[int, Correction], origin: str) -> None:
+        overruled = 0
+        for at, (label, set_aside) in corrections.items():
+            if at in self.test or at in self.unused:
+                continue
+            self.conflicts.pop(at, None)
+            self.set_aside.pop(at, None)
+            self.corrected.add(at)
+            if at in self.train and self.train.pop(at).text != label:
+                overruled += 1
+            if set_aside:
+                self.set_aside[at] = label
+            elif label:
+                self.train[at] = Label(label, origin)
+        if overruled:
+            logger.warning(f"{origin} overrules {overruled:,} label(s) from elsewhere")
+
+    def rename(self, renames: Mapping[str, str]) -> None:
+        for labels in (self.train, self.test):
+            for at, label in labels.items():
+                labels[at] = label._replace(text=renames.get(label.text, label.text))
+
 
 def read_layout(listing: Listing, labelling: Labelling, problems: Problems) -> Layout:
-    files, columns, corrections, rules, is_optional = labelling
+    files, columns, corrections, rules, is_optional, _ = labelling
+    # A run's review.csv means the same wherever it is given.
+    correcting = [file for file in files if rules > 2 and holds_corrections(file)]
+    files = [file for file in files if file not in correcting]
     root, reader = listing.root, _Reader(listing, columns, rules, problems)
-    own = [root / "train.csv"] * (root / "train.csv").is_file()
-    has_train_csv = bool(own)
+    has_train_csv = (root / "train.csv").is_file()
+    own = [root / "train.csv"] if has_train_csv else []
     published = [name for name in listing.documents if posixpath.basename(name) in _PUBLISHED]
     published = published if rules > 1 else []
     for_test = [name for name in published if reader.is_scored(posixpath.dirname(name))]
@@ -68,12 +95,12 @@ def read_layout(listing: Listing, labelling: Labelling, problems: Problems) -> L
     has_files = False
     for file in files or own:
         has_files |= reader.read_file(file, is_optional=not files and file.name in _PUBLISHED)
-    test_files = [root / "test.csv"] * (has_train_csv and (root / "test.csv").is_file())
+    test_files = [root / "test.csv"] if has_train_csv and (root / "test.csv").is_file() else []
     for file in [*test_files, *(root / name for name in for_test)]:
         reader.read_file(file, is_test=True, is_optional=True)
     layout = reader.finish(has_files)
-    if corrections:
-        reader.correct(corrections)
+    for file in filter(None, [*correcting, corrections]):
+        reader.correct(file)
     if columns.group and not layout.groups:
         raise UserError(
             f"data.group_column: no label file has values in a column {columns.group!r}"
@@ -156,20 +183,13 @@ class _Reader:
         return layout
 
     def correct(self, file: Path) -> None:
-        layout, gone, overruled = self._layout, [], 0
-        for path, (label, set_aside) in read_corrections(file).items():
+        corrections, gone = {}, []
+        for path, correction in read_corrections(file).items():
             found = self._index.find_exactly(path)
-            gone += [path] * (not found)
-            for at in set(found) - layout.test.keys() - layout.unused.keys():
-                layout.conflicts.pop(at, None)
-                overruled += layout.train.pop(at, Label(label, "")).text != label
-                layout.corrected.add(at)
-                if set_aside:
-                    layout.set_aside.add(at)
-                elif label:
-                    layout.train[at] = Label(label, str(file))
-        if overruled:
-            logger.warning(f"{file} overrules {overruled:,} label(s) from elsewhere")
+            corrections.update(dict.fromkeys(found, correction))
+            if not found:
+                gone.append(path)
+        self._layout.correct(corrections, str(file))
         if gone:
             logger.warning(listed(f"{file} names images that are gone, and these are unused", gone))
 

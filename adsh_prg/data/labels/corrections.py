@@ -1,17 +1,21 @@
-"""A label file whose rows overrule all other labels. The review page keeps one."""
+"""A label file whose rows overrule other labels, as a run's review.csv does."""
 
-from collections.abc import Mapping
+import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
-from adsh_prg.data.labels.columns import Columns
-from adsh_prg.data.labels.label_file import read_label_file
+from adsh_prg.data.labels.columns import Columns, missing, named, only
+from adsh_prg.data.labels.label_file import header_of, read_cells
+from adsh_prg.data.labels.tables import clean
 from adsh_prg.errors import UserError
-from adsh_prg.spreadsheet import table_rows
+from adsh_prg.spreadsheet import unguard
 
 SET_ASIDE = "set aside"  # as a reason for skipping
-_COLUMNS = Columns("path", "label", "set_aside")
-_YES = "yes"
+COLUMNS = ("path", "label", "set_aside")
+YES = "yes"
+_PATH_AND_LABEL = Columns("path", "label")
+
+Cells = dict[str, str]  # by the names of their columns
 
 
 class Correction(NamedTuple):
@@ -19,18 +23,39 @@ class Correction(NamedTuple):
     set_aside: bool = False  # The image is then neither trained on nor scored.
 
 
+def holds_corrections(file: Path) -> bool:
+    with contextlib.suppress(UserError):  # What is wrong shows when it is read as a label file.
+        header = header_of(file, _PATH_AND_LABEL, lambda path: ())
+        return all(named(header, column) for column in COLUMNS)
+    return False
+
+
 def read_corrections(file: Path) -> dict[str, Correction]:
     """By path. Of several rows for one path, the last counts."""
-    found = {}
-    for row in read_label_file(file, _COLUMNS, find=lambda path: ()):
-        if row.group.casefold() not in ("", _YES):
-            raise UserError(f"{row.place}: set_aside must be {_YES!r} or empty, not {row.group!r}")
-        found[row.path] = Correction(row.label, bool(row.group))
-    return found
+    _, rows = read_with_other_columns(file)
+    return {path: correction for path, (correction, _) in rows.items()}
 
 
-def write_corrections(file: Path, corrections: Mapping[str, Correction]) -> None:
-    with table_rows(file) as write:
-        write(_COLUMNS)
-        for path, (label, set_aside) in sorted(corrections.items()):
-            write([path, label, _YES * set_aside])
+def read_with_other_columns(file: Path) -> tuple[list[str], dict[str, tuple[Correction, Cells]]]:
+    """The names of the other columns, and each path's correction with its cells in those."""
+    header, rows = read_cells(file, _PATH_AND_LABEL, lambda path: ())
+    if not named(header, "label"):
+        raise missing(file, header, "label")
+    own = [only(file, header, found, x) for x in COLUMNS if (found := named(header, x))]
+    others: dict[str, int] = {}
+    for at, name in enumerate(map(unguard, header)):
+        if at not in own and (name or any(cells[at] for _, cells in rows)):
+            others[name if name and name not in others else f"{name} ({at + 1})".strip()] = at
+
+    by_path = {}
+    for place, cells in rows:
+        path, label, *rest = (clean(unguard(cells[at])) for at in own)
+        set_aside = "".join(rest)
+        if set_aside.casefold() not in ("", YES):
+            raise UserError(f"{place}: set_aside must be {YES!r} or empty, not {set_aside!r}")
+        if {"\n", "\r"} & set(path + label):
+            raise UserError(f"{place} has a line break in a cell; look for a stray quote")
+        if path:
+            other_cells = {name: unguard(cells[at]) for name, at in others.items()}
+            by_path[path] = Correction(label, bool(set_aside)), other_cells
+    return list(others), by_path

@@ -62,6 +62,16 @@ def read_label_file(file: Path, given: Columns, find: Find, guesses: bool = True
     return read
 
 
+def read_cells(file: Path, given: Columns, find: Find) -> tuple[list[str], Rows]:
+    """The header, and the rows as they are written, for a caller that wants every column."""
+    table = _find_table(file, given, find)
+    return table.header, list(_data(file, table))
+
+
+def header_of(file: Path, given: Columns, find: Find) -> list[str]:
+    return _find_table(file, given, find).header
+
+
 def _find_table(file: Path, given: Columns, find: Find) -> _Table:
     """A header that names both columns decides. Otherwise the cells that name images do."""
     heads = [(reading, _head(reading)) for reading in readings(file)]

@@ -7,6 +7,7 @@ from adsh_prg.data.cache import cache_root
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.folders.image_store import ImageStore, Store
 from adsh_prg.data.folders.layout import Labelling
+from adsh_prg.data.folders.survey import Overrule
 from adsh_prg.data.images.frame import DEFAULT_SIDE, Frame
 from adsh_prg.data.labels.columns import Columns
 from adsh_prg.data.sources.digits import load_digits
@@ -15,7 +16,7 @@ from adsh_prg.data.sources.npz import load_npz
 from adsh_prg.data.sources.tfds import load_tfds
 from adsh_prg.errors import UserError
 
-RULES = 2  # how folders and options are read; each run keeps those of its time
+RULES = 3  # how folders and options are read; each run keeps those of its time
 _TFDS = "tfds:"
 
 
@@ -38,10 +39,11 @@ def load_dataset(
     rules: int = RULES,
     store: Store | None = None,
     needs_labels: bool = True,
+    overrule: Overrule | None = None,
 ) -> Dataset:
     """Takes the fields of `config.data`, and fills the cache on first use.
 
-    A `store` gives a folder's inputs in place of its pixels.
+    A `store` gives a folder's inputs in place of its pixels, and `overrule` corrects its labels.
     """
     cache, path = cache_root(cache_dir), Path(source).expanduser()
     frame = Frame.asked(height, width, channels, fit, window)
@@ -57,7 +59,7 @@ def load_dataset(
     if path.is_dir():
         files = [Path(file).expanduser() for file in labels]
         corrected = Path(corrections).expanduser() if corrections else None
-        labelling = Labelling(files, columns, corrected, rules, is_optional=not needs_labels)
+        labelling = Labelling(files, columns, corrected, rules, not needs_labels, overrule)
         return load_folder(path, store or ImageStore(cache), frame, default_side, labelling)
     if path.is_file() and path.suffix.lower() == ".npz":
         return load_npz(path, cache, frame)

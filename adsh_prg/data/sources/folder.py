@@ -11,10 +11,12 @@ from adsh_prg.data.folders.image_store import Store
 from adsh_prg.data.folders.layout import Labelling, Layout, read_layout
 from adsh_prg.data.folders.listing import Listing, list_images
 from adsh_prg.data.folders.problems import Problems, listed
+from adsh_prg.data.folders.survey import Overrules, Survey
 from adsh_prg.data.images.files import FIRST_SUFFIXES, SUFFIXES, frame_for_files
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.labels.classes import Label, class_problems
 from adsh_prg.data.labels.corrections import SET_ASIDE
+from adsh_prg.files import REVIEW_TABLE
 from adsh_prg.progress import logger
 
 _MOST_CLASSES_LISTED = 30
@@ -31,6 +33,12 @@ def load_folder(
     sample = [root / name for name in names[:: max(1, len(names) // 64)]]
     frame = frame_for_files(frame, sample, default_side)
     left_out = _left_out(listing, layout)
+    overrules = None
+    if labelling.overrule:
+        problems.raise_any(root)
+        store = survey = _survey(listing, layout, store, frame)
+        overrules = labelling.overrule(survey)
+        _apply(overrules, names, layout)
     logger.info(_understood(listing, layout, frame))
     if labelling.is_optional and len({label.text for label in layout.train.values()}) < 2:
         layout.unused |= dict.fromkeys(layout.test, "there is no model to test yet")
@@ -90,7 +98,37 @@ def load_folder(
         tuple(class_names),
         digest(digests[part].view(np.uint8) for part in (train, test)),
         skipped=listing.skipped | left_out | by_name,
+        overrules=overrules,
     )
+
+
+def _survey(listing: Listing, layout: Layout, store: Store, frame: Frame) -> Survey:
+    used = [at for at in range(len(listing.names)) if at not in layout.unused]
+    names, places = [listing.names[at] for at in used], {at: new for new, at in enumerate(used)}
+    labels = {at: label.text for at, label in layout.train.items()} | layout.set_aside
+    return Survey(
+        listing.root,
+        names,
+        store.load(listing.root, names, frame),
+        {places[at]: label for at, label in labels.items() if label},
+        {places[at] for at in layout.set_aside},
+        {places[at]: label.text for at, label in layout.test.items()},
+    )
+
+
+def _apply(overrules: Overrules, names: Sequence[str], layout: Layout) -> None:
+    corrections = overrules.corrections
+    layout.rename(overrules.renames)
+    by_position = {at: corrections[name] for at, name in enumerate(names) if name in corrections}
+    layout.correct(by_position, REVIEW_TABLE)
+    # While someone is labelling, a class may have test images before it has a label.
+    classes = {label.text for label in layout.train.values()}
+    waiting = {at: label.text for at, label in layout.test.items() if label.text not in classes}
+    if waiting and len(classes) > 1:
+        logger.warning(f"{sorted(set(waiting.values()))} have no label yet, and are not scored")
+    for at in waiting:
+        layout.unused[at] = "its class has no label yet"
+        del layout.test[at]
 
 
 def _left_out(listing: Listing, layout: Layout) -> dict[str, str]:
@@ -116,7 +154,7 @@ def _understood(listing: Listing, layout: Layout, frame: Frame) -> str:
         f"{len(left_out):,} left out.",
     ]
     if counts:
-        more = ", ..." * (len(counts) > len(shown))
+        more = ", ..." if len(counts) > len(shown) else ""
         lines.append(f"{len(counts):,} classes: {', '.join(shown)}{more}")
     if frame.window:
         low, high = frame.window

@@ -11,7 +11,8 @@ from adsh_prg.probe.spreading import propagate
 IN_DOUBT = 0.5  # Above this score, another class is likelier than the given one.
 _ALPHA = 0.9
 _LEAST_FOLDS = 5
-_MOST_COLUMNS = 512  # folds × classes; up to that, each label is a fold of its own
+# Up to so many folds × classes, and those × nodes, each label is a fold of its own.
+_MOST_COLUMNS, _MOST_VALUES = 512, 2**21
 
 
 class Doubt(NamedTuple):
@@ -31,15 +32,21 @@ def doubts(
     """Most doubtful first. A class's only label has nothing to be checked against, and scores 0."""
     nodes = graph.nodes(labeled)
     positions = nodes.positions_of(labeled)
-    folds = assign_folds(labels, groups, max(_LEAST_FOLDS, _MOST_COLUMNS // num_classes), seed)
-    masses = np.zeros((len(labeled), num_classes), np.float32)
-    for fold in np.unique(folds):
-        is_held = folds == fold
-        is_used = ~is_held | (folds == ALWAYS_TRAINED)
-        # With even masses, one wrong label in a rare class would accuse all its neighbours.
-        class_masses = np.sqrt(np.bincount(labels[is_used], minlength=num_classes))
-        blocks = propagate(nodes.links, positions[is_used], labels[is_used], class_masses, _ALPHA)
-        masses[is_held] = np.hstack([block[positions[is_held]] for block in blocks])
+    fold_count = min(_MOST_COLUMNS, _MOST_VALUES // len(nodes.rows)) // num_classes
+    folds = assign_folds(labels, groups, max(_LEAST_FOLDS, fold_count), seed)
+    numbers, places = np.unique(folds, return_inverse=True)
+    # Each fold has a column for each class, so that all spread together.
+    is_used = (folds != numbers[:, None]) | (folds == ALWAYS_TRAINED)
+    used_in, used = np.nonzero(is_used)
+    columns = used_in * num_classes + labels[used]
+    # With even masses, one wrong label in a rare class would accuse all its neighbours.
+    column_masses = np.sqrt(np.bincount(columns, minlength=len(numbers) * num_classes))
+    masses, start = np.zeros((len(labeled), num_classes), np.float32), 0
+    for block in propagate(nodes.links, positions[used], columns, column_masses, _ALPHA):
+        for column, spread in enumerate(block.T, start):
+            fold, label = divmod(column, num_classes)
+            masses[places == fold, label] = spread[positions[places == fold]]
+        start += block.shape[1]
 
     own = np.arange(len(labels)), labels
     support = masses[own]

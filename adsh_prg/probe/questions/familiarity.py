@@ -1,5 +1,6 @@
 """How much an example is like those that a model was trained on."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
@@ -48,6 +49,20 @@ class References(NamedTuple):
 
     def _combined(self, signs: np.ndarray) -> np.ndarray:
         return (signs - self.signs.mean(0)) / (self.signs.std(0) + 1e-6) @ [1, _MARGIN]
+
+
+def strays_first(graph: Graph, labeled: np.ndarray) -> np.ndarray:
+    """All rows, from the one that is least like any labelled example.
+
+    Foreign photos often come in numbers, and are then like each other. Only where there is no
+    label yet do a row's own neighbours decide.
+    """
+    rows = np.arange(len(graph.inputs))
+    if not len(labeled):
+        return np.argsort(closeness(graph.neighbors_of(rows)), kind="stable")
+    stride = math.ceil(len(labeled) / _MOST_REFERENCES)
+    found = nearest(graph.directions(rows), graph.directions(labeled[::stride]), 1)
+    return np.argsort(found.cosines[:, 0], kind="stable")
 
 
 def closeness(found: Neighbors) -> np.ndarray:

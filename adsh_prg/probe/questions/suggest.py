@@ -41,7 +41,7 @@ def by_features(
     if len(labeled):
         covered = np.maximum(nearest(sample, graph.directions(labeled), 1).cosines[:, 0], 0)
     typical = shuffled[most_typical(sample @ sample.T, covered, count)]
-    if model is None or not len(rows):
+    if model is None or len(model.label_counts) < 2 or not len(rows):
         return [*typical.tolist(), *shuffled[len(sample) :][:count].tolist()][:count]
     return _in_turn(typical, _most_doubted(model, rows, count))[:count]
 

@@ -1,32 +1,39 @@
 import { byId, make } from "./dom.js";
 
-const MOST_OPTIONS = 8;
+// Those that start with the text come first. A new name comes last, so Enter never creates a class
+// where one matches.
+function choicesFor(typed, options, allowsNew) {
+  const place = ({ name }) => name.toLowerCase().indexOf(typed.toLowerCase());
+  const found = options.filter((option) => place(option) >= 0);
+  if (!typed) return found;
+  found.sort((a, b) => place(a) - place(b) || a.name.length - b.name.length);
+  const isKnown = found[0]?.name.toLowerCase() === typed.toLowerCase();
+  return isKnown || !allowsNew ? found : [...found, { name: typed, isNew: true }];
+}
 
-// Resolves to the typed text or a chosen option, or to "" if it is cancelled.
-export function ask(question, { value = "", options = [] } = {}) {
+// Calls `then` with { name, isNew } as soon as one is chosen, before any further key is handled.
+export function ask(question, { value = "", options = [], allowsNew = true, newNote = "new class" }, then) {
   const [dialog, input] = [byId("asker"), byId("answer")];
   let [shown, active] = [[], 0];
 
+  function choose(choice) {
+    dialog.close();
+    then(choice);
+  }
+
   function draw() {
-    const typed = input.value.trim();
-    const place = (name) => name.toLowerCase().indexOf(typed.toLowerCase());
-    const found = options.filter((name) => place(name) >= 0);
-    if (typed) found.sort((a, b) => place(a) - place(b) || a.length - b.length);
-    shown = found.slice(0, MOST_OPTIONS);
-    if (typed && shown[0]?.toLowerCase() !== typed.toLowerCase()) {
-      // Only a class that starts with the text goes before it.
-      shown.splice(shown.filter((name) => place(name) === 0).length, 0, typed);
-    }
-    const row = (name, at) => {
-      const onclick = () => dialog.close(name);
-      const note = options.length && !options.includes(name) && make("small", {}, "new class");
-      const properties = { type: "button", onclick, ariaCurrent: at === active };
-      return make("li", {}, make("button", properties, make("span", { className: "name" }, name), note));
-    };
-    byId("options").replaceChildren(...shown.map(row));
+    shown = choicesFor(input.value.trim(), options, allowsNew);
+    const rows = shown.map((choice, at) => {
+      const name = make("span", { className: "name" }, choice.name);
+      const note = make("small", { className: "quiet" }, choice.isNew ? newNote : choice.note);
+      return make("li", {}, make("button", { onclick: () => choose(choice), ariaCurrent: at === active }, name, note));
+    });
+    byId("options").replaceChildren(...rows);
+    rows[active]?.scrollIntoView({ block: "nearest" });
   }
 
   byId("question").textContent = question;
+  byId("cancel").onclick = () => dialog.close();
   input.value = value;
   input.oninput = () => {
     active = 0;
@@ -37,20 +44,21 @@ export function ask(question, { value = "", options = [] } = {}) {
     if (event.isComposing || !(step || event.key === "Enter")) return;
     event.preventDefault();
     event.stopPropagation();
-    if (!step) return dialog.close(shown[active] ?? "");
-    active = (active + step + shown.length) % (shown.length || 1);
+    if (!shown.length) return;
+    if (!step) return choose(shown[active]);
+    active = (active + step + shown.length) % shown.length;
     draw();
   };
-  draw();
-  dialog.returnValue = "";
   dialog.showModal();
+  draw();
   input.select();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
 }
 
-export function showEnlarged(photo, caption) {
-  const dialog = byId("viewer");
-  dialog.querySelector("img").src = `photo/large/${photo.id}`;
-  dialog.querySelector("span").textContent = `${photo.path} · ${caption}`;
-  if (!dialog.open) dialog.showModal();
+export function confirmed(warning, verb) {
+  const dialog = byId("confirmer");
+  byId("warning").textContent = warning;
+  dialog.querySelector(".primary").textContent = verb;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }

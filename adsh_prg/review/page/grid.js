@@ -1,164 +1,123 @@
-// The photos of one view: paging, the current one, and the selection.
+// The photos of one view. Only the rows near the window exist, so a view may be of any length.
 import { call } from "./api.js";
-import { showEnlarged } from "./dialogs.js";
-import { byId, make, percent } from "./dom.js";
+import { drawCard, makeCard } from "./cards.js";
+import { byId, fill } from "./dom.js";
+import { complain } from "./messages.js";
+import { Selection } from "./selection.js";
 
-const PAGE = 96;
-
-function captionOf({ label, setAside, guess, confidence }) {
-  if (setAside) return ["", "Set aside"];
-  if (label) return [`✓ ${label}`, guess && guess !== label && confidence === null ? ` or ${guess}?` : ""];
-  return ["", guess ? `${guess}? ${confidence === null ? "" : percent(confidence)}` : "No label"];
-}
+const [GAP, CAPTION, NARROWEST, NARROWEST_ON_A_PHONE, SPARE_ROWS] = [10, 44, 144, 108, 3];
 
 export class Grid {
   #list = byId("grid");
-  #view = "";
-  #order = [];
-  #shown = []; // of { photo, card }
-  #selected = new Set(); // positions in #shown
-  #current = 0;
-  #loading = null;
+  #window = this.#list.parentElement;
+  #photos = new Map(); // by id
+  #asked = new Set(); // ids
+  #requests = 0;
+  view = "";
+  generation = 0; // of the model whose order and guesses are shown
+  version = 0; // the server's newest generation
+  order = [];
+  selection = new Selection(0);
 
-  constructor(onChange, onError) {
-    this.onChange = onChange;
-    const extend = ([entry]) => entry.isIntersecting && this.#extend().catch(onError);
-    const options = { root: this.#list.parentElement, rootMargin: "600px" };
-    this.observer = new IntersectionObserver(extend, options);
+  constructor(onDraw) {
+    this.onDraw = onDraw;
+    this.#window.addEventListener("scroll", () => this.draw());
+    new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.#window);
   }
 
-  async show(view, order) {
-    [this.#view, this.#order, this.#shown, this.#current] = [view, order, [], 0];
-    this.#loading = null;
-    this.#selected.clear();
+  show(view, order, generation) {
+    Object.assign(this, { view, order, generation, selection: new Selection(order.length) });
+    [this.#photos, this.#asked] = [new Map(), new Set()];
     this.#list.replaceChildren();
-    this.#list.parentElement.scrollTop = 0;
-    await this.#extend();
-    this.#mark();
+    this.#window.scrollTop = 0;
+    this.draw();
   }
 
-  // The photos that an action applies to.
-  get chosen() {
-    const positions = this.#selected.size ? [...this.#selected] : [this.#current];
-    return positions.filter((at) => this.#shown[at]).map((at) => this.#shown[at].photo);
+  // Undefined until it has loaded.
+  photoAt(position) {
+    return this.#photos.get(this.order[position]);
   }
 
-  get columns() {
-    return getComputedStyle(this.#list).gridTemplateColumns.split(" ").length;
+  async photosAt(positions) {
+    const ids = positions.map((at) => this.order[at]);
+    const photos = this.#photos;
+    await this.#load(ids.filter((id) => !photos.has(id)));
+    return ids.map((id) => photos.get(id));
   }
 
-  move(steps, selecting = false) {
-    const to = Math.max(0, Math.min(this.#shown.length - 1, this.#current + steps));
-    if (selecting) this.#selectTo(to);
-    this.#current = to;
-    this.#mark();
-    this.#shown[to]?.card.scrollIntoView({ block: "nearest" });
+  // Shows the labels as the server has them. No photo moves.
+  async refresh() {
+    const near = new Set([...this.#near(), ...this.selection.framed].map((at) => this.order[at]));
+    for (const id of this.#photos.keys()) if (!near.has(id)) this.#photos.delete(id);
+    this.#asked = new Set(near);
+    await this.#load([...near]);
   }
 
-  // Goes to the photo after those that were chosen.
-  advance() {
-    const last = [...this.#selected].reduce((a, b) => Math.max(a, b), this.#current);
-    this.#selected.clear();
-    this.move(last + 1 - this.#current);
+  get layout() {
+    const width = this.#list.clientWidth;
+    const narrowest = width < 500 ? NARROWEST_ON_A_PHONE : NARROWEST;
+    const columns = Math.max(1, Math.floor((width + GAP) / (narrowest + GAP)));
+    const side = (width + GAP) / columns - GAP;
+    return { columns, side, rowHeight: side + CAPTION + GAP };
   }
 
-  goTo(id) {
-    const at = this.#shown.findIndex(({ photo }) => photo.id === id);
-    if (at >= 0) this.move(at - this.#current);
+  get firstInSight() {
+    const { columns, rowHeight } = this.layout;
+    return columns * Math.max(0, Math.round((this.#window.scrollTop - this.#list.offsetTop) / rowHeight));
   }
 
-  toggle(at = this.#current) {
-    if (!this.#selected.delete(at)) this.#selected.add(at);
-    this.#current = at;
-    this.#mark();
+  set firstInSight(position) {
+    const { columns, rowHeight } = this.layout;
+    const row = Math.floor(position / columns);
+    this.#window.scrollTop = row > 0 ? this.#list.offsetTop + row * rowHeight - GAP : 0;
   }
 
-  selectAll(wanted) {
-    this.#selected = new Set(wanted ? this.#shown.keys() : []);
-    this.#mark();
+  // Scrolls as little as brings the framed photo into sight, with a look at the row after it.
+  revealCurrent() {
+    const { columns, rowHeight } = this.layout;
+    const row = Math.floor(Math.min(this.selection.current, this.order.length - 1) / columns);
+    const top = this.#list.offsetTop + row * rowHeight;
+    const least = top + 1.3 * rowHeight - this.#window.clientHeight;
+    this.#window.scrollTop = Math.min(Math.max(this.#window.scrollTop, least), top - GAP);
+    this.draw();
   }
 
-  enlarge() {
-    const { photo } = this.#shown[this.#current] ?? {};
-    if (photo) showEnlarged(photo, captionOf(photo).join(""));
-  }
-
-  // Shows these photos, or all, as the server has them.
-  async refresh(ids = null) {
-    const wanted = ids && new Set(ids);
-    const entries = this.#shown.filter(({ photo }) => !wanted || wanted.has(photo.id));
-    const photos = await this.#fetch(entries.map(({ photo }) => photo.id));
-    entries.forEach((entry, at) => {
-      Object.assign(entry.photo, photos[at]); // in place, for the changes that wait their turn
-      this.#describe(entry);
+  draw() {
+    const { columns, side, rowHeight } = this.layout;
+    const { current, selected } = this.selection;
+    const near = this.#near();
+    this.#list.style.height = `${Math.ceil(this.order.length / columns) * rowHeight}px`;
+    fill(this.#list, near, (at) => at, makeCard, (card, at) => {
+      const [left, top] = [(at % columns) * (side + GAP), Math.floor(at / columns) * rowHeight];
+      Object.assign(card.style, { left: `${left}px`, top: `${top}px`, width: `${side}px` });
+      card.id = `photo-${this.order[at]}`;
+      card.classList.toggle("current", at === current);
+      card.ariaSelected = selected.has(at);
+      if (this.photoAt(at)) drawCard(card, this.photoAt(at), this.version);
     });
-    this.#mark();
+    this.#list.setAttribute("aria-activedescendant", `photo-${this.order[current]}`);
+    const wanted = [...near, ...this.selection.framed].map((at) => this.order[at]);
+    const missing = wanted.filter((id) => !this.#photos.has(id) && !this.#asked.has(id));
+    for (const id of missing) this.#asked.add(id);
+    this.#load(missing).catch(complain);
+    this.onDraw();
   }
 
-  #fetch(ids) {
-    return call("photos", { ids, view: this.#view });
+  #near() {
+    const { columns, rowHeight } = this.layout;
+    const first = Math.max(0, this.firstInSight - SPARE_ROWS * columns);
+    const rows = Math.ceil(this.#window.clientHeight / rowHeight) + 2 * SPARE_ROWS;
+    const length = Math.max(0, Math.min(rows * columns, this.order.length - first));
+    return Array.from({ length }, (_, offset) => first + offset);
   }
 
-  #extend() {
-    const shown = this.#shown;
-    const ids = this.#order.slice(shown.length, shown.length + PAGE);
-    if (this.#loading || !ids.length) return this.#loading ?? Promise.resolve();
-    const append = (photos) => {
-      if (shown !== this.#shown) return; // Another view has come since.
-      for (const photo of photos) shown.push(this.#entry(photo, shown.length));
-      this.observer.disconnect(); // Observing anew asks again, in case the page is still short.
-      this.observer.observe(byId("more"));
-    };
-    const done = () => shown === this.#shown && (this.#loading = null);
-    return (this.#loading = this.#fetch(ids).then(append).finally(done));
-  }
-
-  #entry(photo, at) {
-    const button = (className, title, sign) => make("button", { className, title, tabIndex: -1 }, sign);
-    const card = make(
-      "li",
-      { className: "card", id: `photo-${photo.id}`, role: "option", title: photo.path },
-      make("img", { src: `photo/small/${photo.id}`, alt: photo.path, loading: "lazy", draggable: false }),
-      button("tick", "Select", "✓"),
-      button("zoom", "Enlarge", "⤢"),
-      make("p", { className: "name" }),
-    );
-    card.ondblclick = (event) => event.target.tagName !== "BUTTON" && this.enlarge();
-    card.onclick = (event) => {
-      const pressed = event.target.className;
-      this.#list.focus({ preventScroll: true });
-      if (event.shiftKey) return this.move(at - this.#current, true);
-      if (event.ctrlKey || event.metaKey || pressed === "tick") return this.toggle(at);
-      this.#selected.clear();
-      this.move(at - this.#current);
-      if (pressed === "zoom") this.enlarge();
-    };
-    this.#list.append(card);
-    return this.#describe({ photo, card });
-  }
-
-  #describe(entry) {
-    const { photo, card } = entry;
-    const [label, note] = captionOf(photo);
-    card.classList.toggle("labelled", Boolean(label));
-    card.classList.toggle("aside", photo.setAside);
-    card.lastChild.replaceChildren(label, make("span", { className: "quiet" }, note));
-    return entry;
-  }
-
-  #selectTo(to) {
-    for (let at = Math.min(to, this.#current); at <= Math.max(to, this.#current); at++) {
-      this.#selected.add(at);
+  async #load(ids) {
+    if (!ids.length) return;
+    const [photos, request] = [this.#photos, ++this.#requests];
+    for (const photo of await call("photos", { ids, view: this.view, generation: this.generation })) {
+      // A slow answer must not replace a later one.
+      if (request > (photos.get(photo.id)?.request ?? 0)) photos.set(photo.id, { ...photo, request });
     }
-  }
-
-  #mark() {
-    this.#shown.forEach(({ card }, at) => {
-      card.classList.toggle("current", at === this.#current);
-      card.ariaSelected = this.#selected.has(at);
-    });
-    this.#list.setAttribute("aria-activedescendant", this.#shown[this.#current]?.card.id ?? "");
-    if (byId("viewer").open) this.enlarge();
-    this.onChange();
+    this.draw();
   }
 }

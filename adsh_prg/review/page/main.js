@@ -1,209 +1,110 @@
-// Ties the page together: what is shown, the actions, and their keys.
-import { call } from "./api.js";
-import { ask } from "./dialogs.js";
-import { byId, counted, make } from "./dom.js";
-import { Grid } from "./grid.js";
-import { drawSidebar, VIEWS } from "./sidebar.js";
+// Connects the mouse and the keys to the actions, and starts the page.
+import { actions, download, enlarge, give, giveByKey, move, select } from "./actions.js";
+import { byId } from "./dom.js";
+import { complain } from "./messages.js";
+import { draw, go, grid, page, update, visit } from "./page.js";
+import { readAddress } from "./places.js";
+import { inTurn, isBusy } from "./queue.js";
+import { sortClasses } from "./sidebar.js";
+import * as viewer from "./viewer.js";
 
-const QUICK_CLASSES = 9;
-const grid = new Grid(drawActions, complain);
-const undoSteps = [];
-let state = null;
-let place = { view: "next", name: "", reversed: false };
-let quick = []; // A class keeps its number key when others are added.
-let queue = Promise.resolve();
-let unsaved = 0;
-
-// A label gives way only to the class that an audit proposes, which has no confidence.
-const hasProposal = ({ guess, label, setAside, confidence }) => guess && !setAside && (!label || confidence === null);
-
-function complain(error) {
-  byId("problem").hidden = false;
-  byId("problem").firstChild.textContent = error.message;
-}
-
-// Changes go to the server one at a time, and show only once they are on disk.
-function save(change) {
-  unsaved++;
-  byId("saved").textContent = "Saving…";
-  const finish = (text) => {
-    if (!--unsaved) byId("saved").textContent = text;
-    byId("undo").disabled = !undoSteps.length;
-  };
-  const fail = (error) => {
-    finish("Not saved");
-    complain(error);
-  };
-  queue = queue.then(change).then(() => finish("Saved"), fail).then(() => update().catch(complain));
-}
-
-async function update() {
-  const [before, now] = [state, await call("state")];
-  if (JSON.stringify(before) === JSON.stringify(now)) return;
-  state = now;
-  const names = now.classes.map(({ name }) => name);
-  quick = [...new Set([...quick.filter((name) => names.includes(name)), ...names])].slice(0, QUICK_CLASSES);
-  draw();
-  if (now.training.error && now.training.error !== before?.training.error) {
-    complain(new Error(`Training failed, and any earlier model stays: ${now.training.error}`));
-  }
-  if (before && before.generation !== now.generation) {
-    // A new order must not move the photos under someone who is labelling them.
-    await (now.changes ? grid.refresh() : go(place.view, place.name, place.reversed));
-  }
-}
-
-function draw() {
-  const { name, photos, classes, changes, hasModel, training } = state;
-  const labels = classes.reduce((sum, { labels }) => sum + labels, 0);
-  const isReady = classes.filter(({ labels }) => labels).length > 1;
-  const verb = hasModel ? "Retrain" : "Train";
-  document.title = `${name} · Review`;
-  byId("name").textContent = name;
-  byId("totals").textContent = `${counted(photos, "photo")}, ${counted(labels, "label")}`;
-  Object.assign(byId("retrain"), {
-    disabled: training.running || !isReady,
-    title: isReady ? "" : "Label photos of two classes first",
-    textContent: training.running ? `${training.message}…` : changes ? `${verb} (${changes})` : verb,
-  });
-  const button = (name, at) =>
-    make("button", { className: "name", onclick: () => give(name) }, make("kbd", {}, `${at + 1}`), name);
-  byId("quick").replaceChildren(...quick.map(button));
-  drawSidebar(state, place, (view, name) => go(view, name).catch(complain));
-  drawActions();
-}
-
-function drawActions() {
-  const photos = grid.chosen;
-  byId("chosen").textContent = counted(photos.length, "photo");
-  byId("aside").textContent = photos[0]?.setAside ? "Bring back" : "Set aside";
-  for (const button of document.querySelectorAll("footer button")) button.disabled = !photos.length;
-  byId("accept").disabled = !photos.some(hasProposal);
-}
-
-async function go(view, name, reversed = false) {
-  const here = (place = { view, name, reversed });
-  const texts = VIEWS[view] ?? {
-    title: name,
-    about: `Labelled or predicted so, with the ${reversed ? "least" : "most"} certain first.`,
-    empty: "No photo has this class yet.",
-  };
-  byId("menu").ariaExpanded = false;
-  byId("title").textContent = texts.title;
-  byId("about").textContent = texts.about;
-  byId("rename").hidden = byId("reverse").hidden = view !== "class";
-  byId("reverse").textContent = reversed ? "Most certain" : "Least certain";
-  Object.assign(byId("empty"), { hidden: false, textContent: "Ranking the photos…" });
-  draw();
-  await grid.show(view, []);
-  const order = await call("order", { view, name });
-  if (here !== place) return;
-  Object.assign(byId("empty"), { hidden: order.length > 0, textContent: texts.empty });
-  await grid.show(view, reversed ? order.reverse() : order);
-  if (!byId("asker").open) byId("grid").focus({ preventScroll: true });
-}
-
-async function write(changes) {
-  const before = await call("label", { changes });
-  await grid.refresh(changes.map(({ id }) => id));
-  return before;
-}
-
-function change(how, photos = grid.chosen) {
-  if (!photos.length) return;
-  grid.advance();
-  byId("grid").focus({ preventScroll: true });
-  save(async () => {
-    const before = await write(photos.map((photo) => ({ id: photo.id, setAside: false, ...how(photo) })));
-    undoSteps.push(() => write(before).then(() => grid.goTo(before[0].id)));
-  });
-}
-
-const give = (label, photos) => change(() => ({ label }), photos);
-
-async function rename(old, wanted) {
-  const { name } = await call("rename-class", { old, name: wanted });
-  quick = quick.map((known) => (known === old ? name : known));
-  await (place.name === old ? go("class", name, place.reversed) : grid.refresh());
-  return name;
-}
-
-const actions = {
-  async pick() {
-    const [photos, options] = [grid.chosen, state.classes.map(({ name }) => name)];
-    const name = photos.length && (await ask(`Class of ${counted(photos.length, "photo")}`, { options }));
-    if (name) give(name, photos);
-  },
-  accept: () => change(({ guess }) => ({ label: guess }), grid.chosen.filter(hasProposal)),
-  clear: () => give(""),
-  aside() {
-    const setAside = !grid.chosen[0]?.setAside;
-    change(({ label }) => ({ label, setAside }));
-  },
-  undo: () =>
-    save(async () => {
-      await undoSteps.at(-1)?.();
-      undoSteps.pop();
-    }),
-  async "add-class"() {
-    const name = await ask("Name of the new class");
-    if (name) save(() => call("add-class", { name }));
-  },
-  async rename() {
-    const old = place.name;
-    const wanted = await ask(`New name of ${old}`, { value: old });
-    if (!wanted || wanted === old) return;
-    save(async () => {
-      const name = await rename(old, wanted);
-      undoSteps.push(() => rename(name, old));
-    });
-  },
-  retrain() {
-    byId("problem").hidden = true;
-    queue = queue.then(() => call("retrain", {})).then(update).catch(complain);
-  },
-  reverse: () => go(place.view, place.name, !place.reversed).catch(complain),
-  keys: () => byId("help").showModal(),
-  menu: () => (byId("menu").ariaExpanded = byId("menu").ariaExpanded !== "true"),
+const searchBox = byId("search").querySelector("input");
+const KEYS = {
+  l: actions.pick,
+  Enter: actions.accept,
+  k: actions.keep,
+  Backspace: actions.clear,
+  Delete: actions.clear,
+  x: actions.aside,
+  m: actions.similar,
+  z: actions.undo,
+  t: actions.retrain,
+  n: actions.adopt,
+  "?": actions.keys,
+  "+": actions["zoom-in"],
+  "=": actions["zoom-in"],
+  "-": actions["zoom-out"],
+  "/": () => searchBox.select(),
+  " ": () => select((selection) => selection.toggle(selection.current)),
+  a: () => viewer.isOpen() || select((selection) => selection.selectAll(true)),
+  e: () => enlarge(),
+  Escape: () => (viewer.isOpen() ? enlarge(false) : select((selection) => selection.selectAll(false))),
 };
 
 function onKey(event) {
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  const viewer = byId("viewer");
-  const isOnButton = event.target.matches("button, summary") && !viewer.open;
-  if (byId("asker").open || byId("help").open || event.altKey) return;
+  const isMenuOpen = byId("menu").ariaExpanded === "true" && byId("menu").offsetParent;
+  if (document.querySelector(":modal") || isMenuOpen || event.altKey || !page.state) return;
+  if (event.target.matches("input, select")) return key === "Escape" && viewer.focusPhotos();
+  if (event.target.matches("button, summary, a") && ["Enter", " "].includes(key)) return;
   if ((event.ctrlKey || event.metaKey) && !["a", "z"].includes(key)) return;
-  if (isOnButton && ["Enter", " "].includes(key)) return;
-  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -grid.columns, ArrowDown: grid.columns }[key];
-  const action = {
-    ...Object.fromEntries(quick.map((name, at) => [at + 1, () => give(name)])),
-    l: actions.pick,
-    Enter: actions.accept,
-    Backspace: actions.clear,
-    Delete: actions.clear,
-    x: actions.aside,
-    z: actions.undo,
-    "?": actions.keys,
-    " ": () => grid.toggle(),
-    a: () => grid.selectAll(true),
-    e: () => (viewer.open ? viewer.close() : grid.enlarge()),
-    Escape: () => (viewer.open ? viewer.close() : grid.selectAll(false)),
-  }[key];
+  const { columns } = grid.layout;
+  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[key];
+  const action = /^[1-9]$/.test(key) ? () => giveByKey(Number(key)) : KEYS[key];
   if (!step && !action) return;
   event.preventDefault();
-  if (step) grid.move(step, event.shiftKey);
-  else action();
+  if (step) move(step, event.shiftKey);
+  else if (!event.repeat) action(); // A key that is held down must not label a whole view.
 }
 
-// Training goes on in the server, and another tab may give labels.
+let selectedBeforeClick = new Set();
+
+function onPhotoClick(event) {
+  const card = event.target.closest(".card");
+  if (!card) return;
+  const [at, pressed] = [Number(card.dataset.key), event.target.className];
+  const isToggling = event.ctrlKey || event.metaKey;
+  const isDouble = event.detail === 2 && !pressed.match(/tick|zoom/) && !isToggling && !event.shiftKey;
+  viewer.focusPhotos();
+  select((selection) => {
+    if (event.shiftKey) return selection.extendTo(at);
+    if (isToggling && !selection.selected.size && at !== selection.current) selection.toggle(selection.current);
+    if (isToggling || pressed === "tick") return selection.toggle(at);
+    if (isDouble) {
+      selection.selected = selectedBeforeClick;
+    } else if (pressed !== "zoom") {
+      selectedBeforeClick = selection.selected;
+      selection.selectAll(false);
+    }
+    selection.moveTo(at);
+  });
+  if (pressed === "zoom" || isDouble) enlarge(true);
+}
+
+function onButtonClick(event) {
+  const button = event.target.closest("button");
+  const action = button?.dataset.digit ? () => give(button.dataset.name) : actions[button?.id];
+  if (!action || !page.state) return;
+  // After a click, Enter is meant for the photo again, and not for this button.
+  if (event.detail && !button.closest("nav")) viewer.focusPhotos();
+  if (!(button.id === "aside" && event.detail > 1)) action();
+}
+
+// Training goes on in the server, and labels may come from elsewhere.
 async function poll() {
-  if (!document.hidden) await (queue = queue.then(update).catch(complain));
-  setTimeout(poll, state?.training.running ? 500 : 2000);
+  if (!document.hidden) await update().catch(complain);
+  setTimeout(poll, 1000);
 }
 
-for (const [id, action] of Object.entries(actions)) byId(id).onclick = action;
-byId("problem").lastChild.onclick = () => (byId("problem").hidden = true);
 document.addEventListener("keydown", onKey);
-window.addEventListener("focus", () => grid.refresh().catch(complain));
-window.addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
-update().then(() => go("next", "")).catch(complain).then(poll);
+document.addEventListener("click", onButtonClick);
+byId("grid").onclick = onPhotoClick;
+byId("search").onsubmit = (event) => {
+  event.preventDefault();
+  searchBox.blur();
+  visit(searchBox.value.trim() ? { view: "search", name: searchBox.value.trim() } : { view: "all" });
+};
+byId("class-filter").oninput = draw;
+byId("class-order").onchange = () => {
+  sortClasses(page.state.classes);
+  draw();
+};
+for (const link of document.querySelectorAll("a[download][href]")) {
+  link.onclick = (event) => {
+    event.preventDefault();
+    download(link).catch(complain);
+  };
+}
+window.addEventListener("popstate", () => inTurn(() => go(...readAddress())));
+window.addEventListener("beforeunload", (event) => isBusy() && event.preventDefault());
+update().then(() => go(...readAddress())).catch(complain).then(poll);

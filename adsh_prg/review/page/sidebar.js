@@ -1,76 +1,87 @@
-// The score, the views and the classes.
-import { byId, counted, make, percent } from "./dom.js";
+// The views, the score and the classes.
+import { byId, counted, fill, make, percent } from "./dom.js";
+import { VIEWS } from "./places.js";
 
-export const VIEWS = {
-  next: {
-    title: "Label next",
-    about: "The photos that would teach the most: typical ones that no label covers, and doubted ones.",
-    empty: "Nothing is waiting for a label. If you have given some, retrain for new suggestions.",
-  },
-  doubtful: {
-    title: "Doubtful labels",
-    about: "The other labels speak against these. Enter takes the proposed class.",
-    empty: "No label is in doubt. New labels are checked when you retrain.",
-  },
-  unfamiliar: {
-    title: "Unfamiliar",
-    about: "The photos that are least like any others. Give them a class, or set them aside.",
-    empty: "No photo stands out.",
-  },
-  all: { title: "All photos", about: "In the order of their paths.", empty: "All photos are set aside." },
-  aside: {
-    title: "Set aside",
-    about: "These are left out of training. X brings one back.",
-    empty: "No photo is set aside.",
-  },
+const MANY_CLASSES = 8;
+const shareOf = (figure) => (figure?.of ? figure.right / figure.of : 2); // The unscored come last.
+const SORT_KEYS = {
+  name: () => 0,
+  labels: ({ labels }) => labels,
+  predicted: ({ predicted }) => -predicted,
+  recall: ({ recall }) => shareOf(recall),
+  precision: ({ precision }) => shareOf(precision),
 };
+let ranks = new Map(); // by a class's number. They are fixed when an order is chosen.
 
-function change(now, before) {
-  const points = Math.round(100 * now) - Math.round(100 * (before ?? now));
-  const properties = { className: points > 0 ? "up" : "down", title: "Since the model before" };
-  return points && make("span", properties, ` ${points > 0 ? "▲" : "▼"}${Math.abs(points)}`);
+export function sortClasses(classes) {
+  const keyOf = SORT_KEYS[byId("class-order").value];
+  ranks = new Map(classes.map((entry) => [entry.number, keyOf(entry)]));
 }
+
+export function inOrder(classes) {
+  const rankOf = ({ number }) => ranks.get(number) ?? 0;
+  return classes.toSorted((a, b) => rankOf(a) - rankOf(b));
+}
+
+const small = (...parts) => make("small", { className: "quiet" }, ...parts);
+const line = (text) => make("p", { className: "quiet" }, text);
 
 function range({ value, interval: [low, high] }) {
   const [span, mark] = [make("span"), make("b")];
   Object.assign(span.style, { left: percent(low), width: percent(high - low) });
   mark.style.left = percent(value);
-  const title = `95% interval: ${percent(low)} to ${percent(high)}`;
-  return make("div", { className: "range", title }, span, mark);
+  return make("div", { className: "range" }, span, mark);
 }
 
 function scoreOf({ score, hasModel }) {
-  const line = (text) => make("p", { className: "quiet" }, text);
   if (!hasModel) return [make("h2", {}, "No model yet"), line("Label photos of two classes or more, then train.")];
   if (!score) return [make("h2", {}, "No score yet"), line("A class needs two labels to be scored.")];
   const [low, high] = score.interval.map(percent);
-  const history = score.history.length > 1 && line(`So far: ${score.history.slice(-5).map(percent).join(" → ")}`);
+  const history = score.history.slice(-5).map(percent).join(" → ");
   return [
-    make("p", {}, make("strong", {}, percent(score.value)), "balanced accuracy", change(score.value, score.history.at(-2))),
+    make("p", {}, make("strong", {}, percent(score.value)), "balanced accuracy"),
     range(score),
     line(`Probably ${low} to ${high}, by ${score.examples}.`),
-    history,
+    score.history.length > 1 && line(`On the same classes: ${history}`),
     score.caveat && make("details", { className: "quiet" }, make("summary", {}, "How far to trust it"), score.caveat),
   ].filter((part) => part);
 }
 
+function partsOf({ name, key, labels, predicted, recall, precision, unscored }, hasModel) {
+  const title = make("span", { className: "name" }, key && make("kbd", {}, `${key}`), name);
+  const wide = (...parts) => make("small", { className: "quiet wide" }, ...parts);
+  const parts = [title, small(counted(labels, "label"))];
+  if (hasModel) parts.push(wide(`${predicted.toLocaleString("en")} more predicted`));
+  if (unscored) parts.push(wide(`No score: ${unscored}`));
+  if (!recall) return parts;
+  const counts = `Recall ${recall.right} of ${recall.of}, precision ${precision.right} of ${precision.of}`;
+  return [...parts, wide(counts), range(recall), small(`recall ${recall.interval.map(percent).join(" to ")}`)];
+}
+
+let drawnScore = "";
+
 export function drawSidebar(state, place, go) {
-  const entry = (view, name, ...parts) => {
-    const ariaCurrent = view === place.view && name === place.name;
-    return make("li", {}, make("button", { ariaCurrent, onclick: () => go(view, name) }, ...parts));
+  const entry = () => make("li", {}, make("button"));
+  const update = ({ firstChild: button }, target, parts) => {
+    button.ariaCurrent = target.view === place.view && (target.name ?? "") === place.name;
+    button.onclick = () => go(target);
+    button.replaceChildren(...parts.filter((part) => part));
   };
-  const small = (...parts) => make("small", { className: "quiet" }, ...parts);
-  const counts = { all: state.photos - state.setAside, aside: state.setAside };
-  const views = Object.entries(VIEWS).map(([view, { title }]) =>
-    entry(view, "", title, counts[view] && small(counts[view].toLocaleString("en"))),
-  );
-  const classes = state.classes.map(({ name, labels, recall }) => {
-    const scored = recall ? [range(recall), small(percent(recall.value), change(recall.value, recall.before))] : [];
-    const unscored = state.hasModel && !recall && small("too few labels to score");
-    const title = make("span", { className: "name", title: name }, name);
-    return entry("class", name, title, small(counted(labels, "label")), ...scored, unscored);
+  const counts = { all: state.photos - state.setAside, aside: state.setAside, held: state.heldBack };
+  const views = Object.keys(VIEWS).filter((view) => view !== "held" || state.heldBack);
+  fill(byId("views"), views, (view) => view, entry, (item, view) => {
+    update(item, { view }, [VIEWS[view].title, counts[view] && small(counts[view].toLocaleString("en"))]);
   });
-  byId("score").replaceChildren(...scoreOf(state));
-  byId("views").replaceChildren(...views);
-  byId("classes").replaceChildren(...classes);
+
+  byId("class-tools").hidden = state.classes.length <= MANY_CLASSES;
+  const wanted = byId("class-tools").hidden ? "" : byId("class-filter").value.trim().toLowerCase();
+  const classes = inOrder(state.classes).filter(({ name }) => name.toLowerCase().includes(wanted));
+  fill(byId("classes"), classes, ({ number }) => number, entry, (item, shown) => {
+    update(item, { view: "class", name: shown.name }, partsOf(shown, state.hasModel));
+  });
+
+  byId("files").hidden = !state.hasModel;
+  const score = JSON.stringify([state.score, state.hasModel]);
+  if (score !== drawnScore) byId("score").replaceChildren(...scoreOf(state));
+  drawnScore = score;
 }

@@ -33,10 +33,11 @@ def sheet_of(
     labeled_counts: list[int],
 ) -> Json:
     """The images of one group count as one for the interval."""
-    results, bounds = scores(confusion), None
+    results, bounds, independent_counts = scores(confusion), None, None
     if labels is not None:
         independent = labels if groups is None else np.unique([labels, groups], axis=1)[0]
-        bounds = interval(results["balanced_accuracy"], np.bincount(independent))
+        independent_counts = np.bincount(independent, minlength=len(class_names)).tolist()
+        bounds = interval(results["balanced_accuracy"], np.array(independent_counts))
         if scored_split == CROSS_VALIDATED:  # A class that is left out may have any recall.
             share = len(np.unique(labels)) / len(class_names)
             bounds = [share * bounds[0], share * bounds[1] + (1 - share)]
@@ -48,4 +49,5 @@ def sheet_of(
         "class_names": list(class_names),
         "labeled_counts": labeled_counts,
         "confusion_matrix": None if confusion is None else confusion.tolist(),
+        "scored_groups": independent_counts,
     }

@@ -1,11 +1,11 @@
 """A run's data and its scores, as a command prints them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from adsh_prg.config.datasets import scored_examples
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.splits.protocols import Split
-from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT
+from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT, coverage
 from adsh_prg.runs.folder import Json
 
 _MOST_CLASSES_LISTED = 20
@@ -37,8 +37,8 @@ def describe_scores(summary: Json) -> str:
         return f"{subject}: there is no test set and no held-out label to score on."
     low, high = summary["balanced_accuracy_interval"]
     headline = (
-        f"{subject}, on {summary['scored_count']:,} {summary['scored_split']} "
-        f"examples: accuracy {summary['accuracy']:.1%}, balanced accuracy "
+        f"{subject}, on {coverage(summary)}: "
+        f"accuracy {summary['accuracy']:.1%}, balanced accuracy "
         f"{summary['balanced_accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
         f"geometric mean {summary['geometric_mean']:.1%}"
     )
@@ -46,19 +46,15 @@ def describe_scores(summary: Json) -> str:
         headline += f"\nThe scores leave out {unscored} class(es) with no example to score on."
     if summary["scored_split"] == CROSS_VALIDATED:
         headline += f"\n{FOLDS_CAVEAT}"
-    table = _recall_table(
-        summary["class_names"], summary["labeled_counts"], summary["per_class_recall"]
-    )
-    return "\n".join(["", headline, "", *table])
+    return "\n".join(["", headline, "", *_recall_table(summary)])
 
 
-def _recall_table(
-    names: Sequence[str], counts: Sequence[int], recalls: Sequence[float | None]
-) -> list[str]:
+def _recall_table(summary: Json) -> list[str]:
+    names, counts = summary["class_names"], summary["labeled_counts"]
     width = max(len("class"), *map(len, names))
-    rows = sorted(zip(names, counts, recalls, strict=True), key=lambda row: -row[1])
-    lines = [
-        f"{name:<{width}}  {count:>6}  " + ("not scored" if recall is None else f"{recall:>6.1%}")
-        for name, count, recall in rows
-    ]
-    return [f"{'class':<{width}}  labels  recall", *lines]
+    lines = [f"{'class':<{width}}  labels  recall"]
+    for at in sorted(range(len(names)), key=lambda at: -counts[at]):
+        recall, row = summary["per_class_recall"][at], summary["confusion_matrix"][at]
+        shown = "not scored" if recall is None else f"{recall:>6.1%}  {row[at]:,} of {sum(row):,}"
+        lines.append(f"{names[at]:<{width}}  {counts[at]:>6}  {shown}")
+    return lines

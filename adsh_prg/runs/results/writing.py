@@ -16,6 +16,7 @@ from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.migrations import FORMAT_VERSION
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.results.gallery import gallery
+from adsh_prg.runs.results.labeled_paths import LabeledPaths
 from adsh_prg.spreadsheet import table_rows
 
 
@@ -34,7 +35,8 @@ def write_split(folder: RunFolder, dataset: Dataset, split: Split, inherited: Li
         pool_counts = np.bincount(labels[split.pool], minlength=len(dataset.class_names)).tolist()
     counts = {"labeled_counts": split.label_counts(dataset), "pool_counts": pool_counts}
     indices = {name: rows.tolist() for name, rows in split._asdict().items()}
-    folder.write("split", {**counts, **indices}, indent=None)
+    overrules = {"overrules": dataset.overrules} if dataset.overrules else {}
+    folder.write("split", {**counts, **indices, **overrules}, indent=None)
     # A run keeps a copy of what it inherited, so that it resumes without the earlier one.
     own = inherited.after(dataset.train, split)
     folder.write("lineage", {"inherited": inherited._asdict(), "own": own._asdict()}, indent=None)
@@ -62,6 +64,8 @@ def result_arrays(
     if graph:
         references = References.of(graph, scaling, calibrated_logits, config.seed)
         arrays["references"] = references._asdict()
+    if graph and dataset.train.names:
+        arrays["labeled_paths"] = LabeledPaths.of(dataset, split, logits_of, folds)._asdict()
     return arrays
 
 

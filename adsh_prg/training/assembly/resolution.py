@@ -5,6 +5,7 @@ from ml_collections import ConfigDict
 from adsh_prg.config.choices import Choices
 from adsh_prg.config.loading import to_fields
 from adsh_prg.data.dataset import Dataset
+from adsh_prg.data.folders.survey import Overrule
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.methods.registry import Factory
 from adsh_prg.runs.record import Record
@@ -31,11 +32,12 @@ class Resolution(Choices):
         dataset: Dataset | None = None,
         factory: Factory | None = None,
         needs_labels: bool = True,
+        overrule: Overrule | None = None,
     ) -> None:
         config, kept = (earlier.as_started(config), earlier.choices) if earlier else (config, {})
         previous = earlier or parent
         continued = to_fields(previous.config) if previous else {}
-        super().__init__(config, dataset, needs_labels, kept, continued)
+        super().__init__(config, dataset, needs_labels, overrule, kept, continued)
         self._inherited, self._factory = inherited or Lineage(), factory
 
     def experiment(self) -> Experiment:

@@ -1,0 +1,38 @@
+"""Lets a caller that knows images by their content overrule what a folder's files say."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from adsh_prg.data.folders.image_store import Decoded
+from adsh_prg.data.images.frame import Frame
+from adsh_prg.data.labels.corrections import Correction
+
+
+class Survey(NamedTuple):
+    """The images that are not left out, and what the files say of them, by position in `names`."""
+
+    root: Path
+    names: list[str]
+    decoded: Decoded
+    labels: dict[int, str]
+    set_aside: set[int]
+    test: dict[int, str]
+
+    def load(self, root: Path, names: Sequence[str], frame: Frame) -> Decoded:
+        """As a `Store` does, without reading anything again."""
+        positions = {name: at for at, name in enumerate(self.names)}
+        return self.decoded.subset([positions[name] for name in names])
+
+
+class Overrules(NamedTuple):
+    corrections: Mapping[str, Correction]  # by path
+    renames: Mapping[str, str]  # of the classes that the files name
+
+    @classmethod
+    def from_json(cls, content: Sequence[Any]) -> Self:
+        corrections, renames = content
+        return cls({path: Correction(*row) for path, row in corrections.items()}, renames)
+
+
+Overrule = Callable[[Survey], Overrules]

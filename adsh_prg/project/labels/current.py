@@ -1,0 +1,74 @@
+"""Each photo's label at one revision: the journal's decisions, laid over the label files."""
+
+import functools
+
+from adsh_prg.data.folders.survey import Overrules
+from adsh_prg.data.labels.corrections import Correction
+from adsh_prg.project.labels.class_names import folded
+from adsh_prg.project.labels.photos import Photos
+from adsh_prg.project.labels.state import LabelState, PhotoRecord, numbers_by_name
+
+
+class CurrentLabels:
+    """Photos are known by their positions. It stays as it is when the journal grows."""
+
+    def __init__(self, state: LabelState, photos: Photos) -> None:
+        self.photos, self.revision = photos, state.revision
+        self.classes = {number: x for number, x in state.classes.items() if x.exists}
+        self.class_names = {number: state.name_of(number) for number in state.classes}
+        self.numbers = photos.match(state.photos)  # of the photos' records
+        self.records = {at: state.photos[number] for at, number in self.numbers.items()}
+        matched = set(self.numbers.values())
+        self.unmatched: dict[int, PhotoRecord] = {
+            number: x
+            for number, x in state.photos.items()
+            if x.is_decided and number not in matched
+        }
+
+        by_name = numbers_by_name(self.classes)
+        texts = {*photos.given.values(), *photos.test.values()}
+        self.renames = {
+            text: self.class_names[by_name[folded(text)]]
+            for text in texts
+            if folded(text) in by_name
+        }
+        self.labels = {at: self.renames.get(text, text) for at, text in photos.given.items()}
+        self.aside = set(photos.given_aside)
+        self.reviewed: set[int] = set()  # those whose label is the journal's
+        for at, record in self.records.items():
+            if record.is_decided and at not in photos.test:
+                self._overrule(at, record)
+
+    @functools.cached_property
+    def held_back(self) -> dict[int, PhotoRecord]:
+        """The records of other pictures, by the position of the photo that now has their path."""
+        places = ((self.photos.at_path(x.path), x) for x in self.unmatched.values())
+        return {at: record for at, record in places if at is not None and at not in self.reviewed}
+
+    @property
+    def gone(self) -> list[str]:
+        paths = (record.path for record in self.unmatched.values() if not record.is_held_back)
+        return [path for path in paths if self.photos.at_path(path) is None]
+
+    def label_in(self, record: PhotoRecord) -> str:
+        return "" if record.label is None else self.class_names.get(record.label, "")
+
+    def overrules(self) -> Overrules:
+        decided = (at for at, record in self.records.items() if record.is_decided)
+        corrections = {
+            self.photos.paths[at]: Correction(self.labels.get(at, ""), at in self.aside)
+            for at in decided
+        }
+        return Overrules(corrections, {old: new for old, new in self.renames.items() if old != new})
+
+    def _overrule(self, at: int, record: PhotoRecord) -> None:
+        if record.is_aside:
+            self.aside.add(at)
+        else:
+            self.aside.discard(at)
+        if record.label is None:
+            return
+        self.reviewed.add(at)
+        self.labels.pop(at, None)
+        if name := self.label_in(record):
+            self.labels[at] = name

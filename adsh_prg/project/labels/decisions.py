@@ -1,0 +1,139 @@
+"""What a person can decide. Each function turns a draft into the entry that records it."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from adsh_prg.errors import UserError
+from adsh_prg.project.labels.class_names import folded, tidied
+from adsh_prg.project.labels.draft import Draft
+from adsh_prg.project.labels.state import NO_LABEL, Entry
+
+
+class Change(NamedTuple):
+    """None leaves a part as it is."""
+
+    label: str | None = None  # An empty one takes the label away.
+    set_aside: bool | None = None
+    is_new_class: bool = False  # even if that was once the name of another
+
+
+def label_photos(draft: Draft, changes: Mapping[int, Change]) -> Entry | None:
+    """By position. To give a photo the label that it has is to confirm it."""
+    current, photos = draft.current, draft.current.photos
+    for at, change in changes.items():
+        if at in photos.test:
+            raise UserError(f"{photos.paths[at]} is a test image, and keeps the label that it has")
+        was_aside, old_label = at in current.aside, current.labels.get(at, "")
+        is_aside = was_aside if change.set_aside is None else change.set_aside
+        only_moves = is_aside != was_aside and change.label == old_label
+        if change.label is not None and not only_moves:
+            # Identical pictures with different labels would all lose them.
+            copies = [other for other in photos.copies_of(at) if other in current.labels]
+            for each in {at, *copies}:
+                fields = _label_fields(draft, each, change)
+                draft.set_photo(each, **fields, is_aside=each in current.aside)
+        elif at in photos.given_aside:  # Only a label of its own overrules data.corrections.
+            draft.set_photo(at, **_label_fields(draft, at, Change(old_label)))
+        draft.set_photo(at, is_aside=is_aside)
+    return draft.finish("label", _describe(draft, changes))
+
+
+def add_class(draft: Draft, name: str) -> Entry | None:
+    _new_class(draft, name)
+    return draft.finish("add class", f"add the class {tidied(name)!r}")
+
+
+def rename_class(draft: Draft, old: str, new: str) -> Entry | None:
+    number, new = _existing(draft, old), tidied(new)
+    if draft.class_called(new) not in (None, number):
+        raise UserError(f"there is a class {new!r} already; merge the two instead")
+    record = draft.classes[number]
+    if new == record.name:
+        return None
+    _require_unused_by_test(draft, new, number)
+    _relabel_from_files(draft, record.name, number)
+    former_names = (*record.former_names, record.name)
+    draft.set_class(number, record._replace(name=new, former_names=former_names))
+    return draft.finish("rename class", f"rename {record.name!r} to {new!r}")
+
+
+def merge_class(draft: Draft, name: str, into: str) -> Entry | None:
+    number, target = _existing(draft, name), _existing(draft, into)
+    if number == target:
+        raise UserError("choose another class to merge it into")
+    record, kept = draft.classes[number], draft.classes[target]
+    _relabel_from_files(draft, record.name, number)
+    draft.set_class(number, record._replace(merged_into=target))
+    former_names = (*kept.former_names, *record.former_names, record.name)
+    draft.set_class(target, kept._replace(former_names=former_names))
+    return draft.finish("merge classes", f"merge {record.name!r} into {kept.name!r}")
+
+
+def delete_class(draft: Draft, name: str) -> Entry | None:
+    """Its photos lose their labels."""
+    number, current = _existing(draft, name), draft.current
+    record = draft.classes[number]
+    if any(current.renames.get(text) == record.name for text in current.photos.test.values()):
+        raise UserError(f"{record.name!r} has test images; merge it, or take those away first")
+    for at, label in current.labels.items():
+        if label == record.name:
+            draft.set_photo(
+                at, **_label_fields(draft, at, Change("")), is_aside=at in current.aside
+            )
+    draft.set_class(number, record._replace(is_deleted=True))
+    return draft.finish("delete class", f"delete the class {record.name!r}")
+
+
+def _label_fields(draft: Draft, at: int, change: Change) -> dict[str, Any]:
+    photos = draft.current.photos
+    if not change.label:
+        # A needless NO_LABEL would cancel a label that a file gives later.
+        is_given = at in photos.given or at in photos.given_aside
+        return {"label": NO_LABEL if is_given else None, "is_confirmed": False}
+    number = None if change.is_new_class else draft.find_class(change.label)
+    if number is None:
+        number = _new_class(draft, change.label)
+    is_same = draft.classes[number].name == draft.current.labels.get(at)
+    return {"label": number, "is_confirmed": is_same}
+
+
+def _new_class(draft: Draft, name: str) -> int:
+    """Or the one that is called so already."""
+    name = tidied(name)
+    if (number := draft.class_called(name)) is not None:
+        return number
+    _require_unused_by_test(draft, name, None)
+    return draft.add_class(name)
+
+
+def _existing(draft: Draft, name: str) -> int:
+    if (number := draft.find_class(name)) is None:
+        raise UserError(f"there is no class {name!r}")
+    return number
+
+
+def _require_unused_by_test(draft: Draft, name: str, number: int | None) -> None:
+    owner, test_names = draft.find_class(name), set(draft.current.photos.test.values())
+    if owner is not None and owner != number and folded(name) in map(folded, test_names):
+        raise UserError(f"the test images call {draft.classes[owner].name!r} {name!r} still")
+
+
+def _relabel_from_files(draft: Draft, name: str, number: int) -> None:
+    """So that review.csv shows the change, and the old name is free for another class."""
+    current = draft.current
+    for at, label in current.labels.items():
+        if label == name and at not in current.reviewed:
+            draft.set_photo(at, label=number, is_aside=at in current.aside)
+
+
+def _describe(draft: Draft, changes: Mapping[int, Change]) -> str:
+    paths, kinds = draft.current.photos.paths, set(changes.values())
+    subject = paths[next(iter(changes))] if len(changes) == 1 else f"{len(changes):,} photos"
+    if len(kinds) != 1:
+        return f"label {subject}"
+    (change,) = kinds
+    if change.set_aside:
+        return f"set {subject} aside"
+    if change.label is None:
+        return f"bring {subject} back"
+    return f"label {subject} {change.label!r}" if change.label else f"unlabel {subject}"

@@ -1,0 +1,27 @@
+"""What a model's classes are called by now."""
+
+import dataclasses
+
+from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.project.labels.class_names import folded
+from adsh_prg.project.labels.state import LabelState, numbers_by_name
+from adsh_prg.project.labels.store import LabelStore
+from adsh_prg.runs.folder import Json
+
+
+def with_present_names(run: TrainedRun, store: LabelStore) -> TrainedRun:
+    with store.reading() as state:
+        each = zip(run.facts["class_names"], class_numbers(state, run.facts), strict=True)
+        names = [name if number is None else state.name_of(number) for name, number in each]
+    return run if names == run.facts["class_names"] else dataclasses.replace(run, renamed=names)
+
+
+def class_numbers(state: LabelState, facts: Json) -> list[int | None]:
+    """For each class of the run with these facts; None if the journal does not know it."""
+    # A name means the class that had it when the model was fitted, or else the first to take it.
+    revision = facts.get("label_revision", 0)
+    numbers = numbers_by_name(state.as_of(revision).classes)
+    for entry in state.entries[revision:]:
+        for number, record in entry.classes.items():
+            numbers.setdefault(folded(record.name), number)
+    return [numbers.get(folded(name)) for name in facts["class_names"]]

@@ -1,0 +1,51 @@
+"""The part of the page's state that follows from one model and one revision of the labels."""
+
+import collections
+
+import numpy as np
+
+from adsh_prg.project.labels.current import CurrentLabels
+from adsh_prg.review.snapshot import Snapshot
+from adsh_prg.runs.folder import Json
+
+_NOT_IN_MODEL = {"recall": None, "precision": None}
+
+
+def overview(snapshot: Snapshot, current: CurrentLabels) -> Json:
+    photos, card = snapshot.photos, snapshot.score_card
+    used = (label for at, label in current.labels.items() if at not in current.aside)
+    labels, predicted = collections.Counter(used), _predicted_counts(snapshot, current)
+    scores = card.by_class(current) if card else {}
+
+    def of_class(number: int, name: str, key: int | None) -> Json:
+        counts = {"labels": labels[name], "predicted": predicted[name]}
+        reason = "not in the model until you retrain" if card and labels[name] else ""
+        score = scores.get(name) or _NOT_IN_MODEL | {"unscored": reason}
+        return {"name": name, "number": number, "key": key, **counts, **score}
+
+    classes = [of_class(number, x.name, x.key) for number, x in current.classes.items()]
+    return {
+        "name": photos.root.name,
+        "revision": current.revision,
+        "photos": len(photos.for_training),
+        "setAside": len(current.aside),
+        "heldBack": len(current.held_back),
+        "changes": card.changes(current) if card else labels.total(),
+        "hasModel": card is not None,
+        "score": card.headline() if card else None,
+        "classes": sorted(classes, key=lambda entry: entry["name"].casefold()),
+        "mixUps": card.mix_ups(current) if card else [],
+    }
+
+
+def _predicted_counts(snapshot: Snapshot, current: CurrentLabels) -> collections.Counter[str]:
+    """Of the photos that have no label."""
+    is_open = np.zeros(len(snapshot.guesses), bool)
+    is_open[snapshot.photos.for_training] = True
+    is_open[[*current.labels, *current.aside]] = False
+    counts: collections.Counter[str] = collections.Counter()
+    for number, count in zip(
+        *np.unique(snapshot.guesses[is_open], return_counts=True), strict=True
+    ):
+        counts[current.class_names.get(number, "")] += int(count)
+    return counts

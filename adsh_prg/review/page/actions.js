@@ -1,0 +1,186 @@
+// What the buttons and the keys do. Each acts on the photos that are chosen when its turn comes.
+import { call, post, request } from "./api.js";
+import { canAccept } from "./cards.js";
+import { ask, confirmed } from "./dialogs.js";
+import { byId, counted, make, remembered } from "./dom.js";
+import { complain, forgetProblem } from "./messages.js";
+import { chosenPositions, go, grid, page, update, visit } from "./page.js";
+import { inTurn } from "./queue.js";
+import { inOrder } from "./sidebar.js";
+import * as viewer from "./viewer.js";
+
+const MANY_PHOTOS = 200; // More than anyone has looked at, so a change to them is confirmed first.
+
+async function save(route, body) {
+  byId("saved").textContent = "Saving…";
+  const response = await post(route, body).catch((error) => {
+    byId("saved").textContent = "Not saved";
+    throw error;
+  });
+  byId("saved").textContent = "Saved";
+  const revision = Number(response.headers.get("X-Revision"));
+  if (revision) remembered.set("steps", [...remembered.get("steps"), revision]);
+  return response.json();
+}
+
+async function showSaved() {
+  update().catch(complain);
+  await grid.refresh();
+}
+
+// `changeOf(photo, areAllAside)` gives what to send for a photo, or nothing to leave it alone.
+function change(changeOf) {
+  inTurn(async () => {
+    const positions = chosenPositions();
+    const photos = await grid.photosAt(positions);
+    const areAllAside = photos.every(({ setAside }) => setAside);
+    // Among others, a photo that is set aside stays as it is.
+    const changes = photos
+      .filter(({ setAside }) => areAllAside || !setAside)
+      .map((photo) => ({ id: photo.id, ...changeOf(photo, areAllAside) }))
+      .filter((fields) => Object.keys(fields).length > 1);
+    if (!changes.length) return;
+    if (changes.length > MANY_PHOTOS && !(await confirmed(`Change ${counted(changes.length, "photo")}?`, "Change"))) return;
+    await save("label", { changes });
+    grid.selection.pass(positions);
+    grid.revealCurrent();
+    await showSaved();
+  });
+}
+
+export function give(label, isNewClass = false) {
+  change((photo, areAllAside) => (areAllAside ? { label, isNewClass, setAside: false } : { label, isNewClass }));
+}
+
+export function giveByKey(digit) {
+  const found = page.state.classes.find(({ key }) => key === digit);
+  if (found) give(found.name);
+}
+
+export function select(how) {
+  inTurn(() => {
+    how(grid.selection);
+    grid.draw();
+  });
+}
+
+export function move(steps, isSelecting = false) {
+  inTurn(() => {
+    const { selection } = grid;
+    if (isSelecting && !viewer.isOpen()) selection.extendTo(selection.current + steps);
+    else selection.moveTo(selection.current + steps);
+    grid.revealCurrent();
+  });
+}
+
+export function enlarge(isWanted = !viewer.isOpen()) {
+  inTurn(() => {
+    viewer.setOpen(isWanted);
+    grid.draw();
+  });
+}
+
+function classOptions(without) {
+  const others = inOrder(page.state.classes).filter(({ name }) => name !== without);
+  return others.map(({ name, labels }) => ({ name, note: counted(labels, "label") }));
+}
+
+function changeClass(route, body, then = () => {}) {
+  viewer.focusPhotos();
+  inTurn(async () => {
+    const answer = await save(route, body);
+    await update();
+    then(answer);
+  });
+}
+
+// This tab's last step. Anything that was done elsewhere is taken back only after a question.
+async function undo() {
+  const steps = remembered.get("steps");
+  let revision = steps.at(-1);
+  if (!revision) {
+    const { lastStep } = await call("state");
+    const question = `The last step was not made in this tab: ${lastStep?.description}. Undo it?`;
+    if (!lastStep || !(await confirmed(question, "Undo"))) return;
+    revision = lastStep.revision;
+  }
+  let answer = await save("undo", { revision });
+  if (answer.question) {
+    byId("saved").textContent = "";
+    const isWanted = await confirmed(answer.question, "Undo anyway");
+    answer = isWanted ? await save("undo", { revision, despiteLater: true }) : {};
+  }
+  remembered.set("steps", steps.slice(0, -1));
+  byId("saved").textContent = answer.description ?? "";
+  if (grid.order.includes(answer.id)) {
+    grid.selection.moveTo(grid.order.indexOf(answer.id));
+    grid.revealCurrent();
+  }
+  await showSaved();
+}
+
+export async function download(link) {
+  byId("saved").textContent = "Preparing the file…";
+  const content = await (await request(link.href).finally(() => (byId("saved").textContent = ""))).blob();
+  make("a", { href: URL.createObjectURL(content), download: link.getAttribute("href") }).click();
+}
+
+// By the ids of their buttons.
+export const actions = {
+  pick() {
+    const count = chosenPositions().length;
+    if (!count) return;
+    ask(`Class of ${counted(count, "photo")}`, { options: classOptions() }, ({ name, isNew }) => {
+      viewer.focusPhotos();
+      give(name, Boolean(isNew));
+    });
+  },
+  accept: () => change((photo) => canAccept(photo) && { label: photo.guess }),
+  keep: () => change(({ label }) => label && { label }),
+  clear: () => change(() => ({ label: "" })),
+  aside: () => change((photo, areAllAside) => ({ setAside: !areAllAside })),
+  similar: () =>
+    inTurn(async () => {
+      const photos = await grid.photosAt(chosenPositions().slice(0, 2));
+      if (photos.length === 1) visit({ view: "similar", name: photos[0].path });
+    }),
+  undo: () => inTurn(undo),
+  "select-all": () => select((selection) => selection.selectAll(!selection.selected.size)),
+  "add-class": () => ask("Name of the new class", {}, ({ name }) => changeClass("add-class", { name })),
+  rename() {
+    const old = page.place.name;
+    ask(`New name of ${old}`, { value: old, newNote: "" }, ({ name }) => changeClass("rename-class", { old, name }));
+  },
+  merge() {
+    const { name } = page.place;
+    ask(`Merge ${name} into`, { options: classOptions(name), allowsNew: false }, (into) =>
+      changeClass("merge-class", { name, into: into.name }, (kept) => visit({ view: "class", name: kept.name })),
+    );
+  },
+  async delete() {
+    const { name, labels } = page.state.classes.find(({ name }) => name === page.place.name) ?? {};
+    if (name && (await confirmed(`Delete the class ${name} and its ${counted(labels, "label")}?`, "Delete"))) {
+      changeClass("delete-class", { name }, () => visit({ view: "next" }));
+    }
+  },
+  retrain: () =>
+    inTurn(async () => {
+      await update();
+      if (byId("retrain").disabled) return;
+      forgetProblem();
+      await call("retrain", {});
+      await update();
+    }),
+  adopt: () => inTurn(() => byId("offer").hidden || go(page.place)),
+  reverse: () => visit({ ...page.place, reversed: !page.place.reversed }),
+  previous: () => move(-1),
+  following: () => move(1),
+  "zoom-in": () => viewer.zoomBy(2),
+  "zoom-out": () => viewer.zoomBy(0.5),
+  close: () => enlarge(false),
+  keys: () => byId("help").showModal(),
+  menu() {
+    enlarge(false);
+    byId("menu").ariaExpanded = byId("menu").ariaExpanded !== "true";
+  },
+};

@@ -1,0 +1,129 @@
+"""A model's scores as the page shows them, each with what it rests on."""
+
+import collections
+
+import numpy as np
+
+from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT, coverage, interval
+from adsh_prg.project.labels.current import CurrentLabels
+from adsh_prg.runs.folder import Json
+from adsh_prg.runs.results.labeled_paths import LabeledPaths
+
+_MOST_MIX_UPS = 100
+
+
+class ScoreCard:
+    """`classes` are the journal's numbers of the model's classes."""
+
+    def __init__(self, run: TrainedRun, classes: list[int]) -> None:
+        self._classes, self._has_folds = classes, bool(run.config.folds)
+        summary = run.folder.read("summary")
+        self._summary = summary if summary and summary["scored_split"] else None
+        self._label_counts = run.folder.require("split")["labeled_counts"]
+        self._history = (run.folder.read("history") or {"models": []})["models"]
+        arrays = run.folder.read_arrays("labeled_paths")
+        self._paths = LabeledPaths(**arrays) if arrays else None
+        marks = run.folder.require("lineage")["own"]["trained"]
+        self._learnt = {x.removeprefix("path:") for x in marks if x.startswith("path:")}
+        self._confusion = np.array(self._summary["confusion_matrix"]) if self._summary else None
+
+    def headline(self) -> Json | None:
+        if not (summary := self._summary):
+            return None
+        is_cross_validated = summary["scored_split"] == CROSS_VALIDATED
+        return {
+            "value": summary["balanced_accuracy"],
+            "interval": summary["balanced_accuracy_interval"],
+            "examples": coverage(summary).replace("examples", "photos"),
+            "caveat": FOLDS_CAVEAT if is_cross_validated else "",
+            "history": [model["balanced_accuracy"] for model in self._comparable_models()],
+        }
+
+    def by_class(self, current: CurrentLabels) -> dict[str, Json]:
+        """By present name. Classes that were merged since have no figures until the next model."""
+        names = self._present_names(current)
+        repeats = collections.Counter(names)
+        return {name: self._of_class(at) for at, name in enumerate(names) if repeats[name] == 1}
+
+    def mix_ups(self, current: CurrentLabels) -> list[Json]:
+        """The pairs of classes that are confused most often."""
+        if self._confusion is None:
+            return []
+        names, confusion = self._present_names(current), self._confusion
+        pairs = [
+            {
+                "name": names[truth],
+                "other": names[guess],
+                "count": int(confusion[truth, guess]),
+                "of": int(confusion[truth].sum()),
+            }
+            for truth, guess in np.argwhere(confusion).tolist()
+            if names[truth] and names[guess] and names[truth] != names[guess]
+        ]
+        return sorted(pairs, key=lambda pair: (-pair["count"], pair["of"]))[:_MOST_MIX_UPS]
+
+    def mistaken(self, current: CurrentLabels, name: str, other: str) -> list[str]:
+        """The paths of the scored photos of one class that were taken for the other."""
+        if self._paths is None:
+            return []
+        names = np.array(self._present_names(current))
+        is_wanted = (names[self._paths.truths] == name) & (names[self._paths.guesses] == other)
+        return self._paths.mistaken[is_wanted].tolist()
+
+    def changes(self, current: CurrentLabels) -> int:
+        """How many photos have another label than the model saw, or were set aside or back."""
+        paths = current.photos.paths
+        now = {paths[at]: label for at, label in current.labels.items() if at not in current.aside}
+        if self._paths is None:  # Format 2 recorded only which photos had a label.
+            return len(self._learnt ^ now.keys())
+        # A class that is merged or deleted is no longer the one that the model learnt.
+        names = [current.classes[n].name if n in current.classes else "" for n in self._classes]
+        labels = (names[at] for at in self._paths.labels.tolist())
+        then = dict(zip(self._paths.labeled.tolist(), labels, strict=True))
+        changed = {path for path, _ in now.items() ^ then.items()}
+        return len(
+            changed | {paths[at] for at in current.aside} ^ set(self._paths.set_aside.tolist())
+        )
+
+    def _present_names(self, current: CurrentLabels) -> list[str]:
+        return [current.class_names.get(number, "") for number in self._classes]
+
+    def _comparable_models(self) -> list[Json]:
+        """The last ones, as far back as the same classes were scored."""
+
+        def classes_of(model: Json) -> set[tuple[str, bool]]:
+            each = zip(model["class_names"], model["per_class_recall"] or (), strict=False)
+            return {(name, recall is None) for name, recall in each}
+
+        models: list[Json] = []
+        for model in reversed(self._history):
+            if self._summary is None or classes_of(model) != classes_of(self._summary):
+                break
+            models.insert(0, model)
+        return models
+
+    def _of_class(self, at: int) -> Json:
+        summary, confusion = self._summary, self._confusion
+        if summary is None or confusion is None or not confusion[at].any():
+            return {"recall": None, "precision": None, "unscored": self._why_unscored(at)}
+        right, value = int(confusion[at, at]), summary["per_class_recall"][at]
+        groups, earlier = summary.get("scored_groups"), self._comparable_models()[-2:-1]
+        recall = {
+            "value": value,
+            "interval": interval(value, np.array([groups[at]])) if groups else [0, 1],
+            "before": earlier[0]["per_class_recall"][at] if earlier else None,
+            "right": right,
+            "of": int(confusion[at].sum()),
+        }
+        precision = {"right": right, "of": int(confusion[:, at].sum())}
+        return {"recall": recall, "precision": precision, "unscored": ""}
+
+    def _why_unscored(self, at: int) -> str:
+        if self._summary and self._summary["scored_split"] != CROSS_VALIDATED:
+            return f"no {self._summary['scored_split']} photo"
+        if not self._has_folds:
+            return "this run has no folds"
+        if self._label_counts[at] < 2:
+            return "the model had only one label"
+        return "its labels are from one group"
