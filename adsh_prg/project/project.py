@@ -57,6 +57,12 @@ class Project:
         adsh_prg.errors.UserError: For bad input, here and in each method.
     """
 
+    folder: Path
+    """The run folder."""
+    store: LabelStore
+    """@private"""
+    _overrides: dict[str, Any]
+
     def __init__(
         self,
         run: str | os.PathLike[str],
@@ -134,7 +140,7 @@ class Project:
             paths += answers.chunk.names
             labels += answers.labels
             numbers.append(answers.numbers)
-        columns = paths, labels, *np.concatenate(numbers).T
+        columns: list[Any] = [paths, labels, *np.concatenate(numbers).T]
         return _frame(dict(zip(predict.header(run.predictor, cutoff), columns, strict=True)))
 
     def count(self, images: Any) -> "DataFrame":
@@ -198,10 +204,7 @@ class Project:
 
     def _start(self, run: str | os.PathLike[str], overrides: Mapping[str, Any]) -> None:
         self.folder = Path(run).expanduser()
-        """The run folder."""
-        self._overrides: dict[str, Any] = dict(overrides)
-        self.store = LabelStore(self.folder)
-        """@private"""
+        self._overrides, self.store = dict(overrides), LabelStore(self.folder)
         self._graphs = GraphCache()
         self._opened: tuple[object, TrainedRun] | None = None
 

@@ -51,7 +51,7 @@ class ScoreCard:
         if self._confusion is None:
             return []
         names, confusion = self._present_names(current), self._confusion
-        pairs = [
+        pairs: list[Json] = [
             {
                 "name": names[truth],
                 "other": names[guess],

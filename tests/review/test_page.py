@@ -121,7 +121,7 @@ def test_the_command_goes_from_a_bare_folder_to_a_corrected_model(tmp_path, open
         expect(tab(".current")).to_contain_text(re.compile(r"✓ bluegreen\?\d+%"))
         tab.press("Enter")
         expect(tab.card("green10")).to_contain_text("✓ green")
-        tab("#classes").get_by_text("red").first.click()
+        tab("#classes .name", has_text="red").click()
         tab("#rename").click()
         tab.type(f"{MARKUP}\n")
         expect(tab("#title")).to_have_text(MARKUP)
@@ -147,11 +147,12 @@ def test_a_new_model_moves_nothing_until_it_is_asked_to(home, open_tab):
         tab.card(name[:-4]).locator(".tick").click()
     expect(tab("#offer")).to_be_visible()
     tab.press("t")
+    expect(tab("#retrain")).to_be_disabled()
     expect(tab("#score")).to_contain_text("26 cross-validated")
     expect(tab("#retrain")).to_be_enabled()
     assert tab.titles() == before
     tab.press("2")
-    expect(tab("#retrain")).to_contain_text("(")
+    expect(tab("#saved")).to_have_text("Saved")
     assert saved(home) == {name[:-4]: "green" for name in before[2:6]}
     tab.press("n")
     expect(tab("#offer")).to_be_hidden()

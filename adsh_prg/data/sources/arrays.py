@@ -10,6 +10,7 @@ from adsh_prg.data.images.frame import Frame
 from adsh_prg.errors import UserError
 
 MAX_FEATURE = 1e18  # its square fits in float32
+_WORKING_BYTES = 32  # that a feature takes while it is checked and converted
 
 
 def check_shape(name: str, inputs: np.ndarray) -> tuple[int, ...]:
@@ -42,7 +43,7 @@ def converted(name: str, inputs: np.ndarray, frame: Frame, scale: int) -> Iterat
 
 def _vectors(name: str, inputs: np.ndarray) -> Iterator[np.ndarray]:
     start = 0
-    for chunk in chunks(inputs):
+    for chunk in chunks(inputs, _WORKING_BYTES * inputs.shape[1]):
         wrong = np.argwhere(~(np.abs(chunk, dtype=np.float64) <= MAX_FEATURE))
         if len(wrong):
             row, column = wrong[0]

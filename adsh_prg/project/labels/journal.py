@@ -18,6 +18,9 @@ class Journal:
         self.path = folder / JOURNAL
         self._start_again()
 
+    def _start_again(self) -> None:
+        self._state, self._bytes_read, self._lines_read, self._last_line = LabelState(), 0, 0, b""
+
     def read(self) -> LabelState:
         """Only what has been added since the last time is parsed."""
         try:
@@ -50,9 +53,6 @@ class Journal:
             file.flush()
             os.fsync(file.fileno())
         self.read()
-
-    def _start_again(self) -> None:
-        self._state, self._bytes_read, self._lines_read, self._last_line = LabelState(), 0, 0, b""
 
     def _apply(self, line: bytes) -> None:
         if line.rstrip().endswith(b" torn"):  # It was never reported as saved.

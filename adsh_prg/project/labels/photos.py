@@ -60,7 +60,7 @@ class Photos:
         """The number of each photo's record, by position. A record follows its picture."""
         numbers, displaced = dict[int, int](), []
         # Where two records fit one photo, the newer has it.
-        for number, record in reversed(records.items()):
+        for number, record in sorted(records.items(), reverse=True):
             at = self.at_path(record.path)
             if at is not None and at not in numbers and self._shows(at, record):
                 numbers[at] = number

@@ -100,8 +100,8 @@ def _label(draft: Draft, base: LabelState, row: Row) -> int | None:
     for number, record in base.classes.items():
         if record.exists and record.name == row.label and draft.state.name_of(number):
             return number
-    number = draft.class_called(row.label)
-    return draft.add_class(row.label) if number is None else number
+    present = draft.class_called(row.label)
+    return draft.add_class(row.label) if present is None else present
 
 
 def _describe(draft: Draft) -> str:
