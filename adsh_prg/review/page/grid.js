@@ -55,7 +55,8 @@ export class Grid {
 
   get layout() {
     const width = this.#list.clientWidth;
-    const narrowest = width < 500 ? NARROWEST_ON_A_PHONE : NARROWEST;
+    // A proposal and its strength share a line, which needs the full width.
+    const narrowest = width < 500 && this.view !== "doubtful" ? NARROWEST_ON_A_PHONE : NARROWEST;
     const columns = Math.max(1, Math.floor((width + GAP) / (narrowest + GAP)));
     const side = (width + GAP) / columns - GAP;
     return { columns, side, rowHeight: side + CAPTION + GAP };

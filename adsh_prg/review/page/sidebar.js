@@ -50,12 +50,13 @@ function scoreOf({ score, hasModel }) {
 function partsOf({ name, key, labels, predicted, recall, precision, unscored }, hasModel) {
   const title = make("span", { className: "name" }, key && make("kbd", {}, `${key}`), name);
   const wide = (...parts) => make("small", { className: "quiet wide" }, ...parts);
-  const parts = [title, small(counted(labels, "label"))];
-  if (hasModel) parts.push(wide(`${predicted.toLocaleString("en")} more predicted`));
+  const guesses = hasModel && `, ${predicted.toLocaleString("en")} predicted`;
+  const parts = [title, small(counted(labels, "label"), guesses)];
   if (unscored) parts.push(wide(`No score: ${unscored}`));
   if (!recall) return parts;
   const counts = `Recall ${recall.right} of ${recall.of}, precision ${precision.right} of ${precision.of}`;
-  return [...parts, wide(counts), range(recall), small(`recall ${recall.interval.map(percent).join(" to ")}`)];
+  const interval = `recall ${recall.interval.map(percent).join(" to ")}`;
+  return [...parts, wide(counts), make("div", { className: "interval" }, range(recall), small(interval))];
 }
 
 let drawnScore = "";

@@ -10,7 +10,7 @@ let [shownId, zoom] = [null, 1];
 export const isOpen = () => dialog.open;
 
 export function setOpen(isWanted) {
-  document.querySelector("main").inert = byId("side").inert = isWanted;
+  document.querySelector("main").inert = isWanted;
   shownId = null;
   if (isWanted) dialog.show();
   else dialog.close();
