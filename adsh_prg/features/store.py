@@ -133,7 +133,7 @@ class FeatureStore:
         ):
             for start in range(0, len(new), _STAMPS_PER_COMMIT):
                 part = new[start : start + _STAMPS_PER_COMMIT]
-                found = readers.map(_file_content, [paths[at] for at in part])
+                found = readers.map(file_digest, [paths[at] for at in part])
                 for at, key in zip(part, found, strict=True):
                     keys[at] = key
                     advance(1)
@@ -177,7 +177,7 @@ def _content(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
 
 
-def _file_content(path: str) -> bytes | None:
+def file_digest(path: str) -> bytes | None:
     try:
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").digest()[:16]

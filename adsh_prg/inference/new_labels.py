@@ -30,6 +30,9 @@ def evaluate_on(run: TrainedRun, root: Path, label_files: Sequence[Path], column
     given = layout.train if label_files or not layout.test else {}
     labels, classes = dict(sorted((given or layout.test).items())), run.predictor.class_names
     numbers = {name: number for number, name in enumerate(classes)}
+    for former, present in zip(run.facts["class_names"], run.renamed or (), strict=False):
+        if present:
+            numbers.setdefault(former, numbers[present])
     for label in {label.text: label for label in labels.values()}.values():
         if label.text not in numbers:
             problems.add(f"classes that {run.folder.path} does not know", str(label))

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ class TrainedRun(SavedRun):
         config, own = self.config, self.folder.path / REVIEW_TABLE
         if overrules:
             return load_data(config, False, lambda survey: Overrules.from_json(overrules))
-        if config.data.corrections and own.is_file():  # Format 2 read it, wherever the run was.
+        if Path(config.data.corrections).name == REVIEW_TABLE and own.is_file():  # as in format 2
             config = updated(config, {"data.corrections": str(own)})
         return load_data(config)
 

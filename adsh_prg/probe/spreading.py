@@ -74,7 +74,8 @@ def propagate(
 
 def _winners_and_entropy(blocks: Iterator[np.ndarray], size: int) -> tuple[np.ndarray, np.ndarray]:
     """Each node's class with the most mass, and the entropy of its classes' shares."""
-    winners, most, total, raw_entropy = np.zeros(size, np.int32), *np.zeros((3, size))
+    winners = np.zeros(size, np.int32)
+    most, total, raw_entropy = np.zeros(size), np.zeros(size), np.zeros(size)
     first_class = 0
     for block in blocks:
         # The floor gives a node that no label reaches even shares.

@@ -26,7 +26,9 @@ def fit_whitening(vectors: np.ndarray, power: float, neighbors: int) -> Whitened
         differences = points - points[positions]
         scatter += differences.T @ differences
     variances, axes = np.linalg.eigh(scatter)
-    ridge = _RIDGE * _caution(len(points), points.shape[1], neighbors) * variances.mean() or 1
+    ridge = _RIDGE * _caution(len(points), points.shape[1], neighbors) * variances.mean()
+    if ridge == 0:  # All the vectors are the same.
+        ridge = 1
     shrinkage = (1 + variances / ridge) ** (-power / 2)
 
     matrix = (axes * shrinkage) @ axes.T

@@ -72,7 +72,9 @@ class _Round:
         has_journal = cluster.on_primary(lambda: labels.exists)
         self.earlier = earlier = shared_record(lambda: _earlier_record(workdir))
         if earlier:
-            _require_same_project(earlier, config, workdir, has_journal)
+            if has_journal:
+                require_same_photos(earlier.config.data.source, config.data.source, workdir)
+            _require_label_files(earlier, config, workdir)
             if earlier.config.data.window and config.data.window is None:
                 # Another window would embed every image again.
                 config = updated(config, {"data.window": earlier.config.data.window})
@@ -139,16 +141,19 @@ def _earlier_record(workdir: Path) -> Record | None:
     return Record(without_own_table(config, workdir), record.facts)
 
 
-def _require_same_project(
-    earlier: Record, config: ConfigDict, workdir: Path, has_journal: bool
-) -> None:
-    was, now = Path(earlier.config.data.source), Path(config.data.source).expanduser()
-    if has_journal and was.resolve() != now.resolve():
-        if was.exists():
-            raise Occupied(
-                f"{workdir / REVIEW_TABLE} labels the photos of {was}; use another --workdir"
-            )
-        logger.warning(f"{now} is taken to be {was}, moved, and gets the labels of {REVIEW_TABLE}")
+def require_same_photos(earlier: str, source: str, workdir: Path) -> None:
+    """For a run that holds a person's labels."""
+    was, now = Path(earlier), Path(source).expanduser()
+    if was.resolve() == now.resolve():
+        return
+    if was.exists():
+        raise Occupied(
+            f"{workdir / REVIEW_TABLE} labels the photos of {was}; use another --workdir"
+        )
+    logger.warning(f"{now} is taken to be {was}, moved, and gets the labels of {REVIEW_TABLE}")
+
+
+def _require_label_files(earlier: Record, config: ConfigDict, workdir: Path) -> None:
     files = [file for file in earlier.config.data.labels if Path(file).exists()]
     if files and not config.data.labels:
         raise UserError(

@@ -1,7 +1,7 @@
 """The forms in which Python hands a project its labels and its images."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -49,13 +49,22 @@ def labels_by_path(labels: Any) -> dict[str, str]:
     return found
 
 
+def changed_rows(edited: Any, original: Any) -> Any:
+    """So that a prediction never passes for a person's label."""
+    if not {"path", "label"} <= set(edited.columns):
+        return edited
+    labels = dict(zip(original["path"], map(_as_text, original["label"]), strict=True))
+    rows = zip(edited["path"], map(_as_text, edited["label"]), strict=True)
+    return edited.loc[[labels.get(path) != label for path, label in rows]]
+
+
 def classified(predictor: Predictor, images: Any, photos: Path) -> Iterator[batches.Chunk]:
     """Paths that do not exist as they are given may be below `photos`, as a project's own are."""
     if is_frame(images):
         images = images["path"] if "path" in images.columns else images.to_numpy()
     if isinstance(images, np.ndarray) and images.dtype.kind not in "OUS":
         return batches.classified_array(predictor, "the array", images)
-    is_single = is_path(images) or isinstance(images, Image.Image)
+    is_single = is_path(images) or not isinstance(images, Iterable)
     items = [images] if is_single else list(images)
     if not items:
         raise UserError("no images were given")

@@ -1,5 +1,7 @@
 """The one front of a run of `fit`, for Python, the command line and the page."""
 
+import hashlib
+import json
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -36,8 +38,6 @@ from adsh_prg.spreadsheet import Table, write_table
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_GIVEN_LABELS = "adsh_prg_labels.csv"
-
 
 class Project:
     """A folder of photos, their labels and the current model, kept in one run folder.
@@ -49,7 +49,7 @@ class Project:
         run: The run folder.
         photos: A folder of images, or an .npz. A new project needs it.
         labels: What `--labels` would give: a label file, a list of them, a DataFrame with such a
-            file's columns, or a mapping from path to label.
+            file's columns, or a mapping from path to label. The next `fit` makes them the run's.
         encoder: A name on the Hugging Face Hub, or a folder of weights.
         overrides: Other fields of the config, by dotted name.
 
@@ -72,7 +72,7 @@ class Project:
         encoder: str | os.PathLike[str] | None = None,
         overrides: Mapping[str, Any] | None = None,
     ) -> None:
-        self._start(run, overrides or {})
+        self._start(Path(run).expanduser().absolute(), overrides or {})
         named = {"data.source": photos, "encoder.name": encoder}
         self._overrides |= {name: os.fspath(x) for name, x in named.items() if x is not None}
         is_new = Record.read(self._files) is None
@@ -85,6 +85,9 @@ class Project:
         self._overrides = settled(self._overrides)
         if is_new:
             fitting.create(self._next_config(), self.folder, self.store)
+        elif photos is not None and self.store.exists:
+            source = next_config(Record.read(self._files), self.folder, {}).data.source
+            fitting.require_same_photos(source, self._overrides["data.source"], self.folder)
 
     @classmethod
     def with_config(cls, run: Path, config: ConfigDict) -> Self:
@@ -112,8 +115,11 @@ class Project:
         Args:
             labels: A mapping from path to label, where None takes a label away. Or a DataFrame
                 with `path` and `label`, whose rows without a label are passed over. A path is
-                below the photos' folder. If any is wrong, no label is saved.
+                below the photos' folder. If any is wrong, no label is saved. Of the table that
+                `labels` gave, only the rows that you changed count.
         """
+        if inputs.is_frame(labels) and "source" in labels:
+            labels = inputs.changed_rows(labels, self.labels())
         wanted, photos = inputs.labels_by_path(labels), self.collection().require_photos()
         changes = {photos.find(path): Change(label, False) for path, label in wanted.items()}
         for at in changes:
@@ -178,7 +184,7 @@ class Project:
 
     def similar(self, path: str | os.PathLike[str], count: int = 20) -> "DataFrame":
         """The project's photos that are most like one of them: `path`, and the cosine `score`."""
-        return _frame(tables.similar_table(self.collection(), os.fspath(path), count))
+        return _frame(tables.similar_table(self.collection(), os.fspath(path), int(count)))
 
     def export(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Writes the model, with its encoder, as an .onnx or a .jax file."""
@@ -197,13 +203,14 @@ class Project:
             raise UserError(
                 f"{self.folder} was made with another encoder than {config.encoder.name}"
             )
-        run = run and with_present_names(run, self.store)
-        if run and run.renamed and not any(run.renamed):  # Every class has been deleted.
-            run = None
+        if run:
+            run = with_present_names(run, self.store)
+            if run.renamed and not any(run.renamed):  # Every class has been deleted.
+                run = None
         return Collection(config, dataset, run, overruling.photos, self._graphs)
 
-    def _start(self, run: str | os.PathLike[str], overrides: Mapping[str, Any]) -> None:
-        self.folder = Path(run).expanduser()
+    def _start(self, run: Path, overrides: Mapping[str, Any]) -> None:
+        self.folder = run
         self._overrides, self.store = dict(overrides), LabelStore(self.folder)
         self._graphs = GraphCache()
         self._opened: tuple[object, TrainedRun] | None = None
@@ -221,7 +228,7 @@ class Project:
             )
 
     def _label_files(self, labels: Any) -> list[str]:
-        """A table is kept in the run folder, so that the commands and the page have it too."""
+        """A table is kept in the run folder, under a name that no other table has."""
         if inputs.is_path(labels):
             return [os.fspath(labels)]
         if isinstance(labels, list | tuple) and all(map(inputs.is_path, labels)):
@@ -229,8 +236,11 @@ class Project:
         table = inputs.label_table(labels)
         require_free_for_run(self.folder)
         self.folder.mkdir(parents=True, exist_ok=True)
-        write_table(self.folder / _GIVEN_LABELS, table)
-        return [str(self.folder / _GIVEN_LABELS)]
+        digest = hashlib.sha256(json.dumps(table).encode()).hexdigest()[:12]
+        file = self.folder / f"given_labels_{digest}.csv"
+        if not file.exists():
+            write_table(file, table)
+        return [str(file)]
 
     def _config(self) -> ConfigDict:
         """That of the current model, with the overrides."""

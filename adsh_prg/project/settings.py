@@ -60,8 +60,10 @@ def next_config(record: Record | None, folder: Path, overrides: Mapping[str, Any
 def present_fields(record: Record, folder: Path) -> dict[str, Any]:
     """Overrides for what is no longer as the record has it."""
     fields = moved_fields(record, folder)
+    corrections = Path(fields.get("data.corrections", record.config.data.corrections))
     # Format 2 named the run's own review.csv here, or else copied the named file into that.
-    if "folder" not in record.facts and (folder / REVIEW_TABLE).exists():
+    is_taken_over = corrections.name == REVIEW_TABLE or not corrections.exists()
+    if "folder" not in record.facts and is_taken_over and (folder / REVIEW_TABLE).exists():
         fields["data.corrections"] = ""
     return fields
 

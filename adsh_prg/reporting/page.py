@@ -26,7 +26,9 @@ class Section(NamedTuple):
     photos: Sequence[tuple[str, np.ndarray]] = ()  # each with its caption
 
 
-def write_page(folder: Path, title: str, lead: str, sections: Iterable[Section]) -> Path:
+def write_page(
+    folder: Path, title: str, lead: str, sections: Iterable[Section], is_sortable: bool = False
+) -> Path:
     """`sections` should be lazy, so that its figures are drawn in the report's style."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -35,7 +37,9 @@ def write_page(folder: Path, title: str, lead: str, sections: Iterable[Section])
         ]
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     templates.filters["jpeg"] = _jpeg
-    html = templates.get_template("report.html").render(title=title, lead=lead, sections=drawn)
+    html = templates.get_template("report.html").render(
+        title=title, lead=lead, sections=drawn, is_sortable=is_sortable
+    )
     with replacing(folder / "report.html") as file:
         file.write(html.encode(errors="replace"))
     return folder / "report.html"

@@ -21,14 +21,14 @@ _CURVES = {
         "pool accepted": "mask_rate",
     },
 }
-_MOST_NAMED, _MOST_MIX_UPS = 25, 200
+_MANY_CLASSES, _MOST_NAMED, _MOST_MIX_UPS = 12, 25, 200
 
 
 def write(path: Path) -> Path:
     run = _Run(RunFolder(path))
-    return write_page(
-        path, f"{path.resolve().name}: {run.config['method']}", run.lead(), run.sections()
-    )
+    title = f"{path.resolve().name}: {run.config['method']}"
+    is_sortable = len(run.config["run"]["class_names"]) > _MANY_CLASSES
+    return write_page(path, title, run.lead(), run.sections(), is_sortable)
 
 
 class _Run:

@@ -44,6 +44,7 @@ def api_routes(session: Session) -> flask.Blueprint:
                 _field("label", str, None, change),
                 _field("setAside", bool, None, change),
                 _field("isNewClass", bool, False, change),
+                _field("classNumber", int, None, change),
             )
             for change in _field("changes", list)
         }

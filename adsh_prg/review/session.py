@@ -12,8 +12,15 @@ from adsh_prg.project.fitting import TooFewLabels
 from adsh_prg.project.labels import decisions, undo
 from adsh_prg.project.labels.class_names import folded
 from adsh_prg.project.labels.current import CurrentLabels
-from adsh_prg.project.labels.state import EDITED_TABLE, FOLLOWED_PHOTOS, Entry, numbers_by_name
+from adsh_prg.project.labels.state import (
+    EDITED_TABLE,
+    FOLLOWED_PHOTOS,
+    FOUND_CLASSES,
+    Entry,
+    numbers_by_name,
+)
 from adsh_prg.project.labels.store import Decide
+from adsh_prg.project.labels.table_edits import PhotosChanged
 from adsh_prg.project.project import Project
 from adsh_prg.review import views
 from adsh_prg.review.overview import overview
@@ -24,6 +31,7 @@ from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import Json
 
 _KEPT_GENERATIONS, _MOST_NOTICES = 3, 5
+_NOTICED = (EDITED_TABLE, FOLLOWED_PHOTOS, FOUND_CLASSES)  # Nobody did these in the page.
 _GONE = {"path": "", "label": "", "setAside": False, "isGone": True}
 
 
@@ -48,7 +56,8 @@ class Session:
         return self._generations[-1]
 
     def state(self) -> Json:
-        if self._stamps() != self._loaded_stamps:  # such as after a fit in a terminal
+        is_new_model = renewal.stamp(self.project.folder) != self._model_stamp
+        if is_new_model or self._stamp_label_files() != self._label_file_stamps:
             self.worker.start(fits=False)
         worker = self.worker
         # Read first, so that a finished training never shows beside the model before it.
@@ -58,13 +67,13 @@ class Session:
         with self.project.store.reading() as state:
             recent = state.entries[self._first_revision :]
             last = next(reversed(undo.undoable(state)), None)
-        notices = [x.description for x in recent if x.action in (EDITED_TABLE, FOLLOWED_PHOTOS)]
+        notices = [x.description for x in recent if x.action in _NOTICED]
         notices = [*worker.warnings, *notices[-_MOST_NOTICES:], problem]
         return self._overview(snapshot, current) | {
             "generation": number,
             "training": training,
             "notices": list(dict.fromkeys(filter(None, notices))),
-            "lastStep": last and {"revision": last.revision, "description": last.description},
+            "lastStep": last and _describe_step(last),
         }
 
     def order(self, generation: Generation, place: views.Place) -> list[int]:
@@ -133,6 +142,8 @@ class Session:
         try:
             return self.project.store.current(snapshot.photos), ""
         except UserError as error:
+            if isinstance(error, PhotosChanged):
+                self.worker.start(fits=False)
             return self.project.store.recorded(snapshot.photos), str(error)
 
     def _fit(self) -> None:
@@ -140,14 +151,20 @@ class Session:
             self.project.fit()
 
     def _load(self) -> None:
-        self._loaded_stamps = self._stamps()
+        # Noted first, so that a load that fails is not tried again until something changes.
+        self._model_stamp: object = renewal.stamp(self.project.folder)
+        self._label_file_stamps: list[object] = self._stamp_label_files()
         snapshot, earlier = Snapshot(self.project), self._generations
         ids = PhotoIds(snapshot.photos, earlier[-1].ids if earlier else None)
         generation = Generation(earlier[-1].number + 1 if earlier else 1, snapshot, ids)
         self._generations = [*earlier, generation][-_KEPT_GENERATIONS:]
-        self._loaded_stamps = self._loaded_stamps[0], self._stamps()[1]
+        self._label_file_stamps = self._stamp_label_files()  # They may be other files now.
 
-    def _stamps(self) -> tuple[object, object]:
-        """Of the model, and of the label files."""
+    def _stamp_label_files(self) -> list[object]:
         files = self.newest.snapshot.collection.config.data.labels if self._generations else ()
-        return renewal.stamp(self.project.folder), [stamp_of(Path(file)) for file in files]
+        return [stamp_of(Path(file)) for file in files]
+
+
+def _describe_step(entry: Entry) -> Json:
+    is_edit = entry.action == EDITED_TABLE
+    return {"revision": entry.revision, "description": entry.description, "isEdit": is_edit}

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from adsh_prg.config.loading import to_fields
+from adsh_prg.files import REVIEW_TABLE
 from adsh_prg.runs.record import Record
 
 _PATH_FIELDS = ("data.source", "data.corrections", "data.cache_dir", "encoder.name")
@@ -12,7 +13,7 @@ _PATH_FIELDS = ("data.source", "data.corrections", "data.cache_dir", "encoder.na
 
 def moved_fields(record: Record, folder: Path) -> dict[str, Any]:
     """Overrides for the paths that now lie beside `folder` as they lay beside the run then."""
-    then, now = record.facts.get("folder"), os.path.abspath(folder)
+    then, now = _former_folder(record), os.path.abspath(folder)
     if then is None or then == now:
         return {}
     is_copy = Path(then, "config.json").exists()
@@ -33,3 +34,10 @@ def moved_fields(record: Record, folder: Path) -> dict[str, Any]:
     found: dict[str, Any] = {name: followed(fields[name]) for name in _PATH_FIELDS}
     found["data.labels"] = tuple(map(followed, fields["data.labels"]))
     return {name: value for name, value in found.items() if value != fields[name]}
+
+
+def _former_folder(record: Record) -> str | None:
+    """Format 2 shows it only in the path of the run's own review.csv."""
+    table = Path(record.config.data.corrections)
+    is_own = table.name == REVIEW_TABLE and table.is_absolute()
+    return record.facts.get("folder", str(table.parent) if is_own else None)

@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save_file
 from sklearn.datasets import load_sample_images
 
 from adsh_prg.config import load_config
-from adsh_prg.config.fields import DEFAULT_WEIGHTS
+from adsh_prg.config.automatic import DEFAULT_WEIGHTS
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
 from adsh_prg.inference.export import write_export

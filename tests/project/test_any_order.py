@@ -42,7 +42,7 @@ class Labelling(RuleBasedStateMachine):
         self.paths = {picture: f"{picture}.png" for picture in PICTURES}
         self.plain = Plain(dict(FROM_FILE), set(), {"a", "b"})
         self.steps = []  # each one's revision, and the plain model before it
-        self.opened = read_cells(self.table), dict(self.paths)  # a spreadsheet's copy
+        self.opened = read_cells(self.table)  # a spreadsheet's copy
 
     def decide(self, tab, act):
         before, page = copy.deepcopy(self.plain), self.pages[tab]
@@ -95,6 +95,8 @@ class Labelling(RuleBasedStateMachine):
         header, *rows = read_cells(self.table)
         others = [row for row in rows if row[0] != self.paths[picture]]
         if name is not None:
+            self.pages[0].post("add-class", name=name)  # or a former name would mean its class
+            header, *_ = read_cells(self.table)
             write_cells(self.table, [header, *others, [self.paths[picture], name, ""]])
             self.plain.labels[picture] = name
             self.plain.classes.add(name)
@@ -106,11 +108,11 @@ class Labelling(RuleBasedStateMachine):
         self.plain.aside.discard(picture)
         self.steps.clear()
         Project(self.home / "run").labels()
-        self.opened = read_cells(self.table), dict(self.paths)
+        self.opened = read_cells(self.table)
 
     @rule()
     def save_a_stale_copy(self):
-        write_cells(self.table, self.opened[0])
+        write_cells(self.table, self.opened)
 
     @rule(picture=st.sampled_from([picture for picture in PICTURES if picture not in FROM_FILE]))
     def move(self, picture):

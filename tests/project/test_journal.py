@@ -77,6 +77,53 @@ def test_a_stale_copy_changes_only_what_was_edited_in_it(home, page):
     assert read_cells(table)[1][:4] == ["green00.png", "blue", "", "'=odd"]
 
 
+def test_two_copies_of_one_revision_both_count_and_one_copy_may_delete_what_it_added(home, page):
+    page.label(green00="green", green01="green")
+    header, first, second = read_cells(table := home / "run/review.csv")
+    for rows in [
+        [["green00.png", "red"], second, ["green02.png", "red"]],
+        [["green00.png", "red"], second],
+        [first, ["green01.png", "blue"]],
+    ]:
+        write_cells(table, [header, *rows])
+        labels = page.labels()
+    assert labels == FROM_FILE | {"green00.png": "red", "green01.png": "blue"}
+
+
+@pytest.mark.parametrize("is_page_open", [True, False])
+def test_rows_that_are_renamed_with_their_files_stay_with_their_pictures(home, page, is_page_open):
+    page.label(green00="green", green01="green", red05="red")
+    moves = {"green00.png": "new.png", "green01.png": "green00.png", "red05.png": "green01.png"}
+    for old, new in moves.items():
+        (home / "photos" / old).rename(home / "photos" / new)
+    header, *rows = read_cells(table := home / "run/review.csv")
+    write_cells(table, [header, *([moves[path], *rest] for path, *rest in rows)])
+    if is_page_open:
+        page.wait_until(lambda state: state["generation"] > 1)
+    expected = {"new.png": "green", "green00.png": "green", "green01.png": "red"}
+    assert given(home / "run") == FROM_FILE | expected
+
+
+def test_a_duplicate_that_is_set_aside_and_deleted_leaves_its_original_alone(home):
+    shutil.copy(home / "photos/red00.png", home / "photos/copy.png")
+    with pytest.raises(UserError, match="the same picture"):
+        Project(home / "run").label({"red00.png": "red", "copy.png": "blue"})
+    Page(home / "run").change("copy.png", setAside=True)
+    (home / "photos/copy.png").unlink()
+    assert given(home / "run") == FROM_FILE
+
+
+def test_a_label_file_can_still_correct_the_photos_of_a_renamed_or_deleted_class(home, page):
+    page.post("rename-class", old="red", name="crimson")
+    page.post("delete-class", name="blue")
+    labels = home / "labels.csv"
+    labels.write_text(
+        labels.read_text().replace("00.png,red", "00.png,x").replace("0.png,blue", "0.png,y")
+    )
+    assert given(home / "run") == {"blue00.png": "y", "red00.png": "x", "red01.png": "crimson"}
+    assert "reviewed" not in set(Project(home / "run").labels().source)
+
+
 def test_deleted_rows_go_back_to_the_label_file_and_a_deleted_table_is_written_again(home, page):
     page.label(blue00="red", green00="green")
     (table := home / "run/review.csv").unlink()

@@ -171,3 +171,19 @@ def test_similar_photos_are_of_the_same_kind_and_never_the_photo_itself(home):
     assert set(table.path.map(colour_of)) == {"red"}
     assert len(set(table.path) - {"red03.png"}) == 10
     assert table.score.is_monotonic_decreasing
+
+
+def test_the_table_of_all_labels_comes_back_without_its_predictions(home):
+    project = create(home, FIRST)
+    project.fit()
+    table = project.labels()
+    table.loc[table.path == "green00.png", "label"] = "green"
+    project.label(table)
+    assert given(project) == FIRST | {"green00.png": "green"}
+
+
+def test_another_table_of_labels_never_replaces_the_first(home):
+    create(home, FIRST).fit()
+    with pytest.raises(UserError, match="no header row"):
+        Project(home / "run", labels=pandas.DataFrame({"x": [1]})).fit()
+    assert given(Project(home / "run")) == FIRST

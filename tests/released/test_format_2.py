@@ -8,7 +8,7 @@ import frozen
 import numpy as np
 import pytest
 
-from adsh_prg import Classifier
+from adsh_prg import Classifier, Project
 from adsh_prg.cli import program
 from adsh_prg.config import load_config
 from adsh_prg.config.fields import FIELDS
@@ -75,6 +75,15 @@ def test_review_and_fit_go_on_with_every_label(home, name):
     assert labels_in_the_page() == expected
     models = RunFolder(name).require("history")["models"]
     assert len(models) == (3 if name == "reviewed" else 1)
+
+
+def test_a_file_of_corrections_stays_in_use_once_the_page_has_been_opened(home):
+    config = json.loads((home / "prg/config.json").read_text())
+    config["data"]["corrections"] = "corrections.csv"
+    (home / "prg/config.json").write_text(json.dumps(config))
+    (home / "corrections.csv").write_text("path,label\nred00.png,red\n")
+    frozen.page_of(home / "prg")
+    assert Project("prg").labels().set_index("path").label["red00.png"] == "red"
 
 
 def test_a_run_with_prg_is_fitted_again_with_prg(home):

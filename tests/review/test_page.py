@@ -186,7 +186,10 @@ def test_keys_act_on_the_enlarged_photo_and_on_the_focused_button(home, open_tab
 
 def test_every_click_counts_once(home, open_tab):
     tab = open_tab(home)
-    tab.chip("red").click(click_count=20, delay=20)
+    tab.chip("red").dblclick()
+    tab.is_at("blue01")
+    tab.page.wait_for_timeout(200)
+    tab.chip("red").click(click_count=19, delay=125)  # four a second
     tab.is_at("green00")
     assert saved(home) == {f"blue{number:02}": "red" for number in range(20)}
     tab("#aside").dblclick()
@@ -196,10 +199,25 @@ def test_every_click_counts_once(home, open_tab):
 
     tab.press("a")
     expect(tab("#chosen")).to_have_text("60 photos")
-    tab.type("21")  # The second key comes after the last photo.
+    tab.press("2")
+    expect(tab("#confirmer")).to_contain_text("59 photos")
+    tab("#confirmer .primary").click()
     expect(tab("#chosen")).to_have_text("End of this view")
+    tab.press("1")
     page = Page(home / "run")
     assert (page.classes(), page.state()["setAside"]) == ({"blue": 0, "green": 59, "red": 0}, 1)
+
+
+def test_a_photo_out_of_sight_is_shown_before_it_is_labelled(home, open_tab):
+    tab = open_tab(home)
+    tab("main").evaluate("main => main.scrollTo(0, 1000)")
+    tab.press("3")
+    expect(tab(".current")).to_be_in_viewport()
+    assert not saved(home)
+    tab.type("l\n")  # No class is marked yet.
+    tab.type("rubber\n41")
+    tab.is_at("blue03")
+    assert saved(home) == {"blue00": "rubber", "blue01": "rubber", "blue02": "blue"}
 
 
 def test_selections_grow_and_shrink(home, open_tab):

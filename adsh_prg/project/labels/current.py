@@ -34,7 +34,7 @@ class CurrentLabels:
         }
         self.labels = {at: self.renames.get(text, text) for at, text in photos.given.items()}
         self.aside = set(photos.given_aside)
-        self.reviewed: set[int] = set()  # those whose label is the journal's
+        self.reviewed: set[int] = set()  # those whose label a person has given or confirmed
         for at, record in self.records.items():
             if record.is_decided and at not in photos.test:
                 self._overrule(at, record)
@@ -66,9 +66,11 @@ class CurrentLabels:
             self.aside.add(at)
         else:
             self.aside.discard(at)
-        if record.label is None:
+        is_outdated = record.stands_for and record.stands_for != self.photos.given.get(at)
+        if record.label is None or is_outdated:
             return
-        self.reviewed.add(at)
+        if not record.stands_for:
+            self.reviewed.add(at)
         self.labels.pop(at, None)
         if name := self.label_in(record):
             self.labels[at] = name

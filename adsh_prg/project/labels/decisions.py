@@ -15,26 +15,20 @@ class Change(NamedTuple):
     label: str | None = None  # An empty one takes the label away.
     set_aside: bool | None = None
     is_new_class: bool = False  # even if that was once the name of another
+    class_number: int | None = None  # It decides, in case the class was renamed meanwhile.
 
 
 def label_photos(draft: Draft, changes: Mapping[int, Change]) -> Entry | None:
     """By position. To give a photo the label that it has is to confirm it."""
-    current, photos = draft.current, draft.current.photos
+    photos, labelled = draft.current.photos, dict[str, int]()
     for at, change in changes.items():
         if at in photos.test:
             raise UserError(f"{photos.paths[at]} is a test image, and keeps the label that it has")
-        was_aside, old_label = at in current.aside, current.labels.get(at, "")
-        is_aside = was_aside if change.set_aside is None else change.set_aside
-        only_moves = is_aside != was_aside and change.label == old_label
-        if change.label is not None and not only_moves:
-            # Identical pictures with different labels would all lose them.
-            copies = [other for other in photos.copies_of(at) if other in current.labels]
-            for each in {at, *copies}:
-                fields = _label_fields(draft, each, change)
-                draft.set_photo(each, **fields, is_aside=each in current.aside)
-        elif at in photos.given_aside:  # Only a label of its own overrules data.corrections.
-            draft.set_photo(at, **_label_fields(draft, at, Change(old_label)))
-        draft.set_photo(at, is_aside=is_aside)
+        first = labelled.setdefault(photos.pixels[at], at) if change.label else at
+        if folded(changes[first].label or "") != folded(change.label or ""):
+            twins = f"{photos.paths[first]} and {photos.paths[at]}"
+            raise UserError(f"{twins} are the same picture, and cannot have different labels")
+        _change_photo(draft, at, change)
     return draft.finish("label", _describe(draft, changes))
 
 
@@ -75,8 +69,9 @@ def delete_class(draft: Draft, name: str) -> Entry | None:
     record = draft.classes[number]
     if any(current.renames.get(text) == record.name for text in current.photos.test.values()):
         raise UserError(f"{record.name!r} has test images; merge it, or take those away first")
+    _relabel_from_files(draft, record.name, NO_LABEL)
     for at, label in current.labels.items():
-        if label == record.name:
+        if label == record.name and at in current.reviewed:
             draft.set_photo(
                 at, **_label_fields(draft, at, Change("")), is_aside=at in current.aside
             )
@@ -84,17 +79,37 @@ def delete_class(draft: Draft, name: str) -> Entry | None:
     return draft.finish("delete class", f"delete the class {record.name!r}")
 
 
+def _change_photo(draft: Draft, at: int, change: Change) -> None:
+    current, photos = draft.current, draft.current.photos
+    was_aside, old_label = at in current.aside, current.labels.get(at, "")
+    is_aside = was_aside if change.set_aside is None else change.set_aside
+    # A request that sets a photo aside, or brings it back, may repeat its label and mean nothing.
+    repeats_label = is_aside != was_aside and change.label == old_label
+    if change.label is not None and not repeats_label:
+        # Identical pictures with different labels would all lose them.
+        for each in {at, *(copy for copy in photos.copies_of(at) if copy in current.labels)}:
+            fields = _label_fields(draft, each, change)
+            draft.set_photo(each, **fields, is_aside=each in current.aside)
+    elif at in photos.given_aside:  # Only a label of its own overrules data.corrections.
+        draft.set_photo(at, **_label_fields(draft, at, Change(old_label)))
+    draft.set_photo(at, is_aside=is_aside)
+
+
 def _label_fields(draft: Draft, at: int, change: Change) -> dict[str, Any]:
     photos = draft.current.photos
     if not change.label:
         # A needless NO_LABEL would cancel a label that a file gives later.
         is_given = at in photos.given or at in photos.given_aside
-        return {"label": NO_LABEL if is_given else None, "is_confirmed": False}
+        return {"label": NO_LABEL if is_given else None, "is_confirmed": False, "stands_for": ""}
     number = None if change.is_new_class else draft.find_class(change.label)
+    if change.class_number is not None:
+        number = draft.state.successor(change.class_number)
+        if number is None:
+            raise UserError(f"the class {change.label!r} has been deleted")
     if number is None:
         number = _new_class(draft, change.label)
     is_same = draft.classes[number].name == draft.current.labels.get(at)
-    return {"label": number, "is_confirmed": is_same}
+    return {"label": number, "is_confirmed": is_same, "stands_for": ""}
 
 
 def _new_class(draft: Draft, name: str) -> int:
@@ -123,7 +138,8 @@ def _relabel_from_files(draft: Draft, name: str, number: int) -> None:
     current = draft.current
     for at, label in current.labels.items():
         if label == name and at not in current.reviewed:
-            draft.set_photo(at, label=number, is_aside=at in current.aside)
+            text = current.photos.given[at]
+            draft.set_photo(at, label=number, stands_for=text, is_aside=at in current.aside)
 
 
 def _describe(draft: Draft, changes: Mapping[int, Change]) -> str:

@@ -52,13 +52,16 @@ class Draft:
 
     def free_key(self, wanted: int | None = None) -> int | None:
         taken = {record.key for record in self.classes.values() if record.exists}
-        return next((key for key in (wanted, *_KEYS) if key and key not in taken), None)
+        # The key of a deleted class comes last, since fingers still know it.
+        used = {record.key for record in self.classes.values()}
+        keys = sorted(_KEYS, key=lambda key: key in used)
+        return next((key for key in (wanted, *keys) if key and key not in taken), None)
 
     def set_photo(self, at: int, **fields: Any) -> None:
         """Changes the record of the photo at that position, which may have none yet."""
         photos = self.current.photos
         if at not in self._numbers:
-            new = PhotoRecord(photos.paths[at], photos.files[at], photos.pixels[at])
+            new = PhotoRecord(**photos.place(at))
             if new._replace(**fields) == new:
                 return
             self._numbers[at] = self.add_record(new)

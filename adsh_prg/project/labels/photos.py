@@ -5,13 +5,17 @@ import functools
 import posixpath
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from adsh_prg.data.dataset import Rows
 from adsh_prg.data.folders.survey import Survey
 from adsh_prg.data.labels.file_index import FileIndex
 from adsh_prg.data.labels.tables import clean
 from adsh_prg.errors import UserError
+from adsh_prg.features.store import file_digest
 from adsh_prg.project.labels.state import PhotoRecord
+
+_MOST_COPIES = 20
 
 
 class Photos:
@@ -21,6 +25,7 @@ class Photos:
         self.root, self.paths, decoded = survey.root, survey.names, survey.decoded
         self.given, self.given_aside, self.test = survey.labels, survey.set_aside, survey.test
         self.features = Rows(decoded.inputs, decoded.rows)
+        # NumPy drops the zero bytes at the end of a digest.
         self.files = [digest.hex() for digest in decoded.files.tolist()]
         self.pixels = [digest.hex() for digest in decoded.digests.tolist()]
         self.is_readable = (decoded.rows >= 0).tolist()
@@ -56,6 +61,17 @@ class Photos:
         """With the photo itself."""
         return self._by_digest[self.pixels[at]] if self.is_readable[at] else [at]
 
+    def place(self, at: int) -> dict[str, Any]:
+        """The fields by which a record knows that photo."""
+        copies = [self.paths[other] for other in self.copies_of(at)[:_MOST_COPIES] if other != at]
+        digests = {"file": self.files[at], "pixels": self.pixels[at]}
+        return {"path": self.paths[at], **digests, "copies": copies or ()}
+
+    def is_replaced(self, at: int) -> bool:
+        """Whether its path holds another file by now."""
+        digest = file_digest(str(self.root / self.paths[at]))
+        return digest is not None and digest.rstrip(b"\0").hex() != self.files[at]
+
     def match(self, records: Mapping[int, PhotoRecord]) -> dict[int, int]:
         """The number of each photo's record, by position. A record follows its picture."""
         numbers, displaced = dict[int, int](), []
@@ -70,6 +86,8 @@ class Photos:
             record = records[number]
             same = self._by_digest.get(record.file) or self._by_digest.get(record.pixels, [])
             free = [at for at in same if at not in numbers or not records[numbers[at]].is_decided]
+            if record.is_aside:  # Someone has set a duplicate aside, and then deleted it.
+                free = [at for at in free if self.paths[at] not in record.copies]
             name = posixpath.basename(record.path)
             namesakes = [at for at in free if posixpath.basename(self.paths[at]) == name]
             if free:

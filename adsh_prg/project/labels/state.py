@@ -5,7 +5,7 @@ filed under a number that outlives its path or its name.
 """
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from adsh_prg.project.labels.class_names import folded
@@ -36,11 +36,15 @@ class PhotoRecord(NamedTuple):
     label: int | None = None  # a class's number, NO_LABEL, or None to leave it to the label files
     is_aside: bool = False
     is_confirmed: bool = False
+    # Where only a change of its class gave the label: what the label file said, which still counts.
+    stands_for: str = ""
+    copies: Sequence[str] = ()  # the paths of identical pictures, to which it has not moved
     notes: Mapping[str, str] = {}  # the user's own columns in review.csv
 
     @property
     def decision(self) -> dict[str, Any]:
-        return {"label": self.label, "is_aside": self.is_aside, "is_confirmed": self.is_confirmed}
+        names = "label", "is_aside", "is_confirmed", "stands_for"
+        return {name: getattr(self, name) for name in names}
 
     @property
     def is_decided(self) -> bool:

@@ -5,6 +5,7 @@ import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from adsh_prg.data.cache import is_writable
 from adsh_prg.errors import UserError
@@ -22,11 +23,21 @@ from adsh_prg.project.labels.table_edits import take_edits
 Decide = Callable[[Draft], Entry | None]
 
 
+class _Seen(NamedTuple):
+    """review.csv as it was last read or written."""
+
+    stamp: tuple[int, ...] | None
+    revision: int | None  # None if it does not say
+
+
+_NO_TABLE = _Seen(None, 0)  # which is up to date while the journal is empty
+
+
 class LabelStore:
     def __init__(self, folder: Path) -> None:
         self._folder, self._table = folder, folder / REVIEW_TABLE
         self._journal, self._threads = Journal(folder), threading.RLock()
-        self._table_seen: tuple[object, int | None] = (None, 0)  # its stamp, and its revision
+        self._table_seen = _NO_TABLE
         self._current: tuple[LabelState, CurrentLabels] | None = None
 
     @property
@@ -107,13 +118,15 @@ class LabelStore:
     def _take_edits(self, photos: Photos) -> None:
         stamp = stamp_of(self._table)
         if stamp is None:  # Some editors delete a file while they save it, so this is no edit.
-            self._table_seen = None, 0
-        elif stamp != self._table_seen[0] or self._journal.read().revision == 0:
+            self._table_seen = _NO_TABLE
+        elif stamp != self._table_seen.stamp or self._journal.read().revision == 0:
             saved = ReviewTable.read(self._table)
-            entry = self._append(photos, functools.partial(take_edits, saved=saved))
+            entry = self._append(
+                photos, functools.partial(take_edits, saved=saved, stamp=list(stamp))
+            )
             if entry and entry.description:
                 logger.warning(entry.description)
-            self._table_seen = stamp, saved.revision
+            self._table_seen = _Seen(stamp, saved.revision)
 
     def _write_table(self) -> None:
         state, (stamp, revision) = self._journal.read(), self._table_seen
@@ -124,15 +137,17 @@ class LabelStore:
             ReviewTable.of(state).write(self._table)
         except OSError as error:  # On Windows, Excel keeps others from replacing an open file.
             logger.warning(f"{self._table} is behind the journal, which has every label: {error}")
-            self._table_seen = stamp, state.revision
+            self._table_seen = _Seen(stamp, state.revision)
         else:
-            self._table_seen = stamp_of(self._table), state.revision
+            self._table_seen = _Seen(stamp_of(self._table), state.revision)
 
 
 def _find_classes(draft: Draft, further: Iterable[str] = ()) -> Entry | None:
     for name in sorted({*draft.current.labels.values(), *further}):
         draft.find_or_add_class(name)
-    return draft.finish(FOUND_CLASSES)
+    names = ", ".join(record.name for record in draft.entry.classes.values())
+    description = f"the label files or the subfolders name further classes: {names}"
+    return draft.finish(FOUND_CLASSES, description if draft.state.classes else "")
 
 
 def _follow_photos(draft: Draft) -> Entry | None:
@@ -141,8 +156,9 @@ def _follow_photos(draft: Draft) -> Entry | None:
         record = current.records[at]
         if record.is_decided and photos.at_path(record.path) != at:
             moved += 1
-        place = {"path": photos.paths[at], "file": photos.files[at], "pixels": photos.pixels[at]}
-        draft.set_record(number, **place, is_held_back=False)
+        draft.set_record(number, **photos.place(at), is_held_back=False)
+        if record.stands_for and photos.given.get(at, record.stands_for) != record.stands_for:
+            draft.set_record(number, label=None, stands_for="")  # The label file has moved on.
     for number, record in current.unmatched.items():
         if photos.at_path(record.path) is not None:
             draft.set_record(number, is_held_back=True)

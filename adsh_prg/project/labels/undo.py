@@ -25,7 +25,10 @@ def undoable(state: LabelState) -> list[Entry]:
     return [
         entry
         for entry in state.entries
-        if entry.action not in final and entry.revision not in undone and entry.description
+        if entry.action not in final
+        and entry.revision not in undone
+        and entry.description
+        and (entry.photos or entry.classes)
     ]
 
 

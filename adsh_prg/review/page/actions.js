@@ -5,7 +5,7 @@ import { ask, confirmed } from "./dialogs.js";
 import { byId, counted, make, remembered } from "./dom.js";
 import { complain, forgetProblem } from "./messages.js";
 import { chosenPositions, go, grid, page, update, visit } from "./page.js";
-import { inTurn } from "./queue.js";
+import { dropWaiting, inTurn } from "./queue.js";
 import { inOrder } from "./sidebar.js";
 import * as viewer from "./viewer.js";
 
@@ -28,34 +28,53 @@ async function showSaved() {
   await grid.refresh();
 }
 
+// Whether a change of these photos is what the user means. Some may be out of sight.
+async function isMeant(positions, count) {
+  const unseen = viewer.isOpen() ? [] : positions.filter((at) => !grid.isInSight(at));
+  if (unseen.length === positions.length) {
+    grid.reveal(positions[0]);
+    byId("saved").textContent = "Not changed: it was out of sight";
+    return false;
+  }
+  const isUnchecked = count > MANY_PHOTOS || (unseen.length && grid.selection.isWhole);
+  return !isUnchecked || confirmed(`Change ${counted(count, "photo")}, some of them out of sight?`, "Change");
+}
+
 // `changeOf(photo, areAllAside)` gives what to send for a photo, or nothing to leave it alone.
-function change(changeOf) {
-  inTurn(async () => {
-    const positions = chosenPositions();
-    const photos = await grid.photosAt(positions);
-    const areAllAside = photos.every(({ setAside }) => setAside);
-    // Among others, a photo that is set aside stays as it is.
-    const changes = photos
-      .filter(({ setAside }) => areAllAside || !setAside)
-      .map((photo) => ({ id: photo.id, ...changeOf(photo, areAllAside) }))
-      .filter((fields) => Object.keys(fields).length > 1);
-    if (!changes.length) return;
-    if (changes.length > MANY_PHOTOS && !(await confirmed(`Change ${counted(changes.length, "photo")}?`, "Change"))) return;
-    await save("label", { changes });
-    grid.selection.pass(positions);
-    grid.revealCurrent();
-    await showSaved();
+async function change(changeOf) {
+  const positions = chosenPositions();
+  if (!positions.length) return;
+  const photos = await grid.photosAt(positions);
+  const areAllAside = photos.every(({ setAside }) => setAside);
+  // Among others, a photo that is set aside stays as it is.
+  const changes = photos
+    .filter(({ setAside }) => areAllAside || !setAside)
+    .map((photo) => ({ id: photo.id, ...changeOf(photo, areAllAside) }))
+    .filter((fields) => Object.keys(fields).length > 1);
+  if (!(await isMeant(positions, changes.length))) return dropWaiting();
+  if (changes.length) await save("label", { changes });
+  grid.selection.pass(positions);
+  grid.reveal();
+  if (changes.some(({ isNewClass }) => isNewClass)) await update(); // The next key may be its own.
+  await showSaved();
+}
+
+function label(name, isNewClass = false) {
+  const classNumber = page.state.classes.find((entry) => entry.name === name)?.number;
+  const fields = { label: name, isNewClass, classNumber };
+  return change((photo, areAllAside) => (areAllAside ? { ...fields, setAside: false } : fields));
+}
+
+export const give = (name, isNewClass) => inTurn(() => label(name, isNewClass));
+
+export function giveByKey(digit) {
+  inTurn(() => {
+    const found = page.state.classes.find(({ key }) => key === digit);
+    return found ? label(found.name) : dropWaiting();
   });
 }
 
-export function give(label, isNewClass = false) {
-  change((photo, areAllAside) => (areAllAside ? { label, isNewClass, setAside: false } : { label, isNewClass }));
-}
-
-export function giveByKey(digit) {
-  const found = page.state.classes.find(({ key }) => key === digit);
-  if (found) give(found.name);
-}
+const changeInTurn = (changeOf) => () => inTurn(() => change(changeOf));
 
 export function select(how) {
   inTurn(() => {
@@ -69,7 +88,7 @@ export function move(steps, isSelecting = false) {
     const { selection } = grid;
     if (isSelecting && !viewer.isOpen()) selection.extendTo(selection.current + steps);
     else selection.moveTo(selection.current + steps);
-    grid.revealCurrent();
+    grid.reveal();
   });
 }
 
@@ -97,10 +116,10 @@ function changeClass(route, body, then = () => {}) {
 // This tab's last step. Anything that was done elsewhere is taken back only after a question.
 async function undo() {
   const steps = remembered.get("steps");
+  const { lastStep } = await call("state");
   let revision = steps.at(-1);
-  if (!revision) {
-    const { lastStep } = await call("state");
-    const question = `The last step was not made in this tab: ${lastStep?.description}. Undo it?`;
+  if (!revision || (lastStep?.isEdit && lastStep.revision > revision)) {
+    const question = `The last step was not made in this tab. Undo it?\n\n${lastStep?.description}`;
     if (!lastStep || !(await confirmed(question, "Undo"))) return;
     revision = lastStep.revision;
   }
@@ -110,11 +129,13 @@ async function undo() {
     const isWanted = await confirmed(answer.question, "Undo anyway");
     answer = isWanted ? await save("undo", { revision, despiteLater: true }) : {};
   }
-  remembered.set("steps", steps.slice(0, -1));
+  remembered.set("steps", steps.filter((step) => step !== revision));
   byId("saved").textContent = answer.description ?? "";
+  // After a reload, a photo that had its label is no longer in a view of unlabelled ones.
+  if (answer.id != null && ["next", "unfamiliar"].includes(grid.view)) grid.include(answer.id);
   if (grid.order.includes(answer.id)) {
     grid.selection.moveTo(grid.order.indexOf(answer.id));
-    grid.revealCurrent();
+    grid.reveal();
   }
   await showSaved();
 }
@@ -135,10 +156,10 @@ export const actions = {
       give(name, Boolean(isNew));
     });
   },
-  accept: () => change((photo) => canAccept(photo) && { label: photo.guess }),
-  keep: () => change(({ label }) => label && { label }),
-  clear: () => change(() => ({ label: "" })),
-  aside: () => change((photo, areAllAside) => ({ setAside: !areAllAside })),
+  accept: changeInTurn((photo) => canAccept(photo) && { label: photo.guess }),
+  keep: changeInTurn(({ label }) => label && { label }),
+  clear: changeInTurn(() => ({ label: "" })),
+  aside: changeInTurn((photo, areAllAside) => ({ setAside: !areAllAside })),
   similar: () =>
     inTurn(async () => {
       const photos = await grid.photosAt(chosenPositions().slice(0, 2));

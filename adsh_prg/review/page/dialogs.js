@@ -14,7 +14,7 @@ function choicesFor(typed, options, allowsNew) {
 // Calls `then` with { name, isNew } as soon as one is chosen, before any further key is handled.
 export function ask(question, { value = "", options = [], allowsNew = true, newNote = "new class" }, then) {
   const [dialog, input] = [byId("asker"), byId("answer")];
-  let [shown, active] = [[], 0];
+  let [shown, active] = [[], value ? 0 : -1]; // Nothing is marked until the user types or moves.
 
   function choose(choice) {
     dialog.close();
@@ -36,7 +36,7 @@ export function ask(question, { value = "", options = [], allowsNew = true, newN
   byId("cancel").onclick = () => dialog.close();
   input.value = value;
   input.oninput = () => {
-    active = 0;
+    active = input.value.trim() ? 0 : -1;
     draw();
   };
   input.onkeydown = (event) => {
@@ -45,8 +45,8 @@ export function ask(question, { value = "", options = [], allowsNew = true, newN
     event.preventDefault();
     event.stopPropagation();
     if (!shown.length) return;
-    if (!step) return choose(shown[active]);
-    active = (active + step + shown.length) % shown.length;
+    if (!step) return active >= 0 && choose(shown[active]);
+    active = (Math.max(active + step, -1) + shown.length) % shown.length;
     draw();
   };
   dialog.showModal();

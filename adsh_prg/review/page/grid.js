@@ -73,10 +73,25 @@ export class Grid {
     this.#window.scrollTop = row > 0 ? this.#list.offsetTop + row * rowHeight - GAP : 0;
   }
 
-  // Scrolls as little as brings the framed photo into sight, with a look at the row after it.
-  revealCurrent() {
+  // At least a part of its picture.
+  isInSight(position) {
+    const { columns, side, rowHeight } = this.layout;
+    const top = this.#list.offsetTop + Math.floor(position / columns) * rowHeight - this.#window.scrollTop;
+    return top + side > 0 && top < this.#window.clientHeight;
+  }
+
+  // Puts a photo that the view lacks where the frame is.
+  include(id) {
+    if (this.order.includes(id)) return;
+    const top = this.#window.scrollTop;
+    this.show(this.view, this.order.toSpliced(this.selection.current, 0, id), this.generation);
+    this.#window.scrollTop = top;
+  }
+
+  // Scrolls as little as brings a photo into sight, with a look at the row after it.
+  reveal(position = this.selection.current) {
     const { columns, rowHeight } = this.layout;
-    const row = Math.floor(Math.min(this.selection.current, this.order.length - 1) / columns);
+    const row = Math.floor(Math.min(position, this.order.length - 1) / columns);
     const top = this.#list.offsetTop + row * rowHeight;
     const least = top + 1.3 * rowHeight - this.#window.clientHeight;
     this.#window.scrollTop = Math.min(Math.max(this.#window.scrollTop, least), top - GAP);

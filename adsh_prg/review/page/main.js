@@ -8,6 +8,7 @@ import { inTurn, isBusy } from "./queue.js";
 import { sortClasses } from "./sidebar.js";
 import * as viewer from "./viewer.js";
 
+const DOUBLE_CLICK_MS = 170;
 const searchBox = byId("search").querySelector("input");
 const KEYS = {
   l: actions.pick,
@@ -37,7 +38,7 @@ function onKey(event) {
   if (document.querySelector(":modal") || isMenuOpen || event.altKey || !page.state) return;
   if (event.target.matches("input, select")) return key === "Escape" && viewer.focusPhotos();
   if (event.target.matches("button, summary, a") && ["Enter", " "].includes(key)) return;
-  if ((event.ctrlKey || event.metaKey) && !["a", "z"].includes(key)) return;
+  if ((event.ctrlKey || event.metaKey) && (event.shiftKey || !["a", "z"].includes(key))) return;
   const { columns } = grid.layout;
   const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[key];
   const action = /^[1-9]$/.test(key) ? () => giveByKey(Number(key)) : KEYS[key];
@@ -47,18 +48,21 @@ function onKey(event) {
   else if (!event.repeat) action(); // A key that is held down must not label a whole view.
 }
 
-let selectedBeforeClick = new Set();
+let [selectedBeforeClick, lastClicked, lastClickTime] = [new Set(), null, 0];
 
 function onPhotoClick(event) {
   const card = event.target.closest(".card");
   if (!card) return;
   const [at, pressed] = [Number(card.dataset.key), event.target.className];
-  const isToggling = event.ctrlKey || event.metaKey;
+  if (event.detail > 1 && lastClicked !== card) return; // The first click was on something that has gone.
+  const hasModifier = event.ctrlKey || event.metaKey;
+  const isToggling = hasModifier || (event.pointerType === "touch" && grid.selection.selected.size && pressed !== "zoom");
   const isDouble = event.detail === 2 && !pressed.match(/tick|zoom/) && !isToggling && !event.shiftKey;
   viewer.focusPhotos();
   select((selection) => {
     if (event.shiftKey) return selection.extendTo(at);
-    if (isToggling && !selection.selected.size && at !== selection.current) selection.toggle(selection.current);
+    const isFirstOfTwo = hasModifier && !selection.selected.size && at !== selection.current;
+    if (isFirstOfTwo && grid.isInSight(selection.current)) selection.toggle(selection.current);
     if (isToggling || pressed === "tick") return selection.toggle(at);
     if (isDouble) {
       selection.selected = selectedBeforeClick;
@@ -77,7 +81,9 @@ function onButtonClick(event) {
   if (!action || !page.state) return;
   // After a click, Enter is meant for the photo again, and not for this button.
   if (event.detail && !button.closest("nav")) viewer.focusPhotos();
-  if (!(button.id === "aside" && event.detail > 1)) action();
+  // Quick clicks on a class all count, but not the two halves of a double click.
+  const isTooQuick = button.id === "aside" || event.timeStamp - lastClickTime < DOUBLE_CLICK_MS;
+  if (event.detail < 2 || !isTooQuick || button.closest("#viewer")) action();
 }
 
 // Training goes on in the server, and labels may come from elsewhere.
@@ -88,6 +94,9 @@ async function poll() {
 
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", onButtonClick);
+window.addEventListener("click", (event) => {
+  [lastClicked, lastClickTime] = [event.target.closest(".card"), event.timeStamp];
+});
 byId("grid").onclick = onPhotoClick;
 byId("search").onsubmit = (event) => {
   event.preventDefault();

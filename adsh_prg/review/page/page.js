@@ -69,7 +69,7 @@ let lastAddressChange;
 function drawChoice() {
   const [framed] = grid.selection.framed;
   if (viewer.isOpen() && framed === undefined) viewer.setOpen(false);
-  if (viewer.isOpen()) viewer.draw(grid.order[framed], grid.photoAt(framed));
+  if (viewer.isOpen()) viewer.draw(grid.order[framed], grid.photoAt(framed), grid.version);
   const positions = chosenPositions();
   const photos = positions.slice(0, 500).map((at) => grid.photoAt(at));
   const any = (test) => photos.some((photo) => !photo || test(photo));

@@ -6,6 +6,11 @@ const waiting = [];
 
 export const isBusy = () => waiting.length > 0;
 
+// For an action that did nothing, since the later ones counted on it.
+export function dropWaiting() {
+  waiting.length = 1;
+}
+
 export function inTurn(action) {
   waiting.push(action);
   if (waiting.length === 1) work();

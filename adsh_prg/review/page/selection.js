@@ -17,6 +17,10 @@ export class Selection {
     return this.current < this.length ? [this.current] : [];
   }
 
+  get isWhole() {
+    return this.selected.size === this.length;
+  }
+
   moveTo(position) {
     this.#range = null;
     this.current = Math.max(0, Math.min(this.length - 1, position));

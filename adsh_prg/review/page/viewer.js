@@ -5,7 +5,7 @@ import { byId } from "./dom.js";
 const [dialog, stage] = [byId("viewer"), byId("stage")];
 const image = stage.firstChild;
 const GREATEST_ZOOM = 16;
-let [shownId, zoom] = [null, 1];
+let [shownId, shownVersion, zoom] = [null, 0, 1];
 
 export const isOpen = () => dialog.open;
 
@@ -21,9 +21,10 @@ export function focusPhotos() {
   (dialog.open ? stage : byId("grid")).focus({ preventScroll: true });
 }
 
-export function draw(id, photo) {
-  if (id !== shownId) {
-    shownId = id;
+export function draw(id, photo, version) {
+  // A photo that failed to load may have been found under another path since.
+  if (id !== shownId || (image.hidden && version !== shownVersion)) {
+    [shownId, shownVersion] = [id, version];
     image.hidden = true; // or the picture before would stand above this one's name
     zoomBy(0);
   }
@@ -40,7 +41,7 @@ export function zoomBy(factor, [x, y] = [0.5, 0.5]) {
   image.style.width = image.style.height = `${100 * zoom}%`;
   stage.scrollTo((fromLeft * zoom) / before - left, (fromTop * zoom) / before - top);
   stage.classList.toggle("zoomed", zoom > 1);
-  const address = `photo/${zoom > 1 ? "full" : "large"}/${shownId}`;
+  const address = `photo/${zoom > 1 ? "full" : "large"}/${shownId}?${shownVersion}`;
   if (image.hidden || (zoom > 1 && !image.src.endsWith(address))) image.src = address;
 }
 
