@@ -20,6 +20,7 @@ NETWORK_SIZES = {  # depth and width
     "linear": (1, 1),
     "vit": (12, 12),
     "dinov2": (12, 6),
+    "siglip": (12, 12),
 }
 _LEAST_GRAPH_SAMPLE, _GRAPH_SAMPLE_PER_CLASS = 20_000, 60
 _LARGEST_GRAPH_SAMPLE = 100_000  # The search for neighbours is quadratic in it.

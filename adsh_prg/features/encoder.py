@@ -6,6 +6,7 @@ import hashlib
 import itertools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, Self
 
 import flax.traverse_util
@@ -15,7 +16,7 @@ import joblib
 import numpy as np
 
 from adsh_prg.data.images.frame import Frame
-from adsh_prg.models.backbones import NETWORKS
+from adsh_prg.files import stamp_of
 from adsh_prg.models.network import Network
 from adsh_prg.models.scaling import Standard
 from adsh_prg.models.weights.pretrained import Pretrained
@@ -35,13 +36,13 @@ class Encoder:
     def find(cls, name: str, frame: Frame, dtype: str) -> Self:
         """What the `frame` leaves open is as the weights were trained."""
         weights = Pretrained.find(name, "encoder.name")
-        return cls(weights, frame.completed(weights.input_size, weights.input_size, 3), dtype)
+        completed = frame.completed(weights.input_size, weights.input_size, 3)
+        return cls(weights, dataclasses.replace(completed, resample=weights.resample), dtype)
 
     @functools.cached_property
     def digest(self) -> str:
         """Of the weights and their normalisation, wherever they are stored."""
-        with open(self.weights.path, "rb") as file:
-            hasher = hashlib.file_digest(file, "sha256")
+        hasher = _hashed(self.weights.path, stamp_of(self.weights.path)).copy()
         hasher.update(self.weights.mean.tobytes() + self.weights.std.tobytes())
         return hasher.hexdigest()[:24]
 
@@ -88,7 +89,7 @@ class Encoder:
     @property
     def _module(self) -> Network:
         sizes = {"depth": self.weights.depth, "width": self.weights.width}
-        return NETWORKS[self.weights.network](1, jnp.dtype(self.dtype), **sizes)
+        return self.weights.family.network(1, jnp.dtype(self.dtype), **sizes)
 
     @functools.cached_property
     def _shapes(self) -> Any:
@@ -100,6 +101,13 @@ class Encoder:
     def _compiled(self) -> tuple[Callable[[Any, np.ndarray], jax.Array], dict[Any, Any]]:
         features, variables = self.program()
         return jax.jit(features), {d: jax.device_put(variables, d) for d in jax.local_devices()}
+
+
+@functools.cache
+def _hashed(path: Path, stamp: object) -> Any:
+    """Once in a process for each state of the file, since weights may be gigabytes."""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256")
 
 
 def _streams() -> tuple[list[Any], int]:

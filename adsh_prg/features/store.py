@@ -53,7 +53,7 @@ class FeatureStore:
 
     def load(self, root: Path, names: Sequence[str], frame: Frame) -> Decoded:
         """The features of files. Each host embeds a share, which a file's name decides."""
-        assert frame == self.encoder.frame
+        assert frame.shape == self.encoder.frame.shape
         if jax.process_count() == 1:
             return self._load_here(root, names)
         hosts = np.array([zlib.crc32(os.fsencode(name)) for name in names]) % jax.process_count()

@@ -20,6 +20,7 @@ class Frame:
     channels: int = 0
     fit: str = "stretch"
     window: Window = ()  # for samples of more than 8 bits
+    resample: str = "bicubic"  # or "bilinear"
 
     @classmethod
     def asked(
@@ -33,7 +34,8 @@ class Frame:
         """Tells cache entries apart."""
         size = f"-{self.height}x{self.width}-{self.fit}" if self.height else ""
         channels = f"-c{self.channels}" if self.channels else ""
-        return size + channels + "".join(f"-w{level!r}" for level in self.window)
+        resample = "" if self.resample == "bicubic" else f"-{self.resample}"
+        return size + channels + resample + "".join(f"-w{level!r}" for level in self.window)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -41,11 +43,11 @@ class Frame:
 
     def completed(self, height: int, width: int, channels: int) -> "Frame":
         sizes = self.height or height, self.width or width, self.channels or channels
-        return Frame(*sizes, self.fit, self.window)
+        return Frame(*sizes, self.fit, self.window, self.resample)
 
     def apply(self, image: Image.Image) -> np.ndarray:
         image = image.convert("L" if self.channels == 1 else "RGB")
-        size, resample = (self.width, self.height), Image.Resampling.BICUBIC
+        size, resample = (self.width, self.height), Image.Resampling[self.resample.upper()]
         if self.fit == "crop":
             image = ImageOps.fit(image, size, resample)
         elif self.fit == "pad":

@@ -6,6 +6,7 @@ from adsh_prg.models.backbones.convnet import ConvNet
 from adsh_prg.models.backbones.linear import Linear
 from adsh_prg.models.backbones.mlp import Mlp
 from adsh_prg.models.backbones.resnet import ResNet
+from adsh_prg.models.backbones.siglip import Siglip
 from adsh_prg.models.backbones.vit import Dinov2, ViT
 from adsh_prg.models.backbones.whitened import WhitenedNet
 from adsh_prg.models.backbones.wide_resnet import WideResNet
@@ -19,5 +20,6 @@ NETWORKS: dict[str, Any] = {
     "linear": Linear,
     "vit": ViT,
     "dinov2": Dinov2,
+    "siglip": Siglip,
 }
 VECTOR_NETWORKS = ("mlp", "linear")

@@ -20,6 +20,7 @@ class Block(nn.Module):
     layer_scale: bool
     dtype: Any
     class_token_only: bool  # Nothing reads the last block's other tokens.
+    tanh_gelu: bool = False
 
     @nn.compact
     def __call__(self, tokens: jax.Array) -> jax.Array:
@@ -36,7 +37,8 @@ class Block(nn.Module):
 
         normalized = nn.LayerNorm(self.epsilon, name="norm2")(tokens)
         hidden = nn.Dense(MLP_RATIO * channels, dtype=self.dtype, name="hidden")(normalized)
-        return tokens + self.output(_gelu(hidden), channels, "2")
+        activated = jax.nn.gelu(hidden, approximate=True) if self.tanh_gelu else _gelu(hidden)
+        return tokens + self.output(activated, channels, "2")
 
     def output(self, x: jax.Array, channels: int, branch: str) -> jax.Array:
         x = nn.Dense(channels, dtype=self.dtype, name=f"output{branch}")(x)
@@ -87,6 +89,13 @@ class ViT(Network):
         return self.head(nn.LayerNorm(self.epsilon, name="norm")(tokens[:, 0]))
 
     def embed(self, images: jax.Array) -> jax.Array:
+        """The class token, and then the patches."""
+        tokens = self.embed_patches(images)
+        count, _, channels = tokens.shape
+        first = self.param("embedding_class", nn.initializers.normal(EMBEDDING_STD), (channels,))
+        return jnp.concatenate([jnp.broadcast_to(first, (count, 1, channels)), tokens], 1)
+
+    def embed_patches(self, images: jax.Array) -> jax.Array:
         count, height, width, colours = images.shape
         rows, columns = height // self.patch, width // self.patch
         channels, draw = HEAD_CHANNELS * self.width, nn.initializers.normal(EMBEDDING_STD)
@@ -94,10 +103,7 @@ class ViT(Network):
         patches = patches.swapaxes(2, 3).reshape(count, rows, columns, self.patch**2 * colours)
         tokens = nn.Dense(channels, dtype=self.dtype, name="embedding")(patches)
         tokens += self.param("embedding_positions", draw, (rows, columns, channels))
-        first = jnp.broadcast_to(
-            self.param("embedding_class", draw, (channels,)), (count, 1, channels)
-        )
-        return jnp.concatenate([first, tokens.reshape(count, rows * columns, channels)], 1)
+        return tokens.reshape(count, rows * columns, channels)
 
 
 class Dinov2(ViT):

@@ -1,9 +1,17 @@
-"""Finds a model's files: on the Hugging Face Hub, or in a local folder."""
+"""Finds a model's files: on the Hub, as NAME or NAME@revision, or in a folder."""
 
+import contextlib
+import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 WEIGHTS = "model.safetensors"
+SUPPORTED = (
+    "a ResNet-18, -34 or -50 with timm's or torchvision's names, "
+    "or a ViT, DINOv2 or SigLIP with the config.json of transformers"
+)
 
 
 class Unusable(Exception):
@@ -26,17 +34,44 @@ def locate(source: str, name: str) -> Path:
     return path if name == WEIGHTS else path.with_name(name)
 
 
-def _download(source: str, name: str) -> Path:
+def pinned(source: str, weights: Path) -> str:
+    """The name with the revision that these weights are from, so that no later upload counts."""
+    if is_local(source):
+        return source
+    # The Hub's cache keeps a revision's files in a folder of that name.
+    return f"{source.partition('@')[0]}@{weights.parent.name}"
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    import safetensors
+
+    if not path.is_file():
+        raise Unusable(f": {path} does not exist")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            yield file
+    except safetensors.SafetensorError as error:
+        raise Unusable(f": {path} is no safetensors file ({error})") from error
+
+
+def _download(named: str, name: str) -> Path:
     import huggingface_hub
 
+    source, _, revision = named.partition("@")
+    options: dict[str, Any] = {"revision": revision or None}
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
         raise Unusable(" is no .safetensors file and no OWNER/MODEL name")
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(source, name), str):
+    if isinstance(cached := huggingface_hub.try_to_load_from_cache(source, name, **options), str):
         return Path(cached)
     try:
         # This fails at once without a network, where the download would retry for minutes.
-        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(source, name))
-        return Path(huggingface_hub.hf_hub_download(source, name))
+        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(source, name, **options))
+        return Path(huggingface_hub.hf_hub_download(source, name, **options))
     except huggingface_hub.errors.GatedRepoError as error:
         raise Unusable(
             f": it is gated; accept its terms at huggingface.co/{source}, and set HF_TOKEN"

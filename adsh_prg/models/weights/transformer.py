@@ -1,18 +1,17 @@
 """How the `transformers` library describes and names a ViT or a DINOv2."""
 
+import functools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from adsh_prg.models.backbones.vit import HEAD_CHANNELS, MLP_RATIO, Dinov2, ViT
-from adsh_prg.models.weights.hub import Unusable
+from adsh_prg.models.weights.family import Description, Family, Locate, Read
+from adsh_prg.models.weights.hub import Unusable, read_json
 
-Read = Callable[[str], np.ndarray]
-
-NETWORKS = {"vit": ViT, "dinov2": Dinov2}
-UNUSED = re.compile(r"classifier\.|pooler\.|embeddings\.mask_token")
+_UNUSED = re.compile(r"classifier\.|pooler\.|embeddings\.mask_token")
 _OWN_LAYERS = ("norm1", "norm2", "hidden", "output2")
 _THEIR_LAYERS = {
     "vit": ("layernorm_before", "layernorm_after", "intermediate.dense", "output.dense"),
@@ -21,46 +20,53 @@ _THEIR_LAYERS = {
 _CUBIC = -0.75  # PyTorch's; Pillow and JAX have −0.5
 
 
-def architecture(config: Mapping[str, Any]) -> tuple[str, int, int]:
-    """The network's name, depth and width."""
-    name, heads = config["model_type"], config["num_attention_heads"]
+def require_shape(config: Mapping[str, Any], heads: int, **further: Any) -> None:
+    """What a config leaves out is taken to be as needed."""
     needed = {
         "hidden_size": HEAD_CHANNELS * heads,
         "intermediate_size": MLP_RATIO * HEAD_CHANNELS * heads,
         "mlp_ratio": MLP_RATIO,
-        "patch_size": NETWORKS[name].patch,
-        "layer_norm_eps": NETWORKS[name].epsilon,
-        "hidden_act": "gelu",
         "num_channels": 3,
         "qkv_bias": True,
         "use_swiglu_ffn": False,
     }
-    for key, value in needed.items():
+    for key, value in (needed | further).items():
         if config.get(key, value) != value:
             raise Unusable(f" is not supported: its {key} is {config[key]}, not {value}")
-    return name, int(config["num_hidden_layers"]), int(heads)
 
 
-def preprocessing(config: Mapping[str, Any], processor: Mapping[str, Any]) -> dict[str, Any]:
-    """What differs from ImageNet's. DINOv2's `image_size` is only that of its position table."""
-    is_vit = config["model_type"] == "vit"
-    found = {"mean": [0.5] * 3, "std": [0.5] * 3} if is_vit else {}
-    found |= {
-        key: processor[f"image_{key}"] for key in ("mean", "std") if f"image_{key}" in processor
-    }
-    return found | {"input_size": [config.get("image_size", 224) if is_vit else 224]}
+def with_normalization(description: Description, locate: Locate) -> Description:
+    """That of the model's own preprocessor, where it has one."""
+    processor = read_json(locate("preprocessor_config.json"))
+    mean = processor.get("image_mean", description.mean)
+    return description._replace(mean=mean, std=processor.get("image_std", description.std))
 
 
-def tensor(network: str, read: Read, name: str, shape: tuple[int, ...]) -> np.ndarray:
+def _describe(network: type[ViT], config: Mapping[str, Any], locate: Locate) -> Description:
+    heads = int(config["num_attention_heads"])
+    own = {"patch_size": network.patch, "layer_norm_eps": network.epsilon, "hidden_act": "gelu"}
+    require_shape(config, heads, **own)
+    description = Description(int(config["num_hidden_layers"]), heads)
+    if network is ViT:  # DINOv2's `image_size` is only that of its position table.
+        size, half = int(config.get("image_size", 224)), (0.5,) * 3
+        description = description._replace(input_size=size, mean=half, std=half)
+    return with_normalization(description, locate)
+
+
+def resized_positions(table: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A square grid's [patches, D] as [rows, columns, D]."""
+    side = round(len(table) ** 0.5)
+    rows, columns = (_bicubic(side, size) for size in shape[:2])
+    return columns @ np.tensordot(rows, table.reshape(side, side, -1), 1)
+
+
+def _tensor(network: str, read: Read, name: str, shape: tuple[int, ...]) -> np.ndarray:
     """The value of our parameter `name`, such as "block03.qkv.kernel", from their tensors."""
     layer, _, inner = name.partition(".")
     if layer == "embedding_class":
         return read("embeddings.cls_token")[0, 0] + read("embeddings.position_embeddings")[0, 0]
     if layer == "embedding_positions":
-        table = read("embeddings.position_embeddings")[0, 1:]
-        side = round(len(table) ** 0.5)
-        rows, columns = (_bicubic(side, size) for size in shape[:2])
-        return columns @ np.tensordot(rows, table.reshape(side, side, -1), 1)
+        return resized_positions(read("embeddings.position_embeddings")[0, 1:], shape)
     leaf = "bias" if name.endswith("bias") else "weight"
     if layer == "embedding":
         values = read(f"embeddings.patch_embeddings.projection.{leaf}")
@@ -90,3 +96,11 @@ def _bicubic(old: int, new: int) -> np.ndarray:
     positions = np.arange(new)[:, None], taps.clip(0, old - 1)
     np.add.at(weights, positions, np.where(distance <= 1, near, far))
     return weights
+
+
+def _family(name: str, network: type[ViT]) -> Family:
+    describe, tensor = functools.partial(_describe, network), functools.partial(_tensor, name)
+    return Family(network, describe, tensor, _UNUSED)
+
+
+VIT, DINOV2 = _family("vit", ViT), _family("dinov2", Dinov2)
