@@ -98,7 +98,9 @@ class _TextEncoder:
         self._padding = 0 if config.get("vocab_size", 0) > _FIRST_VOCABULARY else 1
         if not (tokenizer_file := locate("tokenizer.json")).is_file():
             raise hub.Unusable(f": {tokenizer_file} does not exist")
-        self._tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer_file))
+        tokenizer: Any = tokenizers.Tokenizer.from_file(str(tokenizer_file))
+        # From version 1 on it must be compiled, and transformers still installs an earlier one.
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         with hub.opened(self._path) as file:
 
             def read(name: str) -> np.ndarray:
@@ -124,7 +126,7 @@ class _TextEncoder:
 
     def _tokens(self, text: str) -> list[int]:
         encoded = self._tokenizer.encode(text.lower())  # It was trained on lower case.
-        tokens = list(encoded.ids[: sum(encoded.attention_mask)])  # Only SigLIP 2's file pads.
+        tokens = list(encoded.ids)[: sum(encoded.attention_mask)]  # Only SigLIP 2's file pads.
         if len(tokens) > self._length:
             raise UserError(
                 f"the text {text[:60]!r}... has {len(tokens)} tokens, and the encoder reads "
