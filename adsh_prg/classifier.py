@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from adsh_prg import plugins
 from adsh_prg.config.checks import check_config
 from adsh_prg.config.choices import Choices
+from adsh_prg.config.datasets import is_probe
 from adsh_prg.config.loading import from_fields, load_config, to_fields
 from adsh_prg.config.method_options import warn_of_unused
 from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, in_memory
@@ -31,7 +32,7 @@ from adsh_prg.methods.registry import Factory
 from adsh_prg.project.labels.model_classes import with_present_names
 from adsh_prg.project.labels.store import LabelStore
 from adsh_prg.project.probe_run import GraphCache, ProbeRun
-from adsh_prg.project.settings import is_probe, without_trainer_fields
+from adsh_prg.project.settings import without_trainer_fields
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.migrations import FORMAT_VERSION, added_fields, check_version
@@ -46,6 +47,7 @@ _FOLDER_STEPS = 2000
 _OF_ONE_RUN = (
     *("data.source", "data.labels", "data.corrections", "data.archive", "split."),
     *("data.path_column", "data.label_column", "data.group_column"),
+    *("data.classes", "data.descriptions"),
     *("init_from", "checkpoint_dir", "revised"),
 )
 

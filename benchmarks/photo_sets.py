@@ -12,7 +12,7 @@ import numpy as np
 from adsh_prg import plugins, process
 from adsh_prg.config import load_config
 from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import feature_store
+from adsh_prg.config.datasets import find_encoders
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.splits.counts import cadr
 
@@ -53,10 +53,10 @@ def parser_for(description: str | None, name: str) -> argparse.ArgumentParser:
 
 
 def load_sets(
-    options: argparse.Namespace, dtype: str = "float32", per_class: int | None = None
+    options: argparse.Namespace, fields: dict[str, Any] | None = None, per_class: int | None = None
 ) -> dict[str, Photos]:
     """The first three of every ten images of a class are its test set."""
-    store = feature_store(Choices(load_config("frozen", {"data.window": (), "dtype": dtype})))
+    store = find_encoders(Choices(load_config("frozen", {"data.window": (), **(fields or {})})))
     found = {}
     for name, most in SETS.items():
         if not (root := getattr(options, name)):
@@ -71,8 +71,8 @@ def load_sets(
         places = np.concatenate([np.arange(len(files)) % 10 for files in classes])
         used, is_test = places >= 3 * options.develop, places < 3 + 2 * options.develop
         names = [str(path.relative_to(root)) for path in paths[used]]
-        features = store.load(root, names, store.encoder.frame).inputs
-        encoder = store.encoder.identity
+        features = store.load(root, names, store.frame).inputs
+        encoder = store.identity
         found[name] = Photos(paths[used], features, labels[used], is_test[used], encoder)
     return found
 

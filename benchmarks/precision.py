@@ -42,7 +42,7 @@ def main() -> None:
     parser = parser_for(__doc__, "precision")
     parser.add_argument("--per-class", type=int, default=100, help="photos, at most")
     options = parser.parse_args()
-    sets = {dtype: load_sets(options, dtype, options.per_class) for dtype in DTYPES}
+    sets = {dtype: load_sets(options, {"dtype": dtype}, options.per_class) for dtype in DTYPES}
     for name in sets["float32"]:
         compare(name, {dtype: sets[dtype][name] for dtype in DTYPES}, options.seeds)
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from ml_collections import ConfigDict
 
-from adsh_prg.config.fields import FIELDS
+from adsh_prg.config.fields import FIELDS, encoder_names
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, first_copies
 from adsh_prg.data.folders.survey import Overrule
@@ -16,8 +16,7 @@ from adsh_prg.data.splits import protocols
 from adsh_prg.data.splits.holdout import hold_out
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.data.splits.protocols import Split, make_split
-from adsh_prg.features.encoder import Encoder
-from adsh_prg.features.store import FeatureStore
+from adsh_prg.features.encoders import Encoders
 from adsh_prg.progress import logger
 
 
@@ -36,29 +35,43 @@ def load_data(
     arguments |= {"rules": fields["rules"], "needs_labels": needs_labels, "overrule": overrule}
     if not (fields["encoder.name"] and is_folder(fields["data.source"])):
         return embedded(fields, load_dataset(**arguments))
-    store = feature_store(fields)
-    arguments.update(zip(("height", "width", "channels"), store.encoder.frame.shape, strict=True))
-    dataset = load_dataset(**arguments, store=store)
-    return dataclasses.replace(dataset, encoder=store.encoder.identity)
+    store = find_encoders(fields)
+    arguments.update(zip(("height", "width", "channels"), store.frame.shape, strict=True))
+    names_count = bool(store.texts) and fields["encoder.class_names"] and is_probe(fields)
+    dataset = load_dataset(**arguments, store=store, names_count=names_count)
+    return _marked(dataset, store)
 
 
 def embedded(fields: Fields, dataset: Dataset) -> Dataset:
     if dataset.holds_vectors or not fields["encoder.name"]:
         return dataset
-    store = feature_store(fields)
+    store = find_encoders(fields)
 
     def features(part: Examples) -> Examples:
         return dataclasses.replace(part, inputs=store.of_arrays(part.inputs))
 
     train, test = features(dataset.train), features(dataset.test) if dataset.test else None
-    return dataclasses.replace(dataset, train=train, test=test, encoder=store.encoder.identity)
+    return _marked(dataclasses.replace(dataset, train=train, test=test), store)
 
 
-def feature_store(fields: Fields) -> FeatureStore:
+def _marked(dataset: Dataset, encoders: Encoders) -> Dataset:
+    return dataclasses.replace(
+        dataset, encoder=encoders.identity, encoder_name=encoders.pinned_name
+    )
+
+
+def find_encoders(fields: Fields) -> Encoders:
     names = "height", "width", "channels", "fit", "window"
     frame = Frame.asked(*(fields[f"data.{name}"] for name in names))
-    encoder = Encoder.find(fields["encoder.name"], frame, fields["dtype"])
-    return FeatureStore(cache_root(fields["data.cache_dir"]), encoder)
+    cache = cache_root(fields["data.cache_dir"])
+    return Encoders.find(encoder_names(fields["encoder.name"]), frame, fields["dtype"], cache)
+
+
+def is_probe(fields: Fields) -> bool:
+    """Whether the model is a linear head on spread labels, which needs no trainer."""
+    if fields["method"] != "supervised" or fields["graph.neighbors"] == 0:
+        return False
+    return fields["model.name"] == "linear"
 
 
 def facts_of(dataset: Dataset) -> dict[str, Any]:
@@ -67,6 +80,7 @@ def facts_of(dataset: Dataset) -> dict[str, Any]:
         "input_shape": list(dataset.train.inputs.shape[1:]),
         "pixel_scale": dataset.pixel_scale,
         "encoder": dataset.encoder,
+        "encoder_name": dataset.encoder_name,
         "data": dataset.fingerprint,
     }
 

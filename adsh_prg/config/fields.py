@@ -45,6 +45,15 @@ def _absolute_source(source: str) -> str:
     return source if is_name(source) else _absolute(source)
 
 
+def encoder_names(text: str) -> list[str]:
+    """Commas separate them, unless that is one folder's name."""
+    return [text] if os.path.exists(text) else [name.strip() for name in text.split(",")]
+
+
+def _absolute_encoders(text: str) -> str:
+    return ",".join(map(_absolute_weights, encoder_names(text)))
+
+
 def _absolute_weights(source: str) -> str:
     from adsh_prg.models.weights.hub import is_local
 
@@ -105,7 +114,8 @@ FIELDS: dict[str, Field] = {
     "finetune.frozen_stages": Field(3, between(0, 4)),
     "finetune.body_rate": Field(0.1, POSITIVE),
     "finetune.statistics": Field("fixed", one_of("fixed", "batch")),
-    "encoder.name": Field("", settle=_absolute_weights, before="", **_PLACE),
+    "encoder.name": Field("", settle=_absolute_encoders, before="", **_PLACE),
+    "encoder.class_names": Field(True, before=True),
     "graph.neighbors": Field(0, between(0, 256), before=0),
     "graph.sample_size": Field(20_000, between(2, 2**20), automatic.graph_sample, before=20_000),
     "graph.whitening": Field(1.0, between(0, 2), before=1.0),
@@ -134,6 +144,8 @@ FIELDS: dict[str, Field] = {
     "data.source": Field("digits", settle=_absolute_source, **_PLACE),
     "data.labels": Field((), settle=lambda files: tuple(map(_absolute, files)), **_PLACE),
     "data.corrections": Field("", settle=_absolute, before="", **_PLACE),
+    "data.classes": Field((), before=()),
+    "data.descriptions": Field((), before=()),
     "data.path_column": Field("", before=""),
     "data.label_column": Field("", before=""),
     "data.group_column": Field(""),

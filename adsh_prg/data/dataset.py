@@ -67,6 +67,9 @@ class Dataset:
     skipped: Mapping[str, str] = dataclasses.field(default_factory=dict)  # path -> reason
     pixel_scale: int = 0  # what brought an array of floats to 0..255; 0 for any other source
     encoder: str = ""  # the identity of the encoder whose features the inputs are
+    encoder_name: str = ""  # with the revision on the Hub
+    # Words for each class, by name, where the encoder can match them with images.
+    descriptions: Mapping[str, str] = dataclasses.field(default_factory=dict)
     overrules: Any = None  # what a label journal changed, as JSON can hold it
 
     def require_classes(self) -> None:

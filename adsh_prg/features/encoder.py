@@ -88,7 +88,7 @@ class Encoder:
 
     @property
     def _module(self) -> Network:
-        sizes = {"depth": self.weights.depth, "width": self.weights.width}
+        sizes: dict[str, Any] = {"depth": self.weights.depth, "width": self.weights.width}
         return self.weights.family.network(1, jnp.dtype(self.dtype), **sizes)
 
     @functools.cached_property

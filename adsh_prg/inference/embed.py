@@ -7,7 +7,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import feature_store
+from adsh_prg.config.datasets import find_encoders
 from adsh_prg.config.loading import updated
 from adsh_prg.data.folders.listing import list_sources
 from adsh_prg.data.folders.problems import listed
@@ -25,8 +25,8 @@ def write_features(config: ConfigDict, sources: Sequence[str], output: Path) -> 
         config = updated(config, {"data.window": window_for_files(root, names)})
     if config.data.window:
         logger.info("Deep images run from {:g} to {:g} (data.window).".format(*config.data.window))
-    store = feature_store(Choices(config))
-    found = store.load(root, names, store.encoder.frame)
+    store = find_encoders(Choices(config))
+    found = store.load(root, names, store.frame)
     for reasons, outcome in [(found.failures, "get no row"), (found.notes, "may be misread")]:
         if details := [f"{root / names[at]}: {reason}" for at, reason in reasons.items()]:
             logger.warning(listed(f"{len(details):,} image(s) {outcome}", details))

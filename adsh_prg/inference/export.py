@@ -22,6 +22,7 @@ def write_export(predictor: Predictor, output: Path) -> None:
         "class_names": list(predictor.class_names),
         "input_shape": list(batch.shape[1:]),
         "fit": predictor.config.data.fit if batch.ndim > 2 else None,
+        "resample": predictor.frame.resample if batch.ndim > 2 else None,
         "window": list(predictor.config.data.window) or None,
     }
 

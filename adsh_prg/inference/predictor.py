@@ -11,7 +11,7 @@ import numpy as np
 from ml_collections import ConfigDict
 from PIL import Image
 
-from adsh_prg.config.datasets import feature_store
+from adsh_prg.config.datasets import find_encoders
 from adsh_prg.config.factories import corrected, make_method, make_network
 from adsh_prg.config.loading import updated
 from adsh_prg.core import network
@@ -21,7 +21,7 @@ from adsh_prg.data.images.files import decode_chunks, framed
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.sources.arrays import check_shape, converted, pixel_scale
 from adsh_prg.errors import UserError
-from adsh_prg.features.store import FeatureStore
+from adsh_prg.features.encoders import Encoders
 from adsh_prg.methods import Info, Method
 from adsh_prg.methods.registry import Factory, find_factory
 from adsh_prg.models.scaling import Scaling, Whitened, restored
@@ -29,6 +29,7 @@ from adsh_prg.parallel.devices import replicate
 from adsh_prg.parallel.passes import Pass
 from adsh_prg.probe.head import Head, softmax
 from adsh_prg.probe.model import Probe
+from adsh_prg.probe.names import NameScores
 from adsh_prg.progress import progress_bar
 from adsh_prg.runs.checkpoints import Arrays, from_arrays, variables_of, within
 from adsh_prg.runs.folder import Json
@@ -82,12 +83,12 @@ class Predictor:
         return restored(within(self.arrays, "normalization"))
 
     @functools.cached_property
-    def store(self) -> FeatureStore | None:
+    def store(self) -> Encoders | None:
         """Of the encoder, for a model that reads its features."""
         if not self.facts.get("encoder"):
             return None
-        store = feature_store(self.config)
-        if store.encoder.identity != self.facts["encoder"]:
+        store = find_encoders(self.config)
+        if store.identity != self.facts["encoder"]:
             raise UserError(
                 f"encoder.name {self.config.encoder.name} is not the encoder that this model was "
                 "trained on; give that one with --config.encoder.name"
@@ -98,7 +99,7 @@ class Predictor:
     def frame(self) -> Frame:
         """Resizes as training did."""
         if self.store:
-            return self.store.encoder.frame
+            return self.store.frame
         if len(self.input_shape) == 1:
             raise UserError(f"this model reads rows of {self.input_shape[0]} features, not images")
         height, width, channels = self.input_shape
@@ -108,12 +109,18 @@ class Predictor:
         """`(constants, inputs) -> probabilities`, and its constants. It leaves out an encoder."""
         config = updated(self.config, {"dtype": dtype or self.config.dtype})
         module, method = make_network(config, len(self.facts["class_names"])), self._method()
-        own = {name: array for name, array in self.arrays.items() if not name.startswith("method")}
+        own = {
+            name: array
+            for name, array in self.arrays.items()
+            if not name.startswith(("method", "names."))
+        }
         state = method and from_arrays({"method": jax.eval_shape(method.init)}, self.arrays)
 
         def probabilities(constants: Any, inputs: jax.Array) -> jax.Array:
             variables, state = constants
             logits = network.predict(module, method, variables, state, inputs)
+            if self._names:
+                logits += self._names.logits(inputs)
             return self._probabilities_of(logits, jax.nn.softmax)
 
         return probabilities, (variables_of(own), state and state["method"])
@@ -121,13 +128,12 @@ class Predictor:
     def whole_program(self) -> tuple[Callable[[jax.Array], jax.Array], jax.ShapeDtypeStruct]:
         """`raw inputs -> probabilities` in float32, with any encoder, for any batch size."""
         probabilities, constants = self.program("float32")
-        shape, features, weights = self.input_shape, lambda _, inputs: inputs, None
+        shape, features = self.input_shape, lambda inputs: inputs
         if self.store:
-            encoder = dataclasses.replace(self.store.encoder, dtype="float32")
-            shape, (features, weights) = encoder.frame.shape, encoder.program()
+            shape, features = self.store.frame.shape, self.store.float32_program()
         kind = np.uint8 if len(shape) > 1 else np.float32
         batch = jax.ShapeDtypeStruct((*jax.export.symbolic_shape("batch"), *shape), kind)
-        return lambda inputs: probabilities(constants, features(weights, inputs)), batch
+        return lambda inputs: probabilities(constants, features(inputs)), batch
 
     def probabilities(self, inputs: Inputs) -> Iterator[np.ndarray]:
         """Batches of [B, K], for inputs of the model's own shape and type."""
@@ -197,11 +203,16 @@ class Predictor:
         return min(_MOST_AT_ONCE, _PROBABILITIES_AT_ONCE // len(self.facts["class_names"]))
 
     @functools.cached_property
+    def _names(self) -> NameScores | None:
+        arrays = within(self.arrays, "names")
+        return NameScores(**arrays) if arrays else None
+
+    @functools.cached_property
     def _probe(self) -> Probe | None:
         """A plain head on whitened features runs in NumPy, with nothing to compile."""
         is_plain = not (self.facts.get("method_info") or self.config.refit)
         if is_plain and self.config.model.name == "linear" and isinstance(self.scaling, Whitened):
-            return Probe(self.scaling, Head(**within(self.arrays, "params.head")))
+            return Probe(self.scaling, Head(**within(self.arrays, "params.head")), self._names)
         return None
 
     @functools.cached_property

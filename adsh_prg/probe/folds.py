@@ -53,7 +53,7 @@ def cross_validate(
         count: Of the folds. With 0 there is no cross-validation.
         fit_and_predict: (rows to learn from, other rows) -> the logits of the others.
     """
-    if count == 0:
+    if count == 0 or not len(rows):
         return None
     folds = assign_folds(labels, groups, count, seed)
     held_out = [np.flatnonzero(folds == fold) for fold in range(count) if fold in folds]

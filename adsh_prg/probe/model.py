@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adsh_prg.data.dataset import UNLABELED, Inputs
+from adsh_prg.data.dataset import UNLABELED, Inputs, Rows
 from adsh_prg.models.scaling import Whitened
 from adsh_prg.probe.graph import Graph
 from adsh_prg.probe.head import Head, fit_head
-from adsh_prg.probe.spreading import Spreading, spread_labels
+from adsh_prg.probe.names import NameScores, hints_from, judge_names
+from adsh_prg.probe.spreading import NO_HINTS, Spreading, spread_labels
 from adsh_prg.probe.whitening import directions
 
 WEIGHT_DECAY = 2.5e-3
@@ -18,10 +19,14 @@ _LEAST_DEVIATION = 0.1  # of the mean one, so that a nearly dead feature is not 
 class Probe(NamedTuple):
     scaling: Whitened
     head: Head
+    names: NameScores | None = None  # Their logits are added to the head's.
 
     def logits(self, inputs: Inputs) -> np.ndarray:
         """[N, K] for raw features."""
-        return self.head.logits(_lengthened(directions(self.scaling, inputs), len(self.head.bias)))
+        logits = self.head.logits(
+            _lengthened(directions(self.scaling, inputs), len(self.head.bias))
+        )
+        return logits + self.names.logits_of_all(inputs) if self.names else logits
 
 
 def fit_probe(
@@ -31,13 +36,19 @@ def fit_probe(
     num_classes: int,
     spreading: Spreading,
     weight_decay: float = WEIGHT_DECAY,
+    names: NameScores | None = None,
 ) -> Probe:
     """From the `labels` of the `labeled` rows of the graph's inputs. All classes count alike."""
-    nodes = graph.nodes(labeled)
-    spread = spread_labels(nodes, labeled, labels, num_classes, spreading)
+    nodes, hints = graph.nodes(labeled), NO_HINTS
+    if names:
+        names, positions = names.centered(graph), nodes.positions_of(labeled)
+        logits = names.logits_of_all(Rows(graph.inputs, nodes.rows))
+        trust = judge_names(logits[positions], labels).trust
+        names, hints = names.scaled(trust), hints_from(logits, positions, labels, trust)
+    spread = spread_labels(nodes, labeled, labels, num_classes, spreading, hints)
     vectors = _lengthened(nodes.vectors[nodes.positions_of(spread.rows)], num_classes)
     head = fit_head(vectors, spread.labels, spread.weights, num_classes, weight_decay)
-    return Probe(graph.scaling, head)
+    return Probe(graph.scaling, head, names)
 
 
 def fit_plain_head(features: np.ndarray, labels: np.ndarray, seed: int) -> Head:

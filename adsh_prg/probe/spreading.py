@@ -26,22 +26,43 @@ class Spread(NamedTuple):
     weights: np.ndarray  # Each class's sum to 1.
 
 
+class Hints(NamedTuple):
+    """Unlabelled nodes that are likely of a class. Labels spread from them too, but may change."""
+
+    positions: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray  # where a given label has 1
+
+
+NO_HINTS = Hints(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+
+
 def spread_labels(
-    nodes: Nodes, labeled: np.ndarray, labels: np.ndarray, num_classes: int, settings: Spreading
+    nodes: Nodes,
+    labeled: np.ndarray,
+    labels: np.ndarray,
+    num_classes: int,
+    settings: Spreading,
+    hints: Hints = NO_HINTS,
 ) -> Spread:
     """Each node gets the class with the most mass, and counts (1 − entropy / log K)².
 
     The `labeled` rows keep their `labels`.
     """
-    if settings.alpha == 0:
-        return Spread(labeled, labels, 1 / np.bincount(labels)[labels])
     positions = nodes.positions_of(labeled)
+    given = positions, labels, np.ones(len(labels))
+    seeds = Hints(*map(np.concatenate, zip(given, hints, strict=True)))
+    if settings.alpha == 0:
+        shares = seeds.weights / np.bincount(seeds.labels, seeds.weights)[seeds.labels]
+        return Spread(nodes.rows[seeds.positions], seeds.labels, shares)
     class_masses = np.ones(num_classes)
     if settings.rare_classes:
-        sizes = _rough_class_sizes(nodes.vectors, positions, labels, num_classes)
+        sizes = _rough_class_sizes(nodes.vectors, seeds, num_classes)
         # With a full mass, the labels of a class of five would flood a neighbouring cluster.
         class_masses = np.minimum(sizes / (_RARE_BELOW * sizes.mean()), 1)
-    blocks = propagate(nodes.links, positions, labels, class_masses, settings.alpha)
+    blocks = propagate(
+        nodes.links, seeds.positions, seeds.labels, class_masses, settings.alpha, seeds.weights
+    )
     found, entropy = _winners_and_entropy(blocks, len(nodes.rows))
     weights = np.square(1 - entropy / np.log(num_classes))
     found[positions], weights[positions] = labels, settings.label_weight
@@ -55,12 +76,14 @@ def propagate(
     labels: np.ndarray,
     class_masses: np.ndarray,
     alpha: float,
+    weights: np.ndarray | None = None,
 ) -> Iterator[np.ndarray]:
     """F = α S F + (1 − α) Y (Zhou et al., NeurIPS 2003), as [nodes, a few classes] at a time.
 
-    In Y, the nodes at `positions` share the mass of their class.
+    In Y, the nodes at `positions` share the mass of their class, equally or by their `weights`.
     """
-    amounts = (1 - alpha) * class_masses[labels] / np.bincount(labels)[labels]
+    weights = np.ones(len(labels)) if weights is None else weights
+    amounts = (1 - alpha) * class_masses[labels] * weights / np.bincount(labels, weights)[labels]
     shape = links.shape[0], len(class_masses)
     all_seeds = sparse.csc_array((amounts, (positions, labels)), shape, np.float32)
     damped = alpha * links
@@ -88,16 +111,14 @@ def _winners_and_entropy(blocks: Iterator[np.ndarray], size: int) -> tuple[np.nd
     return winners.astype(np.int32), raw_entropy / total + np.log(total)
 
 
-def _rough_class_sizes(
-    vectors: np.ndarray, positions: np.ndarray, labels: np.ndarray, num_classes: int
-) -> np.ndarray:
+def _rough_class_sizes(vectors: np.ndarray, seeds: Hints, num_classes: int) -> np.ndarray:
     """How many nodes are nearest to the mean of each class's labels."""
     means = np.zeros((num_classes, vectors.shape[1]), np.float32)
-    np.add.at(means, labels, vectors[positions])
+    np.add.at(means, seeds.labels, seeds.weights[:, None] * vectors[seeds.positions])
     means /= np.linalg.norm(means, axis=1, keepdims=True) + 1e-30
     starts = range(0, len(vectors), _NODES_AT_ONCE)
     nearest = np.concatenate(
         [(vectors[start : start + _NODES_AT_ONCE] @ means.T).argmax(1) for start in starts]
     )
-    nearest[positions] = labels
+    nearest[seeds.positions] = seeds.labels
     return np.bincount(nearest, minlength=num_classes)

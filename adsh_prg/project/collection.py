@@ -8,17 +8,20 @@ from collections.abc import Iterator
 import numpy as np
 from ml_collections import ConfigDict
 
-from adsh_prg.config.datasets import choose_split, groups_of
+from adsh_prg.config.datasets import choose_split, find_encoders, groups_of
 from adsh_prg.data.dataset import UNLABELED, Dataset, Rows, chunks
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.errors import UserError
+from adsh_prg.features.texts import TextStore
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.probe.graph import Graph
+from adsh_prg.probe.names import NameScores
 from adsh_prg.probe.questions import audit, familiarity, suggest
 from adsh_prg.probe.whitening import directions
 from adsh_prg.project.labels.photos import Photos
 from adsh_prg.project.probe_run import GraphCache
+from adsh_prg.project.settings import HOW_TO_READ_TEXT
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,6 +96,26 @@ class Collection:
         order = np.argsort(-cosines, kind="stable")
         return order, cosines[order]
 
+    @functools.cached_property
+    def texts(self) -> TextStore | None:
+        return find_encoders(self.config).texts if self.photos else None
+
+    def matching(self, words: str) -> tuple[np.ndarray, np.ndarray]:
+        """All rows, best match first, and the cosines of their features to the text's."""
+        if self.texts is None:
+            raise UserError(
+                f"this run's encoder reads no text; for one that does, {HOW_TO_READ_TEXT}"
+            )
+        if not words.strip():
+            raise UserError("say in a few words what the photos show")
+        inputs, (vector,) = self.dataset.train.inputs, self.texts.of_classes([words.strip()])
+        scores = NameScores.of(
+            vector[None] / np.linalg.norm(vector), self.texts.columns, inputs.shape[1]
+        )
+        cosines = np.concatenate([scores.logits(chunk)[:, 0] for chunk in chunks(inputs)])
+        order = np.argsort(-cosines, kind="stable")
+        return order, cosines[order]
+
     def require_photos(self) -> Photos:
         if self.photos is None:
             raise UserError(f"this needs a folder of photos, and {self.config.data.source} is none")
@@ -101,7 +124,7 @@ class Collection:
     def doubts(self) -> list[audit.Doubt]:
         """One for each label, most doubtful first. With fewer than two classes there are none."""
         labeled, num_classes = self.labeled, len(self.dataset.class_names)
-        if num_classes < 2:
+        if len(np.unique(self.labels[labeled])) < 2:
             return []
         labels, groups = self.labels[labeled], groups_of(self.dataset.train)[labeled]
         return audit.doubts(self.graph, labeled, labels, groups, num_classes, self.config.seed)

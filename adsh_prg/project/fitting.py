@@ -1,16 +1,20 @@
 """Fits a new model, in a folder whose earlier model stays usable meanwhile."""
 
 import contextlib
+import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+import joblib
 from ml_collections import ConfigDict
 
 from adsh_prg.config.checks import check_config
 from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import facts_of
+from adsh_prg.config.datasets import facts_of, is_probe
 from adsh_prg.config.loading import updated
+from adsh_prg.data.folders.listing import list_images
+from adsh_prg.data.sources import is_folder
 from adsh_prg.errors import Occupied, UserError
 from adsh_prg.files import REVIEW_TABLE
 from adsh_prg.parallel import cluster
@@ -18,7 +22,12 @@ from adsh_prg.progress import logger
 from adsh_prg.project.labels.store import LabelStore
 from adsh_prg.project.overruling import Overruling
 from adsh_prg.project.probe_run import GraphCache, ProbeRun
-from adsh_prg.project.settings import is_probe, without_own_table, without_trainer_fields
+from adsh_prg.project.settings import (
+    ENCODERS_FOR_NAMES,
+    HOW_TO_READ_TEXT,
+    without_own_table,
+    without_trainer_fields,
+)
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.ownership import require_free_for_run
@@ -29,6 +38,7 @@ from adsh_prg.runs.results.writing import write_record
 
 _REMEMBERED = ("class_names", "labeled_counts", "balanced_accuracy", "per_class_recall")
 _LONGEST_HISTORY = 100
+_CORE_SECONDS_PER_PHOTO = 0.65  # of both encoders, on a 2.6 GHz Xeon
 
 
 class TooFewLabels(UserError):
@@ -39,6 +49,12 @@ def fit(config: ConfigDict, workdir: Path, labels: LabelStore, graphs: GraphCach
     """Returns the summary."""
     renewed = _Round(config, workdir, labels)
     choices, earlier = renewed.choices, renewed.earlier
+    unlearnt = sorted(set(config.data.classes) - set(choices.dataset.class_names))
+    if unlearnt and not choices.dataset.descriptions:
+        logger.warning(
+            f"{', '.join(unlearnt)} have no label, and this run cannot learn from names; "
+            f"for that, {HOW_TO_READ_TEXT}"
+        )
     if len(choices.dataset.class_names) < 2:
         if earlier and earlier.has_model:
             raise UserError(
@@ -78,6 +94,8 @@ class _Round:
             if earlier.config.data.window and config.data.window is None:
                 # Another window would embed every image again.
                 config = updated(config, {"data.window": earlier.config.data.window})
+        elif config.encoder.name == ENCODERS_FOR_NAMES and is_folder(config.data.source):
+            logger.info(_cost_of_names(Path(config.data.source).expanduser()))
         self._workdir, self._overruling = workdir, Overruling(labels)
         self._draft = RunFolder(cluster.on_primary(lambda: str(renewal.draft_in(workdir))))
         overrule = self._overruling if has_journal else None
@@ -128,6 +146,15 @@ class _Round:
             cluster.on_primary(lambda: held.enter_context(renewal.renewing(workdir, draft.path)))
             yield
             cluster.on_primary(lambda: _extend_history(RunFolder(workdir), draft))
+
+
+def _cost_of_names(photos: Path) -> str:
+    count = len(list_images(photos).names)
+    minutes = math.ceil(count * _CORE_SECONDS_PER_PHOTO / joblib.cpu_count() / 60)
+    return (
+        f"Class names use {ENCODERS_FOR_NAMES.replace(',', ' with ')}: a download of 1.6 GB, once. "
+        f"Embedding {count:,} new photos takes about {minutes:,} minute(s) on this CPU's cores."
+    )
 
 
 def _earlier_record(workdir: Path) -> Record | None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from adsh_prg.data.labels.class_list import ClassList, read_class_list
 from adsh_prg.errors import UserError
 from adsh_prg.inference import batches
 from adsh_prg.inference.predictor import Predictor
@@ -47,6 +48,19 @@ def labels_by_path(labels: Any) -> dict[str, str]:
         if found.setdefault(path, label) != label:
             raise UserError(f"{path!r} is given two labels, {found[path]!r} and {label!r}")
     return found
+
+
+def class_list(classes: Any) -> ClassList:
+    if is_path(classes):
+        return read_class_list(os.fspath(classes))
+    if is_frame(classes):
+        table = label_table(classes)
+        if "label" not in table:
+            raise UserError(f"the DataFrame has no column 'label' among {list(table)}")
+        return list(zip(table["label"], table.get("description", [""] * len(classes)), strict=True))
+    if isinstance(classes, Mapping):
+        return [(_as_text(name), _as_text(description)) for name, description in classes.items()]
+    return [(_as_text(name), "") for name in classes]
 
 
 def changed_rows(edited: Any, original: Any) -> Any:

@@ -6,7 +6,13 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import choose_split, facts_of, groups_of, scored_examples
+from adsh_prg.config.datasets import (
+    choose_split,
+    facts_of,
+    find_encoders,
+    groups_of,
+    scored_examples,
+)
 from adsh_prg.config.factories import make_graph, make_spreading
 from adsh_prg.data.dataset import Dataset, Rows, chunks
 from adsh_prg.data.splits.lineage import Lineage
@@ -14,6 +20,7 @@ from adsh_prg.errors import UserError
 from adsh_prg.probe.folds import Folds, cross_validate
 from adsh_prg.probe.graph import Graph
 from adsh_prg.probe.model import Probe, fit_probe
+from adsh_prg.probe.names import NameScores, judge_names
 from adsh_prg.probe.scores import HEADLINE, confusion_of
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.probe_file import write_probe
@@ -46,6 +53,10 @@ class ProbeRun:
         if not dataset.holds_vectors:
             raise UserError("graph.neighbors and folds need vectors; for images, set encoder.name")
         self._config = choices.resolved()
+        self._names = None
+        if dataset.descriptions and (texts := find_encoders(self._config).texts):
+            vectors = texts.of_classes(list(dataset.descriptions.values()))
+            self._names = NameScores.of(vectors, texts.columns, dataset.train.inputs.shape[1])
         self._split = choose_split(self._config, dataset, Lineage())
         facts = {"automatic": choices.open_fields, **facts_of(dataset), "probe": True}
         self.record = Record(self._config, facts | {"split": self._split.fingerprint})
@@ -54,6 +65,8 @@ class ProbeRun:
         config, dataset, split = self._config, self._dataset, self._split
         features = config.encoder.name if dataset.encoder else "the given vectors"
         labels = "spread labels" if config.graph.spreading else "the labels"
+        if self._names:
+            labels += " and class names"
         return text.aligned(
             {
                 "run": f"a linear head on {features}, from {labels}, seed {config.seed}",
@@ -72,7 +85,7 @@ class ProbeRun:
         record = self.record
         if folds:
             record = record.with_facts(temperature=folds.fit_temperature())
-        summary = self._summary(probe, folds)
+        summary = self._summary(probe, folds) | {"names": self._verdict_on_names(graph)}
         if folder is None:
             return summary
         writing.write_split(folder, dataset, split, Lineage())
@@ -86,7 +99,7 @@ class ProbeRun:
     def _fitted(self, graph: Graph, labeled: np.ndarray) -> Probe:
         labels, num_classes = self._dataset.train.labels[labeled], len(self._dataset.class_names)
         spreading, decay = make_spreading(self._config), self._config.optimizer.weight_decay
-        return fit_probe(graph, labeled, labels, num_classes, spreading, decay)
+        return fit_probe(graph, labeled, labels, num_classes, spreading, decay, self._names)
 
     def _cross_validated(self, graph: Graph) -> Folds | None:
         config, train, labeled = self._config, self._dataset.train, self._split.labeled
@@ -98,6 +111,20 @@ class ProbeRun:
         return cross_validate(
             labeled, labels, groups, config.folds, config.split.seed, fit_and_predict
         )
+
+    def _verdict_on_names(self, graph: Graph) -> Json | None:
+        if self._names is None:
+            return None
+        labeled, classes = self._split.labeled, self._dataset.class_names
+        logits = self._names.centered(graph).logits_of_all(Rows(graph.inputs, labeled))
+        verdict = judge_names(logits, self._dataset.train.labels[labeled])
+        return {
+            "trust": round(verdict.trust, 4),
+            "balanced_accuracy": verdict.balanced_accuracy,
+            "contradicted": {
+                classes[k]: classes[other] for k, other in verdict.contradicted.items()
+            },
+        }
 
     def _summary(self, probe: Probe, folds: Folds | None) -> Json:
         """With the keys of a network's, of which those about steps are 0 or null."""

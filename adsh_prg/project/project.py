@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,6 +12,7 @@ from ml_collections import ConfigDict
 
 from adsh_prg.config.datasets import load_data
 from adsh_prg.config.loading import settled, to_fields
+from adsh_prg.data.labels.class_list import class_fields
 from adsh_prg.errors import UserError
 from adsh_prg.files import check_output
 from adsh_prg.inference import export, predict
@@ -50,7 +51,10 @@ class Project:
         photos: A folder of images, or an .npz. A new project needs it.
         labels: What `--labels` would give: a label file, a list of them, a DataFrame with such a
             file's columns, or a mapping from path to label. The next `fit` makes them the run's.
-        encoder: A name on the Hugging Face Hub, or a folder of weights.
+        classes: Their names, which then count as labels do. Or with descriptions: a mapping from
+            name to description, or a DataFrame or a file with `label` and `description`.
+        encoder: A name on the Hugging Face Hub or a folder of weights, or a list of several. For a
+            new project with `classes`, the default reads text.
         overrides: Other fields of the config, by dotted name.
 
     Raises:
@@ -69,12 +73,18 @@ class Project:
         photos: str | os.PathLike[str] | None = None,
         labels: Any = None,
         *,
-        encoder: str | os.PathLike[str] | None = None,
+        classes: Any = None,
+        encoder: str | os.PathLike[str] | Sequence[str] | None = None,
         overrides: Mapping[str, Any] | None = None,
     ) -> None:
         self._start(Path(run).expanduser().absolute(), overrides or {})
-        named = {"data.source": photos, "encoder.name": encoder}
-        self._overrides |= {name: os.fspath(x) for name, x in named.items() if x is not None}
+        if photos is not None:
+            self._overrides["data.source"] = os.fspath(photos)
+        if encoder is not None:
+            names = [encoder] if isinstance(encoder, str | os.PathLike) else encoder
+            self._overrides["encoder.name"] = ",".join(str(name) for name in names)
+        if classes is not None:
+            self._overrides |= class_fields(inputs.class_list(classes))
         is_new = Record.read(self._files) is None
         if is_new and "data.source" not in self._overrides:
             raise UserError(f"{self.folder} is not a run folder: it has no config.json")
@@ -90,10 +100,10 @@ class Project:
             fitting.require_same_photos(source, self._overrides["data.source"], self.folder)
 
     @classmethod
-    def with_config(cls, run: Path, config: ConfigDict) -> Self:
-        """@private For the command `fit`, whose flags replace all that the run was given."""
+    def with_config(cls, run: Path, config: ConfigDict, kept: Sequence[str] = ()) -> Self:
+        """@private For the command `fit`, whose flags replace all but the `kept` fields."""
         project = cls.__new__(cls)
-        project._start(run, to_fields(config))
+        project._start(run, {k: x for k, x in to_fields(config).items() if k not in kept})
         return project
 
     def __repr__(self) -> str:
@@ -185,6 +195,10 @@ class Project:
     def similar(self, path: str | os.PathLike[str], count: int = 20) -> "DataFrame":
         """The project's photos that are most like one of them: `path`, and the cosine `score`."""
         return _frame(tables.similar_table(self.collection(), os.fspath(path), int(count)))
+
+    def search(self, words: str, count: int = 20) -> "DataFrame":
+        """The photos that best show what the words say: `path`, and the cosine `score`."""
+        return _frame(tables.search_table(self.collection(), words, int(count)))
 
     def export(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Writes the model, with its encoder, as an .onnx or a .jax file."""

@@ -11,6 +11,7 @@ from adsh_prg.files import REVIEW_TABLE
 from adsh_prg.progress import logger
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.relocation import moved_fields
+from adsh_prg.runs.saved import pinned_fields
 
 # All other fields are read by the trainer alone.
 _PROBE_SECTIONS = ("data.", "split.", "graph.", "encoder.")
@@ -18,13 +19,11 @@ _PROBE_FIELDS = (
     *("method", "model.name", "seed", "folds", "dtype", "optimizer.weight_decay"),
     *("report", "rules", "revised"),
 )
+ENCODERS_FOR_NAMES = "google/siglip2-base-patch16-224,facebook/dinov2-small"
+HOW_TO_READ_TEXT = f"fit again with --encoder={ENCODERS_FOR_NAMES}"
+# A repeated `fit` keeps these, unless it is given them.
+KEPT_FIELDS = ("encoder.name", "data.classes", "data.descriptions")
 _HOW_DATA_IS_READ = ("rules", "data.window")  # These stay as a run first chose them.
-
-
-def is_probe(config: ConfigDict) -> bool:
-    """Whether the model is a linear head on spread labels, which needs no trainer."""
-    is_linear = config.method == "supervised" and config.model.name == "linear"
-    return is_linear and config.graph.neighbors > 0
 
 
 def without_trainer_fields(config: ConfigDict) -> ConfigDict:
@@ -47,11 +46,14 @@ def without_trainer_fields(config: ConfigDict) -> ConfigDict:
 def next_config(record: Record | None, folder: Path, overrides: Mapping[str, Any]) -> ConfigDict:
     """What the run in `folder` was given, with `overrides`. What it chose is chosen again."""
     if record is None:
-        return load_config("frozen", overrides)
+        best = {"encoder.name": ENCODERS_FOR_NAMES} if overrides.get("data.classes") else {}
+        return load_config("frozen", {**best, **overrides})
     chosen = set(record.facts["automatic"]) - set(_HOW_DATA_IS_READ)
     given = {name: value for name, value in to_fields(record.config).items() if name not in chosen}
     if not given["data.window"]:  # Deep images may have been added since.
         given["data.window"] = None
+    if "data.classes" in overrides:
+        given["data.descriptions"] = ()
     if "method" in overrides:
         given = {name: value for name, value in given.items() if not name.startswith(OPTIONS)}
     return load_config("frozen", {**given, **present_fields(record, folder), **overrides})
@@ -59,7 +61,7 @@ def next_config(record: Record | None, folder: Path, overrides: Mapping[str, Any
 
 def present_fields(record: Record, folder: Path) -> dict[str, Any]:
     """Overrides for what is no longer as the record has it."""
-    fields = moved_fields(record, folder)
+    fields: dict[str, Any] = {**pinned_fields(record), **moved_fields(record, folder)}
     corrections = Path(fields.get("data.corrections", record.config.data.corrections))
     # Format 2 named the run's own review.csv here, or else copied the named file into that.
     is_taken_over = corrections.name == REVIEW_TABLE or not corrections.exists()

@@ -54,3 +54,13 @@ def similar_table(collection: Collection, path: str, count: int) -> Table:
         "path": [collection.names[row] for row, _ in others[:count]],
         "score": [cosine for _, cosine in others[:count]],
     }
+
+
+def search_table(collection: Collection, words: str, count: int) -> Table:
+    if count < 1:
+        raise UserError(f"search needs a count above 0, not {count}")
+    order, cosines = collection.matching(words)
+    return {
+        "path": [collection.names[row] for row in order[:count]],
+        "score": cosines[:count].tolist(),
+    }

@@ -12,6 +12,7 @@ from adsh_prg.reporting import figures
 from adsh_prg.reporting.page import Section, write_page
 from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.record import Record
+from adsh_prg.runs.results.text import describe_names
 
 _CURVES = {
     "loss": {"labelled": "labeled_loss", "pool": "pool_loss"},
@@ -51,7 +52,8 @@ class _Run:
         self._labels = [self._split["labeled_counts"][label] for label in self._order]
 
     def lead(self) -> str:
-        return f"{self._state()} {self._score()}"
+        names = describe_names(self._summary or {})
+        return f"{self._state()} {self._score()} {names}".strip()
 
     def _state(self) -> str:
         if self._record.is_probe:

@@ -15,12 +15,18 @@ def overview(snapshot: Snapshot, current: CurrentLabels) -> Json:
     photos, card = snapshot.photos, snapshot.score_card
     used = (label for at, label in current.labels.items() if at not in current.aside)
     labels, predicted = collections.Counter(used), _predicted_counts(snapshot, current)
+    learnt = {current.class_names.get(number) for number in snapshot.model_classes}
     scores = card.by_class(current) if card else {}
 
     def of_class(number: int, name: str, key: int | None) -> Json:
         counts = {"labels": labels[name], "predicted": predicted[name]}
-        reason = "not in the model until you retrain" if card and labels[name] else ""
+        reason = (
+            "not in the model until you retrain"
+            if card and (labels[name] or snapshot.collection.texts)
+            else ""
+        )
         score = scores.get(name) or _NOT_IN_MODEL | {"unscored": reason}
+        counts["isInModel"] = name in learnt
         return {"name": name, "number": number, "key": key, **counts, **score}
 
     classes = [of_class(number, x.name, x.key) for number, x in current.classes.items()]
@@ -32,6 +38,8 @@ def overview(snapshot: Snapshot, current: CurrentLabels) -> Json:
         "heldBack": len(current.held_back),
         "changes": card.changes(current) if card else labels.total(),
         "hasModel": card is not None,
+        "readsText": snapshot.collection.texts is not None,
+        "names": card.names if card else "",
         "score": card.headline() if card else None,
         "classes": sorted(classes, key=lambda entry: entry["name"].casefold()),
         "mixUps": card.mix_ups(current) if card else [],

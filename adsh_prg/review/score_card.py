@@ -9,6 +9,7 @@ from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT, coverage, inter
 from adsh_prg.project.labels.current import CurrentLabels
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.results.labeled_paths import LabeledPaths
+from adsh_prg.runs.results.text import describe_names
 
 _MOST_MIX_UPS = 100
 
@@ -19,6 +20,7 @@ class ScoreCard:
     def __init__(self, run: TrainedRun, classes: list[int]) -> None:
         self._classes, self._has_folds = classes, bool(run.config.folds)
         summary = run.folder.read("summary")
+        self.names = describe_names(summary or {})
         self._summary = summary if summary and summary["scored_split"] else None
         self._label_counts = run.folder.require("split")["labeled_counts"]
         self._history = (run.folder.read("history") or {"models": []})["models"]
@@ -124,6 +126,8 @@ class ScoreCard:
             return f"no {self._summary['scored_split']} photo"
         if not self._has_folds:
             return "this run has no folds"
+        if self._label_counts[at] == 0:
+            return "the model had only its name"
         if self._label_counts[at] < 2:
             return "the model had only one label"
         return "its labels are from one group"

@@ -69,6 +69,9 @@ class Snapshot:
         order, _ = self.collection.similar_to(self.photos.features[at])
         return list(dict.fromkeys([at, *self._positions[order].tolist()]))
 
+    def matching(self, words: str) -> list[int]:
+        return self._positions[self.collection.matching(words)[0]].tolist()
+
     def _rank(self) -> None:
         self.next: list[int] = self._positions.tolist()
         self.unfamiliar: list[int] = []

@@ -35,7 +35,14 @@ def order(snapshot: Snapshot, current: CurrentLabels, place: Place) -> list[int]
         case "class":
             numbers = [number for number, x in current.class_names.items() if x == name]
             members = [at for at in usable if _class_of(snapshot, current, at) == name]
+            if snapshot.collection.texts and set(numbers).isdisjoint(snapshot.model_classes):
+                # The model does not know the class yet, so its name finds the likely photos.
+                words = current.overrules().classes.get(name, name)
+                likely = [at for at in snapshot.matching(words) if at not in current.labels]
+                return [at for at in (*members, *likely) if at not in current.aside]
             return snapshot.surest_first(members, numbers)
+        case "words":
+            ranked = snapshot.matching(name)
         case "similar":
             ranked = snapshot.similar_to(photos.find(name))
             return [at for at in ranked if at not in current.aside or at == ranked[0]]

@@ -16,7 +16,11 @@ _STEM, _NOTES = "probe", "notes"
 
 def write_probe(folder: RunFolder, probe: Probe, record: Record) -> None:
     """Its arrays have the names of the network `linear`, so a run can start from them."""
-    variables = {"normalization": probe.scaling, "params": {"head": probe.head}}
+    variables = {
+        "normalization": probe.scaling,
+        "params": {"head": probe.head},
+        "names": probe.names,
+    }
     notes = json.dumps({"format_version": FORMAT_VERSION, "record": record.content})
     folder.write_arrays(_STEM, to_arrays(variables) | {_NOTES: np.array(notes)})
 

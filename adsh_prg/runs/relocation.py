@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
+from adsh_prg.config.fields import encoder_names
 from adsh_prg.config.loading import to_fields
 from adsh_prg.files import REVIEW_TABLE
 from adsh_prg.runs.record import Record
 
-_PATH_FIELDS = ("data.source", "data.corrections", "data.cache_dir", "encoder.name")
+_PATH_FIELDS = ("data.source", "data.corrections", "data.cache_dir")
 
 
 def moved_fields(record: Record, folder: Path) -> dict[str, Any]:
@@ -33,6 +34,9 @@ def moved_fields(record: Record, folder: Path) -> dict[str, Any]:
     fields = to_fields(record.config)
     found: dict[str, Any] = {name: followed(fields[name]) for name in _PATH_FIELDS}
     found["data.labels"] = tuple(map(followed, fields["data.labels"]))
+    named = encoder_names(record.facts.get("encoder_name") or fields["encoder.name"])
+    if (encoders := list(map(followed, named))) != named:
+        found["encoder.name"] = ",".join(encoders)
     return {name: value for name, value in found.items() if value != fields[name]}
 
 

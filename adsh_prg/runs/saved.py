@@ -90,10 +90,17 @@ def _newest_checkpoint(folder: RunFolder, config: ConfigDict) -> tuple[Checkpoin
 
 def config_for_prediction(record: Record, overrides: Mapping[str, Any]) -> ConfigDict:
     """bfloat16 that was chosen for another machine gives way where this one lacks it."""
+    overrides = {**pinned_fields(record), **overrides}
     is_automatic = "dtype" in record.facts.get("automatic", ())
     if is_automatic and record.config.dtype == "bfloat16" and not all_have_bfloat16():
         overrides = {"dtype": "float32", **overrides}
     return updated(record.config, overrides)
+
+
+def pinned_fields(record: Record) -> dict[str, str]:
+    """So that an upload to the Hub never strands a model."""
+    pinned = record.facts.get("encoder_name", "")
+    return {"encoder.name": pinned} if "@" in pinned else {}
 
 
 def can_change(name: str) -> bool:

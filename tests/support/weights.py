@@ -118,3 +118,49 @@ def write_dinov2(folder, depth=1, seed=0):
     config = {"model_type": "dinov2", "num_attention_heads": 1, "num_hidden_layers": depth}
     (folder / "config.json").write_text(json.dumps(config))
     return folder
+
+
+def write_siglip(folder):
+    """A random SigLIP 2 with one block and one attention head, and a tokenizer of five words."""
+    rng, size = np.random.default_rng(0), 64
+    layers = {f"self_attn.{role}_proj": (size, size) for role in ("q", "k", "v", "out")}
+    mlp = {"mlp.fc1": (4 * size, size), "mlp.fc2": (size, 4 * size)}
+    layers |= {"layer_norm1": (size,), "layer_norm2": (size,), **mlp}
+    modules = {
+        f"{tower}_model.encoder.layers.0.{name}": shape
+        for tower in ("vision", "text")
+        for name, shape in layers.items()
+    }
+    pooling = {"attention.out_proj": (size, size), "layernorm": (size,), **mlp}
+    modules |= {f"vision_model.head.{name}": shape for name, shape in pooling.items()}
+    modules |= {"vision_model.embeddings.patch_embedding": (size, 3, 16, 16)}
+    modules |= {"vision_model.post_layernorm": (size,), "text_model.final_layer_norm": (size,)}
+    modules |= {"text_model.head": (size, size)}
+    shapes = {f"{name}.weight": shape for name, shape in modules.items()}
+    shapes |= {f"{name}.bias": shape[:1] for name, shape in modules.items()}
+    shapes |= {
+        "vision_model.embeddings.position_embedding.weight": (4, size),
+        "vision_model.head.probe": (1, 1, size),
+        "vision_model.head.attention.in_proj_weight": (3 * size, size),
+        "vision_model.head.attention.in_proj_bias": (3 * size,),
+        "text_model.embeddings.position_embedding.weight": (16, size),
+        "text_model.embeddings.token_embedding.weight": (5, size),
+        "logit_scale": (1,),
+    }
+    tensors = {
+        name: ("norm" in name and "bias" not in name) + 0.1 * rng.standard_normal(shape, np.float32)
+        for name, shape in shapes.items()
+    }
+    folder.mkdir(parents=True)
+    save_file(tensors, folder / "model.safetensors")
+    tower = {"num_attention_heads": 1, "num_hidden_layers": 1}
+    config = {
+        "vision_config": {**tower, "image_size": 32},
+        "text_config": {**tower, "vocab_size": 256_000},
+    }
+    (folder / "config.json").write_text(json.dumps({"model_type": "siglip", **config}))
+    vocabulary = {word: at for at, word in enumerate(["<pad>", "<unk>", "blue", "green", "red"])}
+    model = {"type": "WordLevel", "vocab": vocabulary, "unk_token": "<unk>"}
+    tokenizer = {"version": "1.0", "pre_tokenizer": {"type": "Whitespace"}, "model": model}
+    (folder / "tokenizer.json").write_text(json.dumps({**tokenizer, "added_tokens": []}))
+    return folder

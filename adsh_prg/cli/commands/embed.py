@@ -10,7 +10,9 @@ from adsh_prg.progress import logger
 def add_flags(parser: ArgumentParser) -> None:
     parser.epilog = "It takes the --config.data.FIELD flags that say how images are read."
     parser.add_argument("images", nargs="+", metavar="IMAGES", help="folders or files")
-    parser.add_argument("--encoder", metavar="NAME", help="OWNER/MODEL on the Hub, or a folder")
+    parser.add_argument(
+        "--encoder", metavar="NAME[,NAME]", help="OWNER/MODEL on the Hub, or a folder"
+    )
     flags.add_output(parser)
     hosts.add_flags(parser)
 

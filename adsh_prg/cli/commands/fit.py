@@ -16,14 +16,23 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.epilog = flags.OVERRIDE_HELP
     parser.add_argument("source", metavar="SOURCE", help="a folder of images, or an .npz")
     flags.add_labels(parser)
+    parser.add_argument(
+        "--classes", metavar="A,B,C|FILE", help="their names, or a table of label and description"
+    )
+    parser.add_argument("--encoder", metavar="NAME[,NAME]", help="on the Hub, or a folder")
     parser.add_argument("--workdir", help="the run folder (default: runs/SOURCE)")
     hosts.add_flags(parser)
 
 
 def run(options: Namespace) -> None:
     from adsh_prg.config.loading import load_config, updated
+    from adsh_prg.data.labels.class_list import class_fields, read_class_list
 
     given: dict[str, Any] = {**options.overrides, "data.source": options.source}
+    if options.encoder:
+        given["encoder.name"] = options.encoder
+    if options.classes is not None:
+        given |= class_fields(read_class_list(options.classes) if options.classes else [])
     config = load_config("frozen", given)
     # As in data.labels, commas separate files, unless that is one file's name.
     files = [
@@ -39,9 +48,10 @@ def run(options: Namespace) -> None:
     from adsh_prg.parallel import cluster
     from adsh_prg.project.fitting import TooFewLabels
     from adsh_prg.project.project import Project
+    from adsh_prg.project.settings import KEPT_FIELDS
 
     try:
-        Project.with_config(workdir, config).fit()
+        Project.with_config(workdir, config, [x for x in KEPT_FIELDS if x not in given]).fit()
     except TooFewLabels:
         name = shlex.quote(workdir.as_posix())
         logger.info(

@@ -34,6 +34,8 @@ class Labelling(NamedTuple):
     rules: int
     is_optional: bool  # whether fewer than two classes will do
     overrule: Overrule | None = None  # has the last word
+    classes: Mapping[str, str] = {}  # those that were named in advance, with their descriptions
+    names_count: bool = False  # whether a class can be learnt from its name alone
 
 
 @dataclasses.dataclass
@@ -78,7 +80,7 @@ class Layout:
 
 
 def read_layout(listing: Listing, labelling: Labelling, problems: Problems) -> Layout:
-    files, columns, corrections, rules, is_optional, _ = labelling
+    files, columns, corrections, rules, is_optional, *_ = labelling
     # A run's review.csv means the same wherever it is given.
     correcting = [file for file in files if rules > 2 and holds_corrections(file)]
     files = [file for file in files if file not in correcting]

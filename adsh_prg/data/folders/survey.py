@@ -18,6 +18,7 @@ class Survey(NamedTuple):
     labels: dict[int, str]
     set_aside: set[int]
     test: dict[int, str]
+    classes: Mapping[str, str]  # those that were named in advance, with their descriptions
 
     def load(self, root: Path, names: Sequence[str], frame: Frame) -> Decoded:
         """As a `Store` does, without reading anything again."""
@@ -28,11 +29,12 @@ class Survey(NamedTuple):
 class Overrules(NamedTuple):
     corrections: Mapping[str, Correction]  # by path
     renames: Mapping[str, str]  # of the classes that the files name
+    classes: Mapping[str, str] = {}  # all that there are by now, with their descriptions
 
     @classmethod
     def from_json(cls, content: Sequence[Any]) -> Self:
-        corrections, renames = content
-        return cls({path: Correction(*row) for path, row in corrections.items()}, renames)
+        corrections, *others = content
+        return cls({path: Correction(*row) for path, row in corrections.items()}, *others)
 
 
 Overrule = Callable[[Survey], Overrules]

@@ -40,6 +40,9 @@ def load_dataset(
     store: Store | None = None,
     needs_labels: bool = True,
     overrule: Overrule | None = None,
+    classes: Sequence[str] = (),
+    descriptions: Sequence[str] = (),
+    names_count: bool = False,
 ) -> Dataset:
     """Takes the fields of `config.data`, and fills the cache on first use.
 
@@ -52,6 +55,8 @@ def load_dataset(
         raise UserError("data.source is not set: give --config.data.source=FOLDER")
     if (labels or corrections or any(columns)) and (is_name(source) or path.is_file()):
         raise UserError(f"data.labels and its columns are for a folder, not for {source}")
+    if classes and (is_name(source) or path.is_file()):
+        raise UserError(f"class names are for a folder of photos, not for {source}")
     if source == "digits":
         return load_digits(cache, frame)
     if source.startswith(_TFDS):
@@ -59,7 +64,10 @@ def load_dataset(
     if path.is_dir():
         files = [Path(file).expanduser() for file in labels]
         corrected = Path(corrections).expanduser() if corrections else None
-        labelling = Labelling(files, columns, corrected, rules, not needs_labels, overrule)
+        described = dict(zip(classes, descriptions or classes, strict=True))
+        labelling = Labelling(
+            files, columns, corrected, rules, not needs_labels, overrule, described, names_count
+        )
         return load_folder(path, store or ImageStore(cache), frame, default_side, labelling)
     if path.is_file() and path.suffix.lower() == ".npz":
         return load_npz(path, cache, frame)

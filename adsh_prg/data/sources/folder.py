@@ -1,7 +1,7 @@
 """A folder of images, labelled by its subfolders or by label files."""
 
 import collections
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -33,26 +33,34 @@ def load_folder(
     sample = [root / name for name in names[:: max(1, len(names) // 64)]]
     frame = frame_for_files(frame, sample, default_side)
     left_out = _left_out(listing, layout)
-    overrules = None
+    overrules, described = None, labelling.classes
     if labelling.overrule:
         problems.raise_any(root)
-        store = survey = _survey(listing, layout, store, frame)
+        store = survey = _survey(listing, layout, store, frame, described)
         overrules = labelling.overrule(survey)
-        _apply(overrules, names, layout)
+        described = overrules.classes
+        _apply(overrules, names, layout, described if labelling.names_count else ())
+    if labelling.classes:
+        _require_named(layout, described, problems)
+    named_only = [Label(name, "--classes") for name in described if labelling.names_count]
+
+    def class_labels() -> list[Label]:
+        return [*layout.train.values(), *named_only]
+
     logger.info(_understood(listing, layout, frame))
-    if labelling.is_optional and len({label.text for label in layout.train.values()}) < 2:
+    if labelling.is_optional and len({label.text for label in class_labels()}) < 2:
         layout.unused |= dict.fromkeys(layout.test, "there is no model to test yet")
         layout.test.clear()
     else:
-        _check_classes(layout, problems)
+        _check_classes(class_labels(), layout, problems)
     # The labelled images come first, so that a mistake shows before the pool is decoded.
     if not problems or len(layout.train) + len(layout.test) <= _QUICKLY_DECODED:
-        classes = {label.text for label in layout.train.values()}
+        classes = {label.text for label in class_labels()}
         _check_labeled_images(store, listing, frame, layout, problems)
-        if lost := sorted(classes - {label.text for label in layout.train.values()}):
+        if lost := sorted(classes - {label.text for label in class_labels()}):
             logger.warning(f"the classes {lost} are lost: each of their images is in another too")
             if layout.test or not labelling.is_optional:
-                _check_classes(layout, problems)
+                _check_classes(class_labels(), layout, problems)
     problems.raise_any(root)
 
     used = np.setdiff1d(np.arange(len(names)), [*layout.unused, *layout.set_aside])
@@ -74,7 +82,7 @@ def load_folder(
             details = [f"{root / names[at]}: {reason}" for at, reason in found.items()]
             logger.warning(listed(f"{len(found):,} {outcome}", details))
 
-    class_names = sorted({label.text for label in layout.train.values()})
+    class_names = sorted({label.text for label in class_labels()})
     numbers = {name: number for number, name in enumerate(class_names)}
 
     def examples(positions: np.ndarray, labels: Mapping[int, Label]) -> Examples:
@@ -98,11 +106,14 @@ def load_folder(
         tuple(class_names),
         digest(digests[part].view(np.uint8) for part in (train, test)),
         skipped=listing.skipped | left_out | by_name,
+        descriptions={x: described.get(x, x) for x in class_names} if labelling.names_count else {},
         overrules=overrules,
     )
 
 
-def _survey(listing: Listing, layout: Layout, store: Store, frame: Frame) -> Survey:
+def _survey(
+    listing: Listing, layout: Layout, store: Store, frame: Frame, classes: Mapping[str, str]
+) -> Survey:
     used = [at for at in range(len(listing.names)) if at not in layout.unused]
     names, places = [listing.names[at] for at in used], {at: new for new, at in enumerate(used)}
     labels = {at: label.text for at, label in layout.train.items()} | layout.set_aside
@@ -113,16 +124,19 @@ def _survey(listing: Listing, layout: Layout, store: Store, frame: Frame) -> Sur
         {places[at]: label for at, label in labels.items() if label},
         {places[at] for at in layout.set_aside},
         {places[at]: label.text for at, label in layout.test.items()},
+        classes,
     )
 
 
-def _apply(overrules: Overrules, names: Sequence[str], layout: Layout) -> None:
+def _apply(
+    overrules: Overrules, names: Sequence[str], layout: Layout, named: Iterable[str]
+) -> None:
     corrections = overrules.corrections
     layout.rename(overrules.renames)
     by_position = {at: corrections[name] for at, name in enumerate(names) if name in corrections}
     layout.correct(by_position, REVIEW_TABLE)
     # While someone is labelling, a class may have test images before it has a label.
-    classes = {label.text for label in layout.train.values()}
+    classes = {label.text for label in layout.train.values()}.union(named)
     waiting = {at: label.text for at, label in layout.test.items() if label.text not in classes}
     if waiting and len(classes) > 1:
         logger.warning(f"{sorted(set(waiting.values()))} have no label yet, and are not scored")
@@ -189,8 +203,14 @@ def _check_labeled_images(
             problems.add("identical images in training and test", twins)
 
 
-def _check_classes(layout: Layout, problems: Problems) -> None:
-    for kind, detail in class_problems(layout.train.values(), layout.test.values()):
+def _require_named(layout: Layout, classes: Mapping[str, str], problems: Problems) -> None:
+    labels = {label.text: label for label in (*layout.test.values(), *layout.train.values())}
+    for text in sorted(labels.keys() - classes.keys()):
+        problems.add("labels that are not among --classes", str(labels[text]))
+
+
+def _check_classes(labels: Sequence[Label], layout: Layout, problems: Problems) -> None:
+    for kind, detail in class_problems(labels, layout.test.values()):
         problems.add(kind, detail)
 
 

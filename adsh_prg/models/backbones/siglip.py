@@ -67,5 +67,11 @@ class SiglipText(nn.Module):
 
 
 def _block(number: int, dtype: Any) -> Block:
-    options = {"layer_scale": False, "class_token_only": False, "tanh_gelu": True}
-    return Block(EPSILON, dtype=dtype, name=f"block{number:02}", **options)
+    return Block(
+        EPSILON,
+        layer_scale=False,
+        class_token_only=False,
+        tanh_gelu=True,
+        dtype=dtype,
+        name=f"block{number:02}",
+    )

@@ -42,6 +42,17 @@ def pinned(source: str, weights: Path) -> str:
     return f"{source.partition('@')[0]}@{weights.parent.name}"
 
 
+def pinned_if_cached(source: str) -> str:
+    """As `pinned`, without any download."""
+    if is_local(source):
+        return source
+    import huggingface_hub
+
+    name, _, revision = source.partition("@")
+    cached = huggingface_hub.try_to_load_from_cache(name, WEIGHTS, revision=revision or None)
+    return pinned(source, Path(cached)) if isinstance(cached, str) else source
+
+
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes()) if path.exists() else {}
 

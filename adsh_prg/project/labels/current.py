@@ -26,11 +26,19 @@ class CurrentLabels:
         }
 
         by_name = numbers_by_name(self.classes)
-        texts = {*photos.given.values(), *photos.test.values()}
+        texts = {*photos.given.values(), *photos.test.values(), *photos.named_classes}
         self.renames = {
             text: self.class_names[by_name[folded(text)]]
             for text in texts
             if folded(text) in by_name
+        }
+        deleted = (record for record in state.classes.values() if record.is_deleted)
+        gone = {folded(name) for record in deleted for name in (record.name, *record.former_names)}
+        # Those of --classes, with their descriptions, unless someone has deleted them since.
+        self.named_classes = {
+            name: description
+            for name, description in photos.named_classes.items()
+            if name in self.renames or folded(name) not in gone
         }
         self.labels = {at: self.renames.get(text, text) for at, text in photos.given.items()}
         self.aside = set(photos.given_aside)
@@ -59,7 +67,17 @@ class CurrentLabels:
             self.photos.paths[at]: Correction(self.labels.get(at, ""), at in self.aside)
             for at in decided
         }
-        return Overrules(corrections, {old: new for old, new in self.renames.items() if old != new})
+        renames = {old: new for old, new in self.renames.items() if old != new}
+        return Overrules(corrections, renames, self._descriptions())
+
+    def _descriptions(self) -> dict[str, str]:
+        """Of every class. Where none was given, its present name serves."""
+        found = {record.name: record.name for record in self.classes.values()}
+        for name, description in self.named_classes.items():
+            present = self.renames.get(name, name)
+            if found.setdefault(present, present) == present and description != name:
+                found[present] = description
+        return found
 
     def _overrule(self, at: int, record: PhotoRecord) -> None:
         if record.is_aside:

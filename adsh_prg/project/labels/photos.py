@@ -24,6 +24,7 @@ class Photos:
     def __init__(self, survey: Survey) -> None:
         self.root, self.paths, decoded = survey.root, survey.names, survey.decoded
         self.given, self.given_aside, self.test = survey.labels, survey.set_aside, survey.test
+        self.named_classes = survey.classes
         self.features = Rows(decoded.inputs, decoded.rows)
         # NumPy drops the zero bytes at the end of a digest.
         self.files = [digest.hex() for digest in decoded.files.tolist()]

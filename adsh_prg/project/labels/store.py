@@ -143,10 +143,10 @@ class LabelStore:
 
 
 def _find_classes(draft: Draft, further: Iterable[str] = ()) -> Entry | None:
-    for name in sorted({*draft.current.labels.values(), *further}):
+    for name in sorted({*draft.current.labels.values(), *draft.current.named_classes, *further}):
         draft.find_or_add_class(name)
     names = ", ".join(record.name for record in draft.entry.classes.values())
-    description = f"the label files or the subfolders name further classes: {names}"
+    description = f"there are further classes, from label files, subfolders or --classes: {names}"
     return draft.finish(FOUND_CLASSES, description if draft.state.classes else "")
 
 

@@ -113,6 +113,10 @@ function changeClass(route, body, then = () => {}) {
   });
 }
 
+function showLikelyPhotos({ name }) {
+  if (page.state.readsText) visit({ view: "class", name });
+}
+
 // This tab's last step. Anything that was done elsewhere is taken back only after a question.
 async function undo() {
   const steps = remembered.get("steps");
@@ -167,7 +171,7 @@ export const actions = {
     }),
   undo: () => inTurn(undo),
   "select-all": () => select((selection) => selection.selectAll(!selection.selected.size)),
-  "add-class": () => ask("Name of the new class", {}, ({ name }) => changeClass("add-class", { name })),
+  "add-class": () => ask("Name of the new class", {}, ({ name }) => changeClass("add-class", { name }, showLikelyPhotos)),
   rename() {
     const old = page.place.name;
     ask(`New name of ${old}`, { value: old, newNote: "" }, ({ name }) => changeClass("rename-class", { old, name }));

@@ -98,11 +98,14 @@ window.addEventListener("click", (event) => {
   [lastClicked, lastClickTime] = [event.target.closest(".card"), event.timeStamp];
 });
 byId("grid").onclick = onPhotoClick;
-byId("search").onsubmit = (event) => {
-  event.preventDefault();
-  searchBox.blur();
-  visit(searchBox.value.trim() ? { view: "search", name: searchBox.value.trim() } : { view: "all" });
-};
+for (const view of ["search", "words"]) {
+  byId(view).onsubmit = (event) => {
+    const input = event.target.querySelector("input");
+    event.preventDefault();
+    input.blur();
+    visit(input.value.trim() ? { view, name: input.value.trim() } : { view: "all" });
+  };
+}
 byId("class-filter").oninput = draw;
 byId("class-order").onchange = () => {
   sortClasses(page.state.classes);

@@ -42,7 +42,7 @@ function followRenaming(before, now) {
 export function draw() {
   const { name, photos, classes, changes, hasModel, training, generation, notices, lastStep } = page.state;
   const labels = classes.reduce((sum, { labels }) => sum + labels, 0);
-  const isReady = classes.filter(({ labels }) => labels).length > 1;
+  const isReady = classes.filter(({ labels }) => labels || page.state.readsText).length > 1;
   const verb = hasModel ? "Retrain" : "Train";
   document.title = `${name} · Review`;
   byId("name").textContent = name;
@@ -115,7 +115,9 @@ export function go(target, spot = {}) {
   if (viewer.isOpen()) viewer.setOpen(false);
   byId("menu").ariaExpanded = false;
   byId("title").textContent = texts.title;
-  byId("about").textContent = texts.about;
+  const shown = place.view === "class" && page.state.classes.find(({ name }) => name === place.name);
+  const isByName = page.state.readsText && shown && !shown.isInModel;
+  byId("about").textContent = isByName ? "Its labelled photos, and then those that fit its name best." : texts.about;
   byId("first-steps").hidden = page.state.hasModel || place.view !== "next";
   byId("class-actions").hidden = place.view !== "class";
   byId("reverse").textContent = place.reversed ? "Most certain" : "Least certain";

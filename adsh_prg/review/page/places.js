@@ -37,6 +37,7 @@ export function textsOf({ view, name, other, reversed }) {
       empty: "No photo has this class yet.",
     },
     search: { title: `Named “${name}”`, about: "The photos with that in their path.", empty: "No path holds that." },
+    words: { title: `Showing “${name}”`, about: "All photos, from the one that fits those words best.", empty: "" },
     similar: { title: `Like ${name}`, about: "That photo, and then the most similar.", empty: "" },
     confused: {
       title: `${name}, taken for ${other}`,

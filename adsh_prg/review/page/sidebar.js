@@ -33,9 +33,9 @@ function range({ value, interval: [low, high] }) {
   return make("div", { className: "range" }, span, mark);
 }
 
-function scoreOf({ score, hasModel }) {
+function scoreOf({ score, hasModel, names }) {
   if (!hasModel) return [make("h2", {}, "No model yet"), line("Label photos of two classes or more, then train.")];
-  if (!score) return [make("h2", {}, "No score yet"), line("A class needs two labels to be scored.")];
+  if (!score) return [make("h2", {}, "No score yet"), line(`${names} A class needs two labels to be scored.`)];
   const [low, high] = score.interval.map(percent);
   const history = score.history.slice(-5).map(percent).join(" → ");
   return [
@@ -43,6 +43,7 @@ function scoreOf({ score, hasModel }) {
     range(score),
     line(`Probably ${low} to ${high}, by ${score.examples}.`),
     score.history.length > 1 && line(`On the same classes: ${history}`),
+    names && line(names),
     score.caveat && make("details", { className: "quiet" }, make("summary", {}, "How far to trust it"), score.caveat),
   ].filter((part) => part);
 }
@@ -82,7 +83,7 @@ export function drawSidebar(state, place, go) {
   });
 
   byId("files").hidden = !state.hasModel;
-  const score = JSON.stringify([state.score, state.hasModel]);
+  const score = JSON.stringify([state.score, state.hasModel, state.names]);
   if (score !== drawnScore) byId("score").replaceChildren(...scoreOf(state));
   drawnScore = score;
 }

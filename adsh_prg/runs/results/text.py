@@ -33,6 +33,12 @@ def describe_scoring(dataset: Dataset, split: Split, folds: int) -> str:
 def describe_scores(summary: Json) -> str:
     """The scores, then recall per class beside the label counts."""
     subject = f"Step {summary['step']}" if summary["step"] else "The model"
+    names = describe_names(summary)
+    if summary["scored_split"] is None and names:
+        return (
+            f"\n{names}\nThe model's accuracy is unknown until some photos are checked: give two "
+            "labels or more to each class, or score it with evaluate --on."
+        )
     if summary["scored_split"] is None:
         return f"{subject}: there is no test set and no held-out label to score on."
     low, high = summary["balanced_accuracy_interval"]
@@ -46,7 +52,25 @@ def describe_scores(summary: Json) -> str:
         headline += f"\nThe scores leave out {unscored} class(es) with no example to score on."
     if summary["scored_split"] == CROSS_VALIDATED:
         headline += f"\n{FOLDS_CAVEAT}"
+    if names:
+        headline += f"\n{names}"
     return "\n".join(["", headline, "", *_recall_table(summary)])
+
+
+def describe_names(summary: Json) -> str:
+    """How far the class names were trusted, or nothing if the model has no use for them."""
+    if not (names := summary.get("names")):
+        return ""
+    if names["balanced_accuracy"] is None:
+        return "The model rests on the class names alone."
+    text = (
+        f"The class names alone get {names['balanced_accuracy']:.0%} of the labels right, "
+        f"by class, and so have a weight of {names['trust']:.2f} out of 1."
+    )
+    # Where the names mean nothing, each would be contradicted.
+    for name, other in names["contradicted"].items() if names["trust"] else ():
+        text += f" The photos labelled {name!r} look more like {other!r}; check that name."
+    return text
 
 
 def _recall_table(summary: Json) -> list[str]:

@@ -20,6 +20,7 @@ from adsh_prg.errors import UserError
 from adsh_prg.methods import BUNDLED, Info
 from adsh_prg.methods.registry import Factory, find_factory
 from adsh_prg.models.network import Network
+from adsh_prg.models.weights import hub
 from adsh_prg.parallel.devices import batch_axis
 from adsh_prg.parallel.feed import Advance, Feed
 from adsh_prg.probe.graph import Graph
@@ -50,6 +51,8 @@ class Experiment:
         cls, config: ConfigDict, dataset: Dataset, inherited: Lineage, factory: Factory | None
     ) -> Self:
         dataset.require_classes()
+        if config.data.classes:
+            raise UserError("data.classes is for fit with its own method; leave out one of them")
         inputs, num_classes = dataset.train.inputs, len(dataset.class_names)
         module = make_network(config, num_classes, batch_axis())
         check_network(config, module, inputs, num_classes)
@@ -101,6 +104,8 @@ class Experiment:
             # Prediction builds the method again only if it has a say.
             "method_info": self.learner.method.predict and self.info._asdict(),
         }
+        if config.model.pretrained and not config.init_from:
+            facts["pretrained"] = hub.pinned_if_cached(config.model.pretrained)
         own = [name for name in ("model.name", "augment.views") if plugins.is_plugin(config[name])]
         factories = {name: plugins.load(name, config[name]) for name in own}
         if config.method not in BUNDLED:
