@@ -69,7 +69,7 @@ class TrainedRun(SavedRun):
             return load_data(config, False, lambda survey: Overrules.from_json(overrules))
         if Path(config.data.corrections).name == REVIEW_TABLE and own.is_file():  # as in format 2
             config = updated(config, {"data.corrections": str(own)})
-        return load_data(config)
+        return load_data(config, needs_labels=not config.data.classes)
 
     def evaluate(self) -> Json:
         dataset, split = self.data()

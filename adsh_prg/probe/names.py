@@ -57,7 +57,7 @@ class Verdict(NamedTuple):
 def judge_names(logits: np.ndarray, labels: np.ndarray) -> Verdict:
     """The trust is the square of the names' balanced accuracy above chance, from 0 to 1.
 
-    A class without a label has only its name, and counts as right.
+    A class without a label counts as right, but for less and less as labels come in.
     """
     if not len(labels):
         return Verdict(1.0, None, {})
@@ -68,7 +68,8 @@ def judge_names(logits: np.ndarray, labels: np.ndarray) -> Verdict:
         recalls[label], rival = votes[label] / votes.sum(), int(votes.argmax())
         if rival != label and votes[rival] >= max(_LEAST_AGAINST, 2 / 3 * votes.sum()):
             contradicted[label] = rival
-    accuracy = np.mean([recalls.get(label, 1) for label in range(num_classes)])
+    untested = (num_classes - len(recalls)) * _LABELS_PER_NAME / (_LABELS_PER_NAME + len(labels))
+    accuracy = (sum(recalls.values()) + untested) / (len(recalls) + untested)
     trust = float(max(0, (accuracy * num_classes - 1) / (num_classes - 1)) ** 2)
     measured = float(np.mean(list(recalls.values())))
     return Verdict(trust if trust >= _LEAST_TRUST else 0.0, measured, contradicted)

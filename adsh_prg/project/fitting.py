@@ -11,7 +11,7 @@ from ml_collections import ConfigDict
 
 from adsh_prg.config.checks import check_config
 from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import facts_of, is_probe
+from adsh_prg.config.datasets import facts_of, find_encoders, is_probe
 from adsh_prg.config.loading import updated
 from adsh_prg.data.folders.listing import list_images
 from adsh_prg.data.sources import is_folder
@@ -49,8 +49,11 @@ def fit(config: ConfigDict, workdir: Path, labels: LabelStore, graphs: GraphCach
     """Returns the summary."""
     renewed = _Round(config, workdir, labels)
     choices, earlier = renewed.choices, renewed.earlier
-    unlearnt = sorted(set(config.data.classes) - set(choices.dataset.class_names))
-    if unlearnt and not choices.dataset.descriptions:
+    renames = choices.dataset.overrules.renames if choices.dataset.overrules else {}
+    unlearnt = sorted(set(config.data.classes) - {*choices.dataset.class_names, *renames})
+    if unlearnt and choices.dataset.descriptions:
+        logger.info(f"Left out, since they were deleted in the page: {', '.join(unlearnt)}")
+    elif unlearnt:
         logger.warning(
             f"{', '.join(unlearnt)} have no label, and this run cannot learn from names; "
             f"for that, {HOW_TO_READ_TEXT}"
@@ -94,13 +97,18 @@ class _Round:
             if earlier.config.data.window and config.data.window is None:
                 # Another window would embed every image again.
                 config = updated(config, {"data.window": earlier.config.data.window})
-        elif config.encoder.name == ENCODERS_FOR_NAMES and is_folder(config.data.source):
+        has_features = earlier and earlier.config.encoder.name == config.encoder.name
+        is_for_names = config.encoder.name == ENCODERS_FOR_NAMES
+        if is_for_names and not has_features and is_folder(config.data.source):
             logger.info(_cost_of_names(Path(config.data.source).expanduser()))
         self._workdir, self._overruling = workdir, Overruling(labels)
         self._draft = RunFolder(cluster.on_primary(lambda: str(renewal.draft_in(workdir))))
         overrule = self._overruling if has_journal else None
         if is_probe(config):
             self.choices = Choices(without_trainer_fields(config), None, False, overrule)
+            if config.data.descriptions and (texts := find_encoders(self.choices).texts):
+                # So that one that is too long is refused before any photo is embedded.
+                texts.of_classes(config.data.descriptions)
         else:
             from adsh_prg.training import run
 

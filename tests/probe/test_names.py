@@ -31,5 +31,10 @@ def test_names_that_the_labels_refute_change_nothing():
 def test_the_trust_is_the_squared_accuracy_above_chance():
     labels, guesses = np.array([0, 0, 0, 1, 1, 2, 2]), [0, 0, 0, 1, 2, 1, 1]
     verdict = judge_names(np.eye(4)[guesses], labels)
-    # The recalls are 1, 1/2 and 0, and the class without a label counts as 1: (5/8 − 1/4) / (3/4).
-    assert verdict == (pytest.approx(0.5**2), 0.5, {2: 1})
+    # The recalls are 1, 1/2 and 0, and the fourth class has the weight 4/11: the mean is 41/74.
+    assert verdict == (pytest.approx((15 / 37) ** 2), 0.5, {2: 1})
+
+
+def test_names_at_chance_get_no_trust_from_classes_without_labels():
+    guesses = np.arange(1000) // 5 % 10
+    assert judge_names(np.eye(10)[guesses], np.arange(1000) % 5).trust == 0

@@ -15,6 +15,7 @@ from adsh_prg import Project
 from adsh_prg.cli.commands import fit as command
 from adsh_prg.errors import UserError
 from adsh_prg.features.texts import TextStore
+from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.results.text import describe_scores
 
@@ -119,3 +120,23 @@ def test_an_encoder_that_reads_no_text_says_how_to_get_one(home, caplog):
     with pytest.raises(UserError, match="needs labels"):
         project.fit()
     assert "a, b have no label" in caplog.text
+
+
+def test_a_corrected_name_does_not_stay_as_a_class(home):
+    create(home, "blue,gren,red").label({"red00.png": "red"})
+    assert create(home, "blue,green,red").fit()["class_names"] == ["blue", "green", "red"]
+
+
+def test_a_description_stays_with_its_own_class(home):
+    create(home, {"A": "blue thing", "green": "", "R": "red thing"}).fit()
+    page = Page(home / "run")
+    page.post("rename-class", old="A", name="B")
+    page.post("add-class", name="A")
+    page.post("merge-class", name="R", into="green")
+    described = Project(home / "run").collection().dataset.descriptions
+    assert described == {"A": "A", "B": "blue thing", "green": "green"}
+
+
+def test_a_run_without_labels_can_be_evaluated(home):
+    create(home, "blue,green,red").fit()
+    assert TrainedRun.open(home / "run").evaluate()["labeled_counts"] == [0, 0, 0]

@@ -33,13 +33,15 @@ class CurrentLabels:
             if folded(text) in by_name
         }
         deleted = (record for record in state.classes.values() if record.is_deleted)
-        gone = {folded(name) for record in deleted for name in (record.name, *record.former_names)}
+        gone = {name for record in deleted for name in record.folded_names}
         # Those of --classes, with their descriptions, unless someone has deleted them since.
         self.named_classes = {
             name: description
             for name, description in photos.named_classes.items()
             if name in self.renames or folded(name) not in gone
         }
+        self._merged = {folded(x.name) for x in state.classes.values() if x.merged_into is not None}
+        self._added = {x.name for n, x in self.classes.items() if n not in state.found_classes}
         self.labels = {at: self.renames.get(text, text) for at, text in photos.given.items()}
         self.aside = set(photos.given_aside)
         self.reviewed: set[int] = set()  # those whose label a person has given or confirmed
@@ -71,11 +73,15 @@ class CurrentLabels:
         return Overrules(corrections, renames, self._descriptions())
 
     def _descriptions(self) -> dict[str, str]:
-        """Of every class. Where none was given, its present name serves."""
-        found = {record.name: record.name for record in self.classes.values()}
+        """Of each class that a person has named or chosen. Without one, its name serves."""
+        chosen = self._added | {self.label_in(record) for record in self.records.values()}
+        found = {name: name for name in sorted(chosen) if name}
         for name, description in self.named_classes.items():
-            present = self.renames.get(name, name)
-            if found.setdefault(present, present) == present and description != name:
+            # The first to have had the name, since a later class may have taken it over.
+            holders = (x.name for x in self.classes.values() if folded(name) in x.folded_names)
+            present = next(holders, name)
+            found.setdefault(present, present)
+            if description != name and (present == name or folded(name) not in self._merged):
                 found[present] = description
         return found
 

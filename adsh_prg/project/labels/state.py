@@ -24,6 +24,10 @@ class ClassRecord(NamedTuple):
     is_deleted: bool = False
 
     @property
+    def folded_names(self) -> set[str]:
+        return {folded(name) for name in (self.name, *self.former_names)}
+
+    @property
     def exists(self) -> bool:
         return self.merged_into is None and not self.is_deleted
 
@@ -83,6 +87,7 @@ class LabelState:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.classes: dict[int, ClassRecord] = {}
+        self.found_classes: set[int] = set()  # those that files named, and nobody added
         self.photos: dict[int, PhotoRecord] = {}
         self.own_columns: list[str] = []  # of review.csv
 
@@ -92,6 +97,8 @@ class LabelState:
 
     def apply(self, entry: Entry) -> None:
         self.entries.append(entry)
+        if entry.action == FOUND_CLASSES:
+            self.found_classes |= entry.classes.keys() - self.classes.keys()
         self.classes.update(entry.classes)
         self.photos.update(entry.photos)
         if entry.edit:
