@@ -45,8 +45,10 @@ lint: .venv/has-dev
 	$(BIN)/lint-imports --no-cache
 
 # The reference of every module that has an __all__, from its docstrings: build/api/index.html.
+# Classifier and Project are imported on first use, so pdoc needs their own modules.
 api: .venv/has-dev
-	$(BIN)/pdoc --docformat google --output-directory build/api $$(grep -rl --include='*.py' '^__all__' adsh_prg)
+	$(BIN)/pdoc --docformat google --output-directory build/api adsh_prg/classifier.py \
+		adsh_prg/project/project.py $$(grep -rl --include='*.py' '^__all__' adsh_prg)
 
 # PyTorch gets an environment of its own, since its CUDA libraries clash with JAX's.
 bench: .venv/has-core .venv/torch/has-transformers $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
