@@ -64,7 +64,7 @@ bench: .venv/has-core .venv/torch/has-peft $(if $(ACCELERATOR),.venv/has-$(ACCEL
 	$(BIN)/python -m benchmarks.adapters.step --torch-python .venv/torch/bin/python
 	$(BIN)/python -m benchmarks.start
 
-# CIFAR is a folder with train/ and test/. Once both environments exist, it needs no network.
+# CIFAR is an .npz, or a folder with train/ and test/. Once both environments exist, it needs no network.
 accelerator-check: .venv/has-core .venv/torch/has-peft $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 	$(BIN)/python -m benchmarks.accelerator "$(CIFAR)" --torch-python .venv/torch/bin/python $(CHECK_FLAGS)
 

@@ -48,7 +48,7 @@ _OF_ONE_RUN = (
     *("data.source", "data.labels", "data.corrections", "data.archive", "split."),
     *("data.path_column", "data.label_column", "data.group_column"),
     *("data.classes", "data.descriptions"),
-    *("init_from", "checkpoint_dir", "callback", "revised", "finetune.weights"),
+    *("init_from", "checkpoint_dir", "callback", "revised", "finetune.weights", "pretrain.folder"),
 )
 
 

@@ -27,7 +27,8 @@ def build(
         inputs, labels = worker.random_images(images, classes)
     examples = Examples(inputs, labels)
     dataset = Dataset(examples, examples, tuple(map(str, range(classes))), "noise")
-    return Resolution(load_config("cifar10_mnar", overrides), dataset=dataset).experiment()
+    plain = {"prior_correction": False, "fade": 0, "refit": False}  # as PyTorch's side has it
+    return Resolution(load_config("cifar10_mnar", plain | overrides), dataset=dataset).experiment()
 
 
 def anonymous_bytes() -> int | None:

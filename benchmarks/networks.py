@@ -18,6 +18,7 @@ from adsh_prg.models.network import Network, Outputs
 from adsh_prg.progress import logger
 from adsh_prg.training.run import train
 from benchmarks.contest import print_table
+from benchmarks.long.tasks import TINY_NETWORK
 
 BATCH = 64
 PASSES = 3  # The backward pass costs twice the forward one.
@@ -29,7 +30,7 @@ NETWORKS = {  # name, depth and width
     "convnet-wide": ("convnet", 4, 2),
     "wrn-10-1": ("wide_resnet", 10, 1),
 }
-TRIAL = {
+TRIAL = TINY_NETWORK | {
     "method": "supervised",
     "split.protocol": "given",
     "split.holdout": 0.1,
@@ -57,7 +58,7 @@ def airbench(num_classes: int, dtype: Any, axis_name: str | None) -> Airbench:
 
 def flops_per_image(fields: dict[str, Any]) -> float:
     # In bfloat16 every convolution is the plain one, so a CPU's shortcuts are not counted.
-    network = make_network(load_config("cifar10_fast", fields | {"dtype": "bfloat16"}), 10)
+    network = make_network(load_config("cifar10_mnar", fields | {"dtype": "bfloat16"}), 10)
     image = jnp.zeros((1, 32, 32, 3))
     variables = jax.eval_shape(lambda: network.init(jax.random.key(0), image, train=False))
     forward = jax.jit(lambda variables, image: network.apply(variables, image, train=False))
@@ -70,7 +71,7 @@ def trial(name: str, options: argparse.Namespace) -> list[str]:
     flops = flops_per_image(fields)
     steps = max(1, int(options.teraflops * 1e12 / (PASSES * BATCH * flops)))
     fields |= dict.fromkeys(("steps", "eval_every", "checkpoint_every"), steps)
-    summary = train(load_config("cifar10_fast", fields), options.workdir / f"{name}-{steps}")
+    summary = train(load_config("cifar10_mnar", fields), options.workdir / f"{name}-{steps}")
     return [name, f"{flops / 1e6:.1f}", f"{steps:,}", f"{100 * summary['balanced_accuracy']:.1f}"]
 
 

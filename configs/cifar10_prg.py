@@ -7,12 +7,14 @@ It needs an accelerator, and this project has not run it to the end. See docs/pa
 
 from ml_collections import ConfigDict
 
-from adsh_prg.config import load_config
 from adsh_prg.config.loading import revised
+from adsh_prg.defaults import default_config
 
 
 def get_config() -> ConfigDict:
-    config = load_config("cifar10_mnar")
+    config = default_config()
+    config.data.source = "tfds:cifar10"
+    config.split.update(protocol="cadr", gamma=20.0)
     config.update(method="prg", forward="joint", pool_sampling="replacement")
     config.prg.update(class_mass="probability", empty_row="diagonal")
     details = {

@@ -15,6 +15,7 @@ def get_config() -> ConfigDict:
     config.data.source = ""
     config.update(method="adsh_prg", prior_correction=True, fade=0.5)
     config.update(steps=None, batch_size=32, unlabeled_ratio=3, ema_decay=0.99, report=True)
+    config.pretrain.steps = None
     config.model.update(name=None, pretrained=None, bn_momentum=0.9)
     config.optimizer.update(name="adam", learning_rate=0.003, weight_decay=0.02)
     config.augment.num_operations = 2

@@ -70,8 +70,8 @@ def check_head(fields: Mapping[str, Any]) -> None:
 def check_head_start(config: ConfigDict, class_names: Sequence[str]) -> None:
     """What can be told only once the data is read."""
     start = config.finetune.head_start
-    if start != "random" and not config.model.pretrained:
-        raise UserError(f"finetune.head_start={start} needs model.pretrained")
+    if start != "random" and not (config.model.pretrained or config.pretrain.steps):
+        raise UserError(f"finetune.head_start={start} needs model.pretrained or pretrain.steps")
     if config.data.classes and start != "names":
         raise UserError(
             "data.classes is for fit with its own method, or for finetune.head_start=names"

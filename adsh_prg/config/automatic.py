@@ -18,12 +18,14 @@ NETWORK_SIZES = {  # depth and width
     "resnet": (18, 1),
     "convnet": (4, 1),
     "whitened": (3, 1),
+    "pooled": (2, 1),
     "mlp": (2, 2),
     "linear": (1, 1),
     "vit": (12, 12),
     "dinov2": (12, 6),
     "siglip": (12, 12),
 }
+_PRETRAINING_RATES = {"muon": 0.02, "adam": 0.001}
 _LEAST_GRAPH_SAMPLE, _GRAPH_SAMPLE_PER_CLASS = 20_000, 60
 _LARGEST_GRAPH_SAMPLE = 100_000  # The search for neighbours is quadratic in it.
 
@@ -46,6 +48,7 @@ class Run(Protocol):
     def is_open(self, name: str) -> bool: ...
     def survey_window(self) -> tuple[float, ...]: ...
     def pinned_weights(self) -> str: ...
+    def measure_pretraining_steps(self) -> int: ...
 
     @property
     def on_cpu(self) -> bool: ...
@@ -103,6 +106,8 @@ def input_size(run: Run) -> int:
 
 
 def head_start(run: Run) -> str:
+    if pretrains(run) and not is_plugin(run["model.name"]):
+        return "spread"
     if not run["finetune.adapter"]:
         return "random"
     return "spread" if run.uses_pool else "means"
@@ -127,6 +132,32 @@ def frozen_weights(run: Run) -> str:
     if run.continued.get("model.pretrained") == run["model.pretrained"]:
         return run.continued["finetune.weights"] or run.pinned_weights()
     return run.pinned_weights()
+
+
+def pretrains(run: Run) -> bool:
+    """It times no steps, so that the network and its optimiser may depend on it."""
+    return bool(run["pretrain.share"] if run.is_open("pretrain.steps") else run["pretrain.steps"])
+
+
+def labeled_sampling(run: Run) -> str:
+    return "even" if pretrains(run) else "epochs"
+
+
+def pretrain_share(run: Run) -> float:
+    return 0.0
+
+
+def pretrain_steps(run: Run) -> int:
+    return run.measure_pretraining_steps() if run["pretrain.share"] else 0
+
+
+def pretrain_optimizer(run: Run) -> str:
+    """Muon's steps would wipe out what pretrained weights know."""
+    return "adam" if run["model.pretrained"] else "muon"
+
+
+def pretrain_rate(run: Run) -> float:
+    return _PRETRAINING_RATES[run["pretrain.optimizer"]]
 
 
 def default_side(run: Run) -> int:

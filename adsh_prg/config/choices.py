@@ -148,6 +148,9 @@ class Choices:
     def measure_steps(self) -> int:
         raise NotImplementedError("only the trainer can time its steps")
 
+    def measure_pretraining_steps(self) -> int:
+        raise NotImplementedError("only the trainer can time its steps")
+
 
 class ForAccelerator(Choices):
     """Chooses as a recent GPU or a TPU would, on a machine that may have none."""

@@ -29,6 +29,8 @@ from adsh_prg.data.sources import RULES, is_name
 
 MAX_SIDE = 1024
 MAX_BATCH = 65_536
+MAX_CONTRASTED = 8192  # The loss holds a few matrices of twice this on each side.
+_SHARE = Rule("above 0 and at most 1", lambda value: 0 < value <= 1)
 _WINDOW = Rule(
     "LOW,HIGH with LOW below HIGH",
     lambda ends: not ends or (len(ends) == 2 and -math.inf < ends[0] < ends[1] < math.inf),
@@ -72,10 +74,13 @@ FIELDS: dict[str, Field] = {
     "batch_size": Field(64, between(1, MAX_BATCH)),
     "unlabeled_ratio": Field(7, between(1, MAX_BATCH)),
     "unlabeled_weight": Field(1.0, NOT_NEGATIVE),
-    "threshold": Field(0.95, Rule("above 0 and at most 1", lambda value: 0 < value <= 1)),
+    "threshold": Field(0.95, _SHARE),
     "prior_correction": Field(False),
     "fade": Field(0.0, between(0, 1)),
     "refit": Field(False, before=False, **_FREE),
+    "labeled_sampling": Field(
+        str, one_of("epochs", "even"), automatic.labeled_sampling, before="epochs"
+    ),
     "pool_sampling": Field("epochs", one_of("epochs", "replacement")),
     "forward": Field("separate", one_of("separate", "joint", "each")),
     "dtype": Field(str, one_of("float32", "bfloat16"), automatic.dtype, after_training=True),
@@ -130,6 +135,20 @@ FIELDS: dict[str, Field] = {
     "finetune.weights": Field(
         str, None, automatic.frozen_weights, settle=_absolute_weights, before="", **_PLACE
     ),
+    "pretrain.steps": Field(0, between(0, MAX_COUNT), automatic.pretrain_steps, before=0),
+    "pretrain.share": Field(float, BELOW_ONE, automatic.pretrain_share, before=0.0),
+    "pretrain.seed": Field(int, between(0, MAX_COUNT), lambda run: run["seed"], before=0),
+    "pretrain.batch_size": Field(128, between(2, MAX_CONTRASTED), before=128),
+    "pretrain.optimizer": Field(
+        str, one_of("muon", "adam"), automatic.pretrain_optimizer, before="muon"
+    ),
+    "pretrain.learning_rate": Field(float, POSITIVE, automatic.pretrain_rate, before=0.02),
+    "pretrain.temperature": Field(0.3, POSITIVE, before=0.3),
+    "pretrain.view_scale": Field(1.0, _SHARE, before=1.0),
+    "pretrain.least_area": Field(0.2, _SHARE, before=0.2),
+    "pretrain.jitter": Field(0.4, BELOW_ONE, before=0.4),
+    "pretrain.handover": Field(0.75, between(0, 1), before=0.75),
+    "pretrain.folder": Field("", settle=_absolute, before="", **_FREE),
     "encoder.name": Field("", settle=_absolute_encoders, before="", **_PLACE),
     "encoder.class_names": Field(True, before=True),
     "encoder.near_copies": Field(bool, automatic=lambda run: True, before=False),
@@ -139,9 +158,10 @@ FIELDS: dict[str, Field] = {
     "graph.spreading": Field(0.9, between(0, 0.999), before=0.9),
     "graph.label_weight": Field(5.0, POSITIVE, before=5.0),
     "graph.rare_classes": Field(False, before=False),
-    "optimizer.name": Field("sgd", one_of("sgd", "adam")),
+    "optimizer.name": Field("sgd", one_of("sgd", "adam", "muon")),
     "optimizer.learning_rate": Field(0.03, POSITIVE),
-    "optimizer.schedule": Field("cosine", one_of("cosine", "constant")),
+    "optimizer.adam_rate": Field(0.005, POSITIVE, before=0.005),
+    "optimizer.schedule": Field("cosine", one_of("cosine", "linear", "constant")),
     "optimizer.warmup": Field(0.0, BELOW_ONE),
     "optimizer.momentum": Field(0.9, BELOW_ONE),
     "optimizer.weight_decay": Field(5e-4, NOT_NEGATIVE),

@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from adsh_prg.core import frozen, losses, network
+from adsh_prg.core import frozen, losses, network, running
 from adsh_prg.core.batch_axis import BatchAxis, keys_at
-from adsh_prg.core.state import Batch, Report, TrainState, Variables, View, Views
+from adsh_prg.core.state import Batch, Report, TrainState, Variables, View, Views, step_key
 from adsh_prg.methods import ByView, Method, PoolScores
 from adsh_prg.methods.interface import Extras, call
 from adsh_prg.models.heads import apply_head
@@ -128,7 +128,7 @@ class Learner:
         self, state: TrainState, inputs: jax.Array, positions: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
         """max p and argmax p of weak views, whose randomness follows the `positions`."""
-        keys = keys_at(_key(state, _REFRESH), positions)
+        keys = keys_at(step_key(state, _REFRESH), positions)
         views = network.scaled_view(state.live, self.views.weak, keys, inputs)
         variables = frozen.completed(state.live, state.frozen)
         probs = jax.nn.softmax(network.apply(self.module, variables, views).logits)
@@ -136,7 +136,7 @@ class Learner:
 
     def augment(self, state: TrainState, batch: Batch) -> ByView:
         """This part's views, scaled for the network."""
-        labeled_key, weak_key, strong_key = jax.random.split(_key(state, _VIEWS), 3)
+        labeled_key, weak_key, strong_key = jax.random.split(step_key(state, _VIEWS), 3)
 
         def view(kind: View, key: jax.Array, inputs: jax.Array) -> jax.Array:
             keys = self._axis.example_keys(key, len(inputs))
@@ -144,12 +144,12 @@ class Learner:
 
         labeled = view(self.views.weak, labeled_key, batch.inputs)
         if self.method.strong_labeled:
-            distorted = view(self.views.strong, _key(state, _LABELED_VIEW), batch.inputs)
+            distorted = view(self.views.strong, step_key(state, _LABELED_VIEW), batch.inputs)
             # Each image's two views stand together, so the order is alike on any number of devices.
             labeled = jnp.stack([labeled, distorted], 1).reshape(-1, *labeled.shape[1:])
         if not self.method.uses_pool:
             return ByView(labeled, labeled[:0], labeled[None, :0])
-        further = jax.random.split(_key(state, _FURTHER_VIEWS), self.method.strong_views - 1)
+        further = jax.random.split(step_key(state, _FURTHER_VIEWS), self.method.strong_views - 1)
         sources = batch.pool_inputs if batch.pool_partners is None else batch.pool_partners
         strong = [view(self.views.strong, key, sources) for key in (strong_key, *further)]
         weak = view(self.views.weak, weak_key, batch.pool_inputs)
@@ -161,25 +161,25 @@ class Learner:
         """The global batch's loss, then the report, scores, collections and the method's state."""
         method, gather = self.method, self._axis.gather
         variables = frozen.completed({**state.live, "params": params}, state.frozen)
-        outputs, collections = self._passes(variables, views, _key(state, _NETWORK))
+        outputs, collections = self._passes(variables, views, step_key(state, _NETWORK))
         logits, labels = outputs["logits"], gather(batch.labels)
         indices, has_label = gather(batch.pool_indices), batch.pool_has_label
         extras = Extras(
-            key=_key(state, _LOSS),
+            key=step_key(state, _LOSS),
             labels=jnp.repeat(labels, 2) if method.strong_labeled else labels,
             has_label=jnp.zeros(len(indices), bool) if has_label is None else gather(has_label),
             inputs=self._gathered(views),
             logits=logits,
             second_logits=outputs.get("second_logits"),
             forward=functools.partial(
-                network.forward, self.module, variables, _key(state, _NETWORK)
+                network.forward, self.module, variables, step_key(state, _NETWORK)
             ),
             unlabeled_weight=self.unlabeled_weight,
             features=outputs.get("features"),
             parameters=params.get(network.METHOD_PARAMETERS),
             apply_head=apply_head,
         )
-        offered = extras._replace(key=_key(state, _UPDATE))._asdict()
+        offered = extras._replace(key=step_key(state, _UPDATE))._asdict()
         method_state, targets = jax.lax.stop_gradient(
             call(method.update, state.method, logits.weak, indices, state.step, **offered)
         )
@@ -198,14 +198,12 @@ class Learner:
         """Moves the parameters, their average and the running statistics."""
         params, taken = state.live["params"], state.step + 1
         updates, optimizer = self.optimizer.update(gradients, state.optimizer, params)
-        live = {**state.live, **collections, "params": optax.apply_updates(params, updates)}
-        # Both rates start high, so that the initial values do not linger in a short run.
-        if self.bn_momentum and "batch_stats" in live:
-            rate = (1 - self.bn_momentum) / (1 - self.bn_momentum ** taken.astype(jnp.float32))
-            new, old = live["batch_stats"], state.live["batch_stats"]
-            live["batch_stats"] = _towards(new, old, jnp.minimum(rate, 1))
+        live = running.with_collections(state.live, collections, self.bn_momentum, taken)
+        live["params"] = optax.apply_updates(params, updates)
+        # The rate starts high, so that the initial values do not linger in a short run.
         rate = jnp.maximum(1 - self.ema_decay, 9 / (9 + taken.astype(jnp.float32)))
-        average = {**live, "params": _towards(live["params"], state.average["params"], rate)}
+        averaged = running.towards(live["params"], state.average["params"], rate)
+        average = {**live, "params": averaged}
         return state._replace(step=taken, live=live, average=average, optimizer=optimizer)
 
     @property
@@ -245,13 +243,3 @@ class Learner:
             return self._gathered(ByView(labeled, weak, strong))
 
         return {output: whole(**by_view) for output, by_view in found.items()}, collections[0]
-
-
-def _key(state: TrainState, stream: int) -> jax.Array:
-    key = jax.random.wrap_key_data(state.key, impl="threefry2x32")
-    return jax.random.fold_in(jax.random.fold_in(key, stream), state.step)
-
-
-def _towards(new: Any, old: Any, rate: jax.Array) -> Any:
-    """Unlike `optax.incremental_update`, it leaves a frozen value exactly as it is."""
-    return jax.tree.map(lambda new, old: (old + rate * (new - old)).astype(old.dtype), new, old)

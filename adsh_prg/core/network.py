@@ -16,7 +16,8 @@ from adsh_prg.models.network import Network
 
 SECOND_HEAD = "second_head"  # its place among the module's own parameters
 METHOD_PARAMETERS = "of_method"  # likewise
-HEADS = (HEAD, SECOND_HEAD, METHOD_PARAMETERS)  # no pretrained weights have these
+PROJECTOR = "contrastive_projector"  # likewise
+HEADS = (HEAD, SECOND_HEAD, METHOD_PARAMETERS, PROJECTOR)  # no pretrained weights have these
 REFIT = "refit"  # a finished run's further head, beside the collections
 
 

@@ -46,3 +46,9 @@ class Report(NamedTuple):
     pool_loss: jax.Array  # []
     pseudo_labels: jax.Array  # [U]
     weights: jax.Array  # [U] how much each counted
+
+
+def step_key(state: Any, stream: int) -> jax.Array:
+    """A random stream's key for the next step of either stage's state."""
+    key = jax.random.wrap_key_data(state.key, impl="threefry2x32")
+    return jax.random.fold_in(jax.random.fold_in(key, stream), state.step)

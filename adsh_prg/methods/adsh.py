@@ -78,7 +78,7 @@ def adsh(info: Info, threshold: float = 0.95) -> Method:
         >>> print(method.refresh(method.init(), scores).thresholds)
         [0.95 0.75]
     """
-    head = int(np.argmax(info.label_counts))
+    head = int(np.argmax(info.label_counts)) if info.head_class is None else info.head_class
 
     def init() -> AdshState:
         return AdshState(jnp.full(info.num_classes, threshold, jnp.float32))

@@ -18,11 +18,12 @@ class Info(NamedTuple):
 
     num_classes: int
     pool_size: int
-    label_counts: tuple[int, ...]
+    label_counts: tuple[int, ...]  # in the proportions in which the labelled batches hold them
     batch_size: int
     pool_batch_size: int
     steps: int
     feature_size: int = 0  # D, or 0 if the network returns no vector of features
+    head_class: int | None = None  # with the most labels; by default as `label_counts` have it
 
 
 class Targets(NamedTuple):

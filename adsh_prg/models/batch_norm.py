@@ -28,10 +28,15 @@ class NormAct(nn.Module):
         var = self.variable("batch_stats", "var", jnp.ones, shape)
         if not train:
             return _normalize(self.slope, x, mean.value, var.value, scale, bias)
-        values = jax.lax.stop_gradient(x).astype(jnp.float32)
-        mean.value, square = _across(self.axis_name, _means(values, jnp.square(values)))
-        var.value = jnp.maximum(square - jnp.square(mean.value), 0)
+        mean.value, var.value = batch_moments(x, self.axis_name)
         return _normalize_batch(self.axis_name, self.slope, x, mean.value, var.value, scale, bias)
+
+
+def batch_moments(x: jax.Array, axis_name: str | None) -> tuple[jax.Array, jax.Array]:
+    """Each channel's mean and variance over the global batch, without gradient."""
+    values = jax.lax.stop_gradient(x).astype(jnp.float32)
+    mean, square = _across(axis_name, _means(values, jnp.square(values)))
+    return mean, jnp.maximum(square - jnp.square(mean), 0)
 
 
 def _means(*arrays: jax.Array) -> jax.Array:

@@ -11,6 +11,13 @@ from adsh_prg.models.network import HE_FAN_OUT
 _TINY_SIDE = 4
 
 
+def runs_on_cpu(x: jax.Array) -> bool:
+    """Whether the layers in `models.cpu` suit this input."""
+    on_cpu = jax.default_backend() == "cpu" and x.dtype == jnp.float32
+    # An exported model has a symbolic batch size, and must suit every platform.
+    return on_cpu and isinstance(x.shape[0], int)
+
+
 class Conv(nn.Module):
     features: int
     size: int = 3
@@ -21,9 +28,7 @@ class Conv(nn.Module):
     def __call__(self, x: jax.Array) -> jax.Array:
         shape = (self.size, self.size, x.shape[-1], self.features)
         kernel = self.param("kernel", self.kernel_init, shape)
-        on_cpu = jax.default_backend() == "cpu" and x.dtype == jnp.float32
-        # An exported model has a symbolic batch size, and must suit every platform.
-        if not (on_cpu and isinstance(x.shape[0], int)):
+        if not runs_on_cpu(x):
             return convolve(x, kernel, self.stride)
         is_tiny = min(x.shape[1:3]) <= _TINY_SIDE * self.stride
         return (convolve_patches if is_tiny else convolve_on_cpu)(x, kernel, self.stride)

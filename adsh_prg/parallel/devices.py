@@ -6,6 +6,8 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from adsh_prg.errors import UserError
+
 AXIS = "devices"
 
 
@@ -27,6 +29,14 @@ def local_share(batch: np.ndarray) -> np.ndarray:
     """This host's part of a global batch: [B, ...] -> [local devices, B / all devices, ...]."""
     shape = (jax.process_count(), jax.local_device_count(), len(batch) // jax.device_count())
     return batch.reshape(*shape, *batch.shape[1:])[jax.process_index()]
+
+
+def require_divisible(field: str, batch_size: int) -> None:
+    if batch_size % jax.device_count():
+        raise UserError(
+            f"{field} {batch_size} does not divide among {jax.device_count()} devices; "
+            f"use a multiple of {jax.device_count()}"
+        )
 
 
 def batch_axis() -> str | None:

@@ -84,7 +84,7 @@ class Graph:
         others = np.setdiff1d(labeled, self.sample)
         rows = np.concatenate([self.sample, others])
         vectors = np.concatenate([self._sample_vectors, self.directions(others)])
-        return Nodes(rows, vectors, _links(self.neighbors_of(rows)))
+        return Nodes(rows, vectors, links_between(self.neighbors_of(rows)))
 
     @functools.cached_property
     def _sample_vectors(self) -> np.ndarray:
@@ -95,7 +95,7 @@ class Graph:
         return nearest_others(self._sample_vectors, self.neighbor_count)
 
 
-def _links(neighbors: Neighbors) -> sparse.csr_array:
+def links_between(neighbors: Neighbors) -> sparse.csr_array:
     """S = D^−½ W D^−½, where W is the cubed cosine (Iscen et al., CVPR 2019)."""
     size, count = neighbors.positions.shape
     strengths = np.maximum(neighbors.cosines.ravel(), 0) ** 3

@@ -18,6 +18,7 @@ class Spreading(NamedTuple):
     alpha: float = 0.9  # how far labels spread; with 0 they stay where they are
     label_weight: float = 5.0  # of a given label, where a spread one counts at most 1
     rare_classes: bool = False  # whether a class that seems rare starts with less mass
+    equal_totals: bool = False  # whether each class is scaled to the same mass after spreading
 
 
 class Spread(NamedTuple):
@@ -63,6 +64,8 @@ def spread_labels(
     blocks = propagate(
         nodes.links, seeds.positions, seeds.labels, class_masses, settings.alpha, seeds.weights
     )
+    if settings.equal_totals:  # A label in a dense place would otherwise send out more.
+        blocks = (block / np.maximum(block.sum(0), 1e-30) for block in blocks)
     found, entropy = _winners_and_entropy(blocks, len(nodes.rows))
     weights = np.square(1 - entropy / np.log(num_classes))
     found[positions], weights[positions] = labels, settings.label_weight

@@ -11,6 +11,7 @@ from adsh_prg.probe import shots
 from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT, coverage, ratios
 from adsh_prg.reporting import figures, trust
 from adsh_prg.reporting.page import Section, write_page
+from adsh_prg.reporting.pretraining import PretrainingReport
 from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.results.advice import describe_trust
@@ -40,6 +41,7 @@ class _Run:
         self._record = Record.parse(self.config, folder.path / "config.json")
         if not self._record.has_model:
             raise UserError(f"{folder.path} has no model yet, and so nothing to report")
+        self._pretraining = PretrainingReport(folder.path, self._record.config)
         self._split = folder.require("split")
         self._summary, self._records = folder.read("summary"), folder.metrics()
         self._arrays, self._views = folder.read_arrays("arrays"), folder.read_arrays("views")
@@ -55,7 +57,7 @@ class _Run:
         self._labels = [self._split["labeled_counts"][label] for label in self._order]
 
     def lead(self) -> str:
-        sentences = [self._state(), self._score()]
+        sentences = [self._state(), self._score(), self._pretraining.state()]
         if summary := self._summary:
             sentences += [describe_names(summary), *describe_trust(summary)]
         return " ".join(filter(None, sentences))
@@ -88,6 +90,7 @@ class _Run:
         yield from self._mix_ups()
         yield from self._gallery()
         yield self._counts()
+        yield from self._pretraining.sections(self.config["run"]["class_names"])
         yield from self._learning()
         yield from self._over_time()
         yield from self._matrices()

@@ -29,6 +29,8 @@ KEYS = {
     ),
     "history": ("models",),
     "failure": ("reason",),
+    "pretraining": ("digest", "fields", "images"),
+    "handover": ("balanced_accuracy",),
     "sweep": ("runs",),
     "tasks": ("tasks",),
     "callback_state": ("callback", "run_id", "step"),

@@ -38,6 +38,10 @@ _MARKS = {
     "callback_state.json": "format_version",
 }
 _SWEEP_NAMES = ("sweep.json", "table.md", "table.csv", "table.tex", *_COMPARISON, *_REPORT)
+_PRETRAINING_NAMES = (
+    *("pretraining.json", "backbone.npz", "metrics.jsonl", "events.out.tfevents.*"),
+    *("handover.json", "callback_state.json", "checkpoints", "profile"),
+)
 _BUCKET_ADVICE = "; train and sweep keep checkpoints in a bucket with --config.checkpoint_dir"
 
 
@@ -52,6 +56,11 @@ def require_free_for_run(folder: Path) -> None:
         raise Occupied(
             f"a run would replace {folder / foreign[0]}, which it did not write; move it"
         )
+
+
+def require_free_for_pretraining(folder: Path) -> None:
+    if not _wrote(folder, ["pretraining"]):
+        _require_untaken(folder, _PRETRAINING_NAMES, "pretraining")
 
 
 def require_free_for_sweep(folder: Path) -> None:

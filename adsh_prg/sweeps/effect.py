@@ -18,6 +18,8 @@ def fields_in_effect(config: ConfigDict) -> dict[str, Any]:
     """A user's method is taken to use all but the options that it does not get."""
     factory = find_factory(config.method)
     idle = [OPTIONS, "revised", *OPTION_FIELDS.values()]  # how their names start
+    if config.pretrain.steps == 0:
+        idle.append("pretrain.")
     if method := dummy_method(config.method):
         if method.refresh is None:
             idle.append("refresh.")

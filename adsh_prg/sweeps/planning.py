@@ -67,6 +67,8 @@ def plan(
         check_config(run)
         if run.steps is None:
             raise UserError("set --config.steps, so that every run of the sweep is as long")
+        if run.pretrain.steps is None and run.pretrain.share:
+            raise UserError("set --config.pretrain.steps, so that every run pretrains as long")
         words = [f"{field}={to_fields(shared)[field]}" for field in setting]
         own = "/".join(urllib.parse.quote(w, "=") for w in [*words, f"{name}-{run.seed}"])
         group = equals.setdefault(repr((name, fields_in_effect(run))), {})

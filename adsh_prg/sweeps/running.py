@@ -18,6 +18,7 @@ from adsh_prg.reporting import comparison, formats, table
 from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.migrations import added_fields
 from adsh_prg.runs.ownership import require_free_for_run, require_free_for_sweep
+from adsh_prg.runs.pretraining_folder import PRETRAIN
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE, Entry, SweepFolder
 from adsh_prg.sweeps.planning import Plan, Shard
@@ -53,7 +54,7 @@ def checked_runs(runs: Plan, workdir: Path) -> Plan:
     sweep = SweepFolder(workdir)
     require_free_for_sweep(workdir)
     by_folder = {e.folder: (e, _with_own_checkpoints(config, e, sweep)) for e, config in runs}
-    distinct = list(by_folder.values())
+    distinct = [(entry, _sharing_pretraining(c, workdir)) for entry, c in by_folder.values()]
     for entry, config in distinct:
         _require_same_fields(config, sweep.run(entry))
     _warn_of_mixed_releases([sweep.run(entry) for entry, _ in distinct])
@@ -89,6 +90,12 @@ def _with_own_checkpoints(config: ConfigDict, entry: Entry, sweep: SweepFolder) 
             return config
     place = f"{config.checkpoint_dir.rstrip('/')}/{entry.folder}"
     return updated(config, {"checkpoint_dir": place})
+
+
+def _sharing_pretraining(config: ConfigDict, workdir: Path) -> ConfigDict:
+    if config.pretrain.folder or config.pretrain.steps == 0:
+        return config
+    return updated(config, {"pretrain.folder": str(workdir.absolute() / PRETRAIN)})
 
 
 def _warn_of_mixed_releases(folders: list[RunFolder]) -> None:

@@ -1,5 +1,6 @@
-"""Gives the averaged weights BatchNorm statistics of their own, fitted to clean inputs."""
+"""Gives weights BatchNorm statistics of their own, fitted to clean inputs."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,15 +14,18 @@ from adsh_prg.parallel.devices import AXIS, local_share, replicate, shard
 from adsh_prg.training.assembly.experiment import Experiment
 
 
-def calibrator(experiment: Experiment) -> Callable[[Variables], Variables]:
-    """A user's network keeps the running statistics, since it does not give a batch's own."""
-    config, module, info = experiment.config, experiment.learner.module, experiment.info
+def calibrator(
+    experiment: Experiment, rows: np.ndarray, batch_size: int
+) -> Callable[[Variables], Variables]:
+    """It reads those rows of the training set, and fills the last batch with repeats.
+
+    A user's network keeps the running statistics, since it does not give a batch's own.
+    """
+    config, module = experiment.config, experiment.learner.module
     is_fixed = config.model.pretrained and config.finetune.statistics == "fixed"
-    if is_fixed or not (config.calibration_size and isinstance(module, Network)):
+    if is_fixed or not (len(rows) and isinstance(module, Network)):
         return lambda variables: variables
-    size = info.batch_size + info.pool_batch_size
-    count = -(-config.calibration_size // size)
-    batches = experiment.seen_rows(count * size, "calibration").reshape(count, size)
+    batches = np.resize(rows, (math.ceil(len(rows) / batch_size), batch_size))
 
     def statistics(variables: Variables, inputs: jax.Array) -> Any:
         scaled = network.scaled(variables, inputs)

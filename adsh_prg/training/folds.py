@@ -1,5 +1,7 @@
 """Cross-validates a run, by sending each fold through its loop."""
 
+from collections.abc import Callable
+
 import jax
 import numpy as np
 
@@ -8,11 +10,14 @@ from adsh_prg.probe.folds import Folds, cross_validate
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.labeled import LabeledData
-from adsh_prg.training.loop import Loop, Observer
+from adsh_prg.training.loop import Observer, Stage, run_stage
+from adsh_prg.training.refresh import Refresher
 from adsh_prg.training.scoring import Scorer
 
 
-def train_folds(experiment: Experiment, loop: Loop, scorer: Scorer) -> Folds | None:
+def train_folds(
+    experiment: Experiment, refresher: Refresher, scorer: Scorer, check_stop: Callable[[], None]
+) -> Folds | None:
     config, dataset, given = experiment.config, experiment.dataset, experiment.split.labeled
     if not config.folds:
         return None
@@ -20,7 +25,8 @@ def train_folds(experiment: Experiment, loop: Loop, scorer: Scorer) -> Folds | N
 
     def fit_and_predict(kept: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         labeled = LabeledData.of(config, dataset, experiment.graph, kept)
-        state = loop.run(start.placed(initial), 0, labeled, Observer())
+        stage = Stage(config.steps, experiment.feed(labeled), refresher.before)
+        state = run_stage(stage, start.placed(initial), 0, Observer(), check_stop).state
         return scorer.logits(state, dataset.train.inputs[held_out])
 
     labels, groups = dataset.train.labels[given], groups_of(dataset.train)[given]

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.errors import UserError
 from adsh_prg.methods.registry import Factory
 from adsh_prg.parallel import cluster
+from adsh_prg.parallel.devices import require_divisible
 from adsh_prg.parallel.hardware import make_room_for_programs
 from adsh_prg.parallel.stopping import deferred_signals
 from adsh_prg.progress import logger
@@ -29,15 +31,20 @@ from adsh_prg.runs.results.text import describe_scores
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.memory import require_memory
+from adsh_prg.training.assembly.pretraining import Pretraining
 from adsh_prg.training.assembly.resolution import Resolution
 from adsh_prg.training.folds import train_folds
-from adsh_prg.training.loop import Loop
+from adsh_prg.training.loop import Stage, run_stage
 from adsh_prg.training.monitoring import console
-from adsh_prg.training.monitoring.monitor import Monitor
+from adsh_prg.training.monitoring.countdown import Countdown
+from adsh_prg.training.monitoring.learning import LearningMonitor
 from adsh_prg.training.monitoring.profiler import Profiler
-from adsh_prg.training.monitoring.recorder import Recorder
+from adsh_prg.training.monitoring.recorder import Outlets, Recorder
 from adsh_prg.training.monitoring.stopwatch import Stopwatch, Timing
+from adsh_prg.training.pretraining.handover import handed_over, note_handover
+from adsh_prg.training.pretraining.run import backbone_for, check_pretraining
 from adsh_prg.training.refit import check_refit
+from adsh_prg.training.refresh import Refresher
 from adsh_prg.training.scoring import Scorer
 from adsh_prg.training.summary import describe_run, result_arrays, summarize
 
@@ -103,16 +110,14 @@ def plan(
     planned = plan_resolved(resolution, folder)
     if earlier:
         earlier.require_same_run(planned.record, folder.path)
+    if planned.experiment.config.pretrain.steps:
+        check_pretraining(planned.experiment, planned.record.facts, folder.path)
     return planned._replace(earlier=earlier)
 
 
 def check_runnable(config: ConfigDict, factory: Factory | None = None) -> None:
     check_config(config, finds_method=factory is None)
-    if config.batch_size % jax.device_count():
-        raise UserError(
-            f"batch_size {config.batch_size} does not divide among {jax.device_count()} devices; "
-            f"use a multiple of {jax.device_count()}"
-        )
+    require_divisible("batch_size", config.batch_size)
 
 
 def resolve(
@@ -173,39 +178,65 @@ def _finished_summary(planned: Plan) -> Json | None:
 
 
 def train_to_end(planned: Plan, profile: bool = False) -> Json:
-    experiment, record, earlier, folder, _ = planned
     make_room_for_programs()
     with deferred_signals() as check_stop:
-        if checkpoint := earlier and _resume_point(planned, earlier):
-            progress = start.resumed(experiment, checkpoint.arrays)
-            step, timing = checkpoint.step, Timing(**checkpoint.notes["timing"])
-            logger.info(f"Resuming from step {step}.")
-        else:
-            progress, step, timing = start.first(experiment, check_stop), 0, Timing()
-        if earlier and earlier.config.steps < record.config.steps:
-            logger.info(console.extension(experiment, earlier.config.steps, step))
-        loop, scorer = Loop(experiment, check_stop), Scorer(experiment, check_stop)
-        folds = train_folds(experiment, loop, scorer)
-        if folds:
-            record = record.with_facts(temperature=folds.fit_temperature())
+        checkpoint = planned.earlier and _resume_point(planned, planned.earlier)
+        if not planned.experiment.config.pretrain.steps:
+            return _learn_classes(planned, checkpoint, None, check_stop, profile)
+        experiment, record, _, folder, _ = planned
+        # What the run has chosen must hold when it resumes in its first stage.
         cluster.on_primary(lambda: describe_run(experiment, folder, record))
+        pretraining = Pretraining.of(experiment)
+        identity = pretraining.record(record.facts)
+        backbone = backbone_for(pretraining, identity, folder.path, check_stop, profile)
+        planned = planned._replace(experiment=handed_over(experiment, backbone))
+        return _learn_classes(planned, checkpoint, backbone.weights, check_stop, profile)
 
-        with (
-            contextlib.closing(Recorder(experiment, folder, record.content, step)) as recorder,
-            contextlib.closing(Profiler(folder.path / "profile", profile)) as profiler,
-        ):
-            monitor = Monitor(
-                experiment, step, scorer, folds, recorder, Stopwatch(timing), profiler
-            )
-            state = loop.run(progress, step, experiment.labeled, monitor)
-            state = scorer.for_prediction(state, experiment.config.steps)
-        logits_of = functools.partial(scorer.logits, state)
-        arrays = result_arrays(experiment, record, state, logits_of, folds)
-        dataset, split = experiment.dataset, experiment.split
-        sheet = score_sheet(dataset, split, monitor.confusion, folds, logits_of)
-        return cluster.on_primary(
-            lambda: summarize(experiment, folder, recorder.records, timing, sheet, arrays)
-        )
+
+def _learn_classes(
+    planned: Plan,
+    checkpoint: Checkpoint | None,
+    backbone: Arrays | None,
+    check_stop: Callable[[], None],
+    profile: bool,
+) -> Json:
+    experiment, record, earlier, folder, checkpoints = planned
+    config = experiment.config
+    refresher, scorer = Refresher(experiment, check_stop), Scorer(experiment, check_stop)
+    if checkpoint:
+        progress = start.resumed(experiment, checkpoint.arrays)
+        step, timing = checkpoint.step, Timing(**checkpoint.notes["timing"])
+        logger.info(f"Resuming from step {step}.")
+    else:
+        progress, step, timing = start.first(experiment, check_stop, backbone), 0, Timing()
+        if backbone:
+            note_handover(experiment, folder, scorer.confusion(progress.state, 0))
+    if earlier and earlier.config.steps < record.config.steps:
+        logger.info(console.extension(experiment, earlier.config.steps, step))
+    folds = train_folds(experiment, refresher, scorer, check_stop)
+    if folds:
+        record = record.with_facts(temperature=folds.fit_temperature())
+    cluster.on_primary(lambda: describe_run(experiment, folder, record))
+
+    outlets = Outlets(folder, checkpoints, config.checkpoints_kept, config.callback, record.content)
+    countdown, names = Countdown(config.steps, step), experiment.dataset.class_names
+    with (
+        contextlib.closing(Recorder(outlets, step, countdown, names)) as recorder,
+        contextlib.closing(Profiler(folder.path / "profile", profile)) as profiler,
+    ):
+        stopwatch = Stopwatch(timing)
+        monitor = LearningMonitor(experiment, step, scorer, folds, recorder, stopwatch, profiler)
+        refresh = functools.partial(refresher.before, stopwatch=stopwatch)
+        stage = Stage(config.steps, experiment.feed(), refresh)
+        state = run_stage(stage, progress, step, monitor, check_stop).state
+        state = scorer.for_prediction(state, config.steps)
+    logits_of = functools.partial(scorer.logits, state)
+    arrays = result_arrays(experiment, record, state, logits_of, folds)
+    dataset, split = experiment.dataset, experiment.split
+    sheet = score_sheet(dataset, split, monitor.confusion, folds, logits_of)
+    return cluster.on_primary(
+        lambda: summarize(experiment, folder, recorder.records, timing, sheet, arrays)
+    )
 
 
 def _resume_point(planned: Plan, earlier: Record) -> Checkpoint | None:
@@ -222,7 +253,8 @@ def _resume_point(planned: Plan, earlier: Record) -> Checkpoint | None:
                     f"the checkpoints of {folder.path} are missing from {checkpoints.location}; "
                     "bring them back, or start again in another --workdir"
                 )
-            logger.warning("this run ended before its first checkpoint; starting from step 0")
+            if not earlier.config.pretrain.steps:  # which has checkpoints of its own
+                logger.warning("this run ended before its first checkpoint; starting from step 0")
             return None
         saved = Record.parse(checkpoint.notes["record"], checkpoints.location)
         saved.require_same_run(planned.record, checkpoints.location)

@@ -1,5 +1,6 @@
 """The weights that a run predicts with, and their score."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -20,7 +21,10 @@ class Scorer:
     def __init__(self, experiment: Experiment, check_stop: Callable[[], None]) -> None:
         self._experiment, self._check_stop = experiment, check_stop
         self._logits = Pass(lambda state, inputs, rows: experiment.learner.logits(state, inputs))
-        self._calibrate = calibrator(experiment)
+        batch_size = experiment.info.batch_size + experiment.info.pool_batch_size
+        batches = math.ceil(experiment.config.calibration_size / batch_size)
+        rows = experiment.seen_rows(batches * batch_size, "calibration")
+        self._calibrate = calibrator(experiment, rows, batch_size)
         self._average: tuple[int, Any] = (-1, None)  # the step, and its calibrated variables
         self._refitted: Variables = {}
 

@@ -1,7 +1,7 @@
-"""Checks an accelerator's values, times it beside PyTorch, and trains on it, in nine minutes.
+"""Checks an accelerator's values, times it beside PyTorch, and trains the two stages on it.
 
 Each part is a process with a time limit, and saves its table. A repeated command runs only those
-that have none yet.
+that have none yet, and continues a training that was cut short.
 """
 
 import argparse
@@ -11,23 +11,27 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
 from adsh_prg.files import replacing
 
-# Seconds at most. Training gets whatever the others have left.
-LIMITS = {"values": 50, "profile": 110, "step": 150, "encoder": 70, "adapters": 90, "train": 530}
-TOTAL, _GRACE = 530, 8
+# Seconds at most, among other parts. A part that is asked for alone has `_LIMIT_ALONE`.
+LIMITS = {"values": 50, "profile": 110, "step": 150, "encoder": 70, "adapters": 90}
+LIMITS |= {"train": 900, "wrn": 900}
+_USUAL_PARTS = [part for part in LIMITS if part != "wrn"]
+_LIMIT_ALONE, _GRACE, _TRAINING_SECONDS = 900, 8, 420
 _TINY = {"model.depth": 10, "model.width": 1, "batch_size": 4, "calibration_size": 8}
 _TINY |= {"unlabeled_ratio": 1, "augment.num_operations": 0}
+_TINY_STAGES = _TINY | {"model.depth": 1, "pretrain.batch_size": 4}
 
 
-def command_of(part: str, options: argparse.Namespace, seconds: float) -> list[str]:
+def command_of(part: str, options: argparse.Namespace) -> list[str]:
     torch = [f"--torch-python={options.torch_python}"] * bool(options.torch_python)
     training = ["accelerator.training", options.cifar, str(options.output)]
     tiny = [f"--fields={json.dumps(_TINY)}"]
+    tiny_stages = [f"--fields={json.dumps(_TINY_STAGES)}"]
+    timed, brief = [*training, f"--seconds={_TRAINING_SECONDS}"], ["--least-steps=8", "--seconds=0"]
     lacks_transformers = options.torch_python == sys.executable and not find_spec("transformers")
     transformers = [] if lacks_transformers else torch
     weights = options.weights or ("random" if transformers else "facebook/dinov2-small")
@@ -35,7 +39,7 @@ def command_of(part: str, options: argparse.Namespace, seconds: float) -> list[s
     peft = [] if lacks_peft else transformers
     full, rehearsed = {
         "values": (["accelerator.values"], ["--batch=4"]),
-        "profile": (training, [*tiny, "--profile-steps=8"]),
+        "profile": (training, [*tiny, "--least-steps=8"]),
         "step": (["step_time", *torch, "--ratios=7"], [*tiny, "--ratios=1", "--rounds=1"]),
         "encoder": (
             ["encoder", *transformers, f"--weights={weights}", "--photos=512", "--batches=64"],
@@ -45,7 +49,11 @@ def command_of(part: str, options: argparse.Namespace, seconds: float) -> list[s
             ["adapters.step", *peft, "--sides=224", "--batch=32"],
             ["--sides=14", "--batch=1", "--blocks=1", "--rounds=1"],
         ),
-        "train": ([*training, f"--seconds={seconds}"], [*tiny, "--profile-steps=8", "--seconds=0"]),
+        "train": (
+            [*timed, "--recipe=cifar10_gpu"],
+            [*tiny_stages, *brief],
+        ),
+        "wrn": (timed, [*tiny, *brief]),
     }[part]
     half = ["--half", "bfloat16"] * (part == "encoder" and not options.rehearse)
     module, *flags = [*full, *half, *rehearsed * options.rehearse]
@@ -83,8 +91,8 @@ def claim(output: Path, rehearses: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cifar", help="a folder with train/CLASS/* and test/CLASS/*")
-    parser.add_argument("--parts", nargs="+", choices=LIMITS, default=list(LIMITS))
+    parser.add_argument("cifar", help="an .npz, or a folder with train/CLASS/* and test/CLASS/*")
+    parser.add_argument("--parts", nargs="+", choices=LIMITS, default=_USUAL_PARTS)
     parser.add_argument("--output", type=Path, help="default: runs/accelerator or runs/rehearsal")
     parser.add_argument(
         "--torch-python",
@@ -95,12 +103,17 @@ def main() -> None:
         "--weights", help="the encoder's; with transformers, by default random ones"
     )
     parser.add_argument("--rehearse", action="store_true", help="at a tiny scale, on any device")
-    options, deadline = parser.parse_args(), time.monotonic() + TOTAL
+    options = parser.parse_args()
     options.output = options.output or Path(
         "runs", "rehearsal" if options.rehearse else "accelerator"
     )
-    if not all(Path(options.cifar, part).is_dir() for part in ("train", "test")):
-        sys.exit(f"error: {options.cifar!r} must hold CIFAR-10 as train/CLASS/* and test/CLASS/*")
+    cifar = Path(options.cifar)
+    is_folder = all((cifar / part).is_dir() for part in ("train", "test"))
+    if not (is_folder or (cifar.suffix == ".npz" and cifar.is_file())):
+        sys.exit(
+            f"error: {options.cifar!r} must hold CIFAR-10, as an .npz or as train/CLASS/* and "
+            "test/CLASS/*"
+        )
     if options.rehearse:
         print("A rehearsal on a tiny network: these figures say nothing about speed or accuracy.\n")
     else:
@@ -109,19 +122,19 @@ def main() -> None:
 
     failed = []
     for part in options.parts:
-        saved, left = options.output / f"{part}.md", max(1, deadline - time.monotonic())
-        seconds = min(LIMITS[part], left) if len(options.parts) > 1 else left
+        saved = options.output / f"{part}.md"
+        seconds = LIMITS[part] if len(options.parts) > 1 else _LIMIT_ALONE
         if saved.exists():
             text, succeeded = saved.read_text(), True
         else:
-            command = command_of(part, options, seconds - _GRACE)
+            command = command_of(part, options)
             text, succeeded = run_part(command, None if options.rehearse else seconds)
         with replacing(saved if succeeded else saved.with_suffix(".failed.md")) as file:
             file.write(text.encode())
         failed += [part] * (not succeeded)
         print(f"## {part}\n\n{text}", flush=True)
     if failed:
-        sys.exit(f"error: {', '.join(failed)} failed; --parts gives one part all nine minutes")
+        sys.exit(f"error: {', '.join(failed)} failed; --parts with one part gives it 15 minutes")
 
 
 if __name__ == "__main__":

@@ -38,6 +38,19 @@ _LONG_TAIL = {
     "split.pool_head": 4000,
     "steps": 5000,
 }
+# On top of `cifar10_mnar`: a network so small that one core draws the pool many times over.
+TINY_NETWORK: Fields = {
+    "model.name": "whitened",
+    "model.bn_momentum": 0.9,
+    "steps": 12_000,
+    "batch_size": 32,
+    "unlabeled_ratio": 3,
+    "ema_decay": 0.99,
+    "optimizer.name": "adam",
+    "optimizer.learning_rate": 0.01,
+    "optimizer.weight_decay": 0.05,
+    "augment.num_operations": 2,
+}
 TASKS = {
     "cadr": Task(
         "Fashion-MNIST, cadr 20",
@@ -55,8 +68,8 @@ TASKS = {
     ),
     "cifar": Task(
         "CIFAR-10, cadr 20",
-        "cifar10_fast",
-        {},
+        "cifar10_mnar",
+        TINY_NETWORK,
         rows=("fixmatch", "prg", "fixmatch+prior", "recommended"),
         seeds=(0,),
     ),

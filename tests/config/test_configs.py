@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 
@@ -12,9 +13,10 @@ from adsh_prg.config.checks import check_config
 from adsh_prg.config.loading import bundled_configs, load_config
 from adsh_prg.core import Batch
 from adsh_prg.data.dataset import Dataset, Examples
+from adsh_prg.runs.record import Record
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.resolution import Resolution
-from adsh_prg.training.calibration import calibrator
+from adsh_prg.training.scoring import Scorer
 
 # Classes, images in the smallest class, and the image's shape.
 STAND_INS = {
@@ -70,16 +72,33 @@ def test_every_command_in_the_papers_table_gives_a_possible_split(without_the_hu
         assert min(build(name, without_the_hub(name) | overrides).info.label_counts) >= 1
 
 
+def test_the_main_job_has_the_recommended_setting_and_the_papers_recipe_has_none_of_it():
+    names = "method", "prior_correction", "fade", "refit"
+    assert [load_config("cifar10_mnar")[name] for name in names] == ["adsh_prg", True, 0.5, True]
+    for paper in ("cifar10_prg", "cifar100_prg", "mini_imagenet_prg"):
+        assert [load_config(paper)[name] for name in names] == ["prg", False, 0, False]
+
+
+@pytest.mark.parametrize("name", ["cifar10_mnar", "cifar10_fast"])
+def test_a_stored_run_keeps_the_values_that_its_config_had(name):
+    stored = json.loads((tiny.ROOT / f"tests/released/configs/{name}.json").read_text())
+    record = Record.parse(stored, name)
+    record.require_same_fields(load_config(name), name)
+    resumed = record.as_started(load_config(name))
+    assert (resumed.refit, resumed.pretrain.steps) == (stored["refit"], 0)
+
+
 def test_mini_imagenet_has_the_authors_1219_labels():
     assert sum(build("mini_imagenet_prg").info.label_counts) == 1219
 
 
 def test_the_prg_config_has_the_authors_head_and_evaluation():
     experiment = build("cifar10_prg", {"model.depth": 10})
-    variables = start.fresh(experiment).state.average
+    state = start.fresh(experiment).state
+    variables = state.average
     head = np.abs(variables["params"]["head"]["kernel"])
     assert head.max() == pytest.approx(128**-0.5, rel=0.01)
-    assert calibrator(experiment)(variables) is variables
+    assert Scorer(experiment, lambda: None).calibrated(state, 0).average is state.average
     ones, rule = jax.tree.map(np.ones_like, variables["params"]), experiment.learner.optimizer
     updates, _ = rule.update(jax.tree.map(np.zeros_like, ones), rule.init(ones), ones)
     assert updates["head"]["bias"].all()

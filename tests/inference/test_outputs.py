@@ -22,6 +22,7 @@ SIZES = {
     "resnet": {"input_size": 20},
     "convnet": {"depth": 3},
     "whitened": {"depth": 4},
+    "pooled": {"depth": 3},
     "vit": {"depth": 2, "width": 2, "input_size": 32},
     "dinov2": {"depth": 2, "width": 1},
 }

@@ -7,11 +7,13 @@ import pytest
 from sklearn.datasets import load_sample_image
 
 from adsh_prg.models.backbones.convnet import ConvNet
+from adsh_prg.models.backbones.pooled import PatchWhitening, PooledNet
 from adsh_prg.models.backbones.resnet import ResNet
 from adsh_prg.models.backbones.whitened import WhitenedNet, decorrelate_patches
 from adsh_prg.models.backbones.wide_resnet import WideResNet
 from adsh_prg.models.batch_norm import NormAct
 from adsh_prg.models.convolution import convolve, convolve_on_cpu, convolve_patches
+from adsh_prg.models.cpu.pooling import halve_on_cpu
 from adsh_prg.models.network import initial_variables
 
 
@@ -31,7 +33,7 @@ def test_wide_resnets_have_their_published_size(network, millions):
 
 
 @pytest.mark.parametrize("shape", [(8, 8, 1), (37, 21, 3), (1, 1, 3)])
-@pytest.mark.parametrize("kind", [ConvNet, WhitenedNet, WideResNet])
+@pytest.mark.parametrize("kind", [ConvNet, PooledNet, WhitenedNet, WideResNet])
 def test_any_input_gives_float32_logits(kind, shape):
     (logits, _), variables = shapes_of(kind(7, jnp.bfloat16, depth=10, width=1), shape)
     chex.assert_shape(logits, (2, 7))
@@ -55,6 +57,40 @@ def test_the_fixed_filters_decorrelate_a_photo():
 
     assert mean_correlation(pixels) > 0.8
     assert mean_correlation(components) < 0.1
+
+
+def test_patch_whitening_evens_out_a_photo_and_keeps_both_signs():
+    photo = load_sample_image("china.jpg")[None, :424:4, ::4].astype(np.float32)
+    both, _ = PatchWhitening().apply({}, photo, True, mutable="batch_stats")
+    chex.assert_shape(both, (*photo.shape[:3], 24))
+    components = np.reshape(both[..., :12] - both[..., 12:], (-1, 12))
+    np.testing.assert_allclose(components.mean(0), 0, atol=1e-3)
+    np.testing.assert_allclose(components.std(0), 1, atol=0.01)
+
+
+def test_the_pooled_network_starts_with_unit_filters_that_pass_their_channels_on():
+    params = initial_variables(PooledNet(3, depth=1), (8, 8, 3), np.random.RandomState(0))["params"]
+    kernel = params["Conv_1"]["kernel"]
+    np.testing.assert_array_equal(kernel[1, 1, :, :32], np.eye(32))
+    np.testing.assert_allclose(np.square(kernel).sum((0, 1, 2)), 1, atol=0.2)
+
+
+@pytest.mark.parametrize("shape", [(2, 4, 6, 3), (1, 5, 7, 2)])
+def test_pooling_on_a_cpu_matches_flax_in_values_and_gradients(shape):
+    x = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+
+    def results(pool):
+        y, pullback = jax.vjp(pool, x)
+        return y, pullback(y + 1)
+
+    expected = results(lambda x: nn.max_pool(x, (2, 2), (2, 2)))
+    chex.assert_trees_all_equal(results(halve_on_cpu), expected)
+
+
+def test_equal_maxima_share_their_gradient():
+    window = jnp.array([[2.0, 2.0], [1.0, 0.0]]).reshape(1, 2, 2, 1)
+    gradient = jax.grad(lambda x: halve_on_cpu(x).sum())(window)
+    assert gradient.ravel().tolist() == [0.5, 0.5, 0, 0]
 
 
 @pytest.mark.parametrize("slope", [0.0, 0.1, 1.0])

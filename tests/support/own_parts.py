@@ -35,6 +35,10 @@ def plain(num_classes):
     return Plain(num_classes)
 
 
+def with_features(num_classes):
+    return Plain(num_classes, with_features=True)
+
+
 def normed(num_classes, axis_name=None):
     return Normed(num_classes, axis_name)
 

@@ -42,6 +42,7 @@ TINY = {
 # After TINY's steps a network may still predict only the head class, which moves no threshold.
 LEARNING = {"steps": 60, "optimizer.learning_rate": 0.5, "threshold": 0.4}
 LEARNING |= {"eval_every": 30, "checkpoint_every": 30}
+TWO_STAGES = {"pretrain.steps": 16, "pretrain.batch_size": 16, "pretrain.view_scale": 0.75}
 ACCEPT_ALL_AT_FIRST = ("flexmatch", "freematch", "softmatch", "cdmad", "finessl")
 
 

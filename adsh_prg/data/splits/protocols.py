@@ -23,6 +23,11 @@ class Split(NamedTuple):
     def fingerprint(self) -> str:
         return digest(rows.astype("<i8") for rows in self)
 
+    @property
+    def trained_on(self) -> np.ndarray:
+        """The labelled examples and the pool, sorted."""
+        return np.union1d(self.labeled, self.pool)
+
     def label_counts(self, dataset: Dataset) -> list[int]:
         labels = dataset.train.labels[self.labeled]
         return np.bincount(labels, minlength=len(dataset.class_names)).tolist()

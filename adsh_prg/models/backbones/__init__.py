@@ -5,6 +5,7 @@ from typing import Any
 from adsh_prg.models.backbones.convnet import ConvNet
 from adsh_prg.models.backbones.linear import Linear
 from adsh_prg.models.backbones.mlp import Mlp
+from adsh_prg.models.backbones.pooled import PooledNet
 from adsh_prg.models.backbones.resnet import ResNet
 from adsh_prg.models.backbones.siglip import Siglip
 from adsh_prg.models.backbones.vit import Dinov2, ViT
@@ -16,6 +17,7 @@ NETWORKS: dict[str, Any] = {
     "resnet": ResNet,
     "convnet": ConvNet,
     "whitened": WhitenedNet,
+    "pooled": PooledNet,
     "mlp": Mlp,
     "linear": Linear,
     "vit": ViT,

@@ -41,12 +41,16 @@ def decorrelate_patches(images: jax.Array, stride: int) -> jax.Array:
     In photos these components are nearly uncorrelated, so a BatchNorm after them whitens the
     patches, and nothing has to be fitted. With both signs, a ReLU loses none of them.
     """
-    shape = (_PATCH, _PATCH, images.shape[-1])
-    size = int(np.prod(shape))
-    impulses = np.eye(size).reshape(*shape, size)
-    filters = scipy.fft.idctn(impulses, axes=(0, 1, 2), norm="ortho")
+    filters = cosine_filters(images.shape[-1])
     kernel = jnp.asarray(np.concatenate([filters, -filters], -1), images.dtype)
     layout = ("NHWC", "HWIO", "NHWC")
     return jax.lax.conv_general_dilated(
         images, kernel, (stride, stride), "SAME", dimension_numbers=layout
     )
+
+
+def cosine_filters(colours: int) -> np.ndarray:
+    """[2, 2, colours, components], which are orthonormal."""
+    size = _PATCH**2 * colours
+    impulses = np.eye(size).reshape(_PATCH, _PATCH, colours, size)
+    return scipy.fft.idctn(impulses, axes=(0, 1, 2), norm="ortho")

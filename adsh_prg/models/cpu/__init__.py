@@ -1,1 +1,1 @@
-"""Convolutions that are tuned for XLA on a CPU. They change no checkpoint."""
+"""Layers that are tuned for XLA on a CPU. They change no checkpoint."""

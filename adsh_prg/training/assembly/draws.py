@@ -13,7 +13,7 @@ from adsh_prg.data.randomness import stream
 from adsh_prg.data.sampler import Sampler, WeightedSampler
 from adsh_prg.methods import Method
 from adsh_prg.probe.graph import Graph
-from adsh_prg.training.assembly.labeled import LabeledData
+from adsh_prg.training.assembly.labeled import LabeledData, SpreadLabels
 
 
 class Draw(NamedTuple):
@@ -57,9 +57,24 @@ class Draws:
         def draw(step: int) -> Draw:
             chosen, indices = sampler(step), self._pool(step)
             pool = self._pool_rows[indices], indices, has_label[indices]
-            return Draw(rows[chosen], labeled.labels[chosen], *pool, self._partners(step, indices))
+            drawn, labels = rows[chosen], labeled.labels[chosen]
+            if labeled.spread:
+                drawn = self._partly_spread(drawn, labels, labeled.spread, step)
+            return Draw(drawn, labels, *pool, self._partners(step, indices))
 
         return draw
+
+    def _partly_spread(
+        self, rows: np.ndarray, labels: np.ndarray, spread: SpreadLabels, step: int
+    ) -> np.ndarray:
+        """Others of the same classes replace all rows at first, and none after the hand-over."""
+        config = self._config
+        share = 1 - step / (config.pretrain.handover * config.steps)
+        if share <= 0:
+            return rows
+        rng = stream(config.seed, "handover", step)
+        is_replaced = rng.random_sample(len(rows)) < share
+        return np.where(is_replaced, spread.random_rows(labels, rng), rows).astype(np.int32)
 
     @property
     def remembered_steps(self) -> int:

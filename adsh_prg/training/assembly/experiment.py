@@ -63,8 +63,9 @@ class Experiment:
         split = choose_split(config, dataset, inherited)
         graph = None
         if config.graph.neighbors:
-            graph = make_graph(config, inputs, np.union1d(split.labeled, split.pool))
+            graph = make_graph(config, inputs, split.trained_on)
         labeled = LabeledData.of(config, dataset, graph, split.labeled)
+        is_even = config.labeled_sampling == "even"
         info = Info(
             num_classes=num_classes,
             pool_size=len(split.pool),
@@ -73,6 +74,7 @@ class Experiment:
             pool_batch_size=config.batch_size * config.unlabeled_ratio,
             steps=config.steps,
             feature_size=feature_size(module, inputs),
+            head_class=int(np.argmax(split.label_counts(dataset))) if is_even else None,
         )
         factory = factory or find_factory(config.method)
         method = make_method(config, info, factory)
@@ -125,9 +127,8 @@ class Experiment:
 
     def seen_rows(self, count: int, purpose: str) -> np.ndarray:
         """A fixed random sample, with repeats if need be, of the examples that training sees."""
-        rows = self.split.labeled
-        if self.learner.method.uses_pool:
-            rows = np.union1d(rows, self.split.pool)
+        sees_pool = self.learner.method.uses_pool or self.config.pretrain.steps
+        rows = self.split.trained_on if sees_pool else self.split.labeled
         return np.resize(stream(self.config.seed, purpose).permutation(rows), count)
 
     @property

@@ -1,4 +1,4 @@
-"""A pretrained network's first head: from the labels, the class names, or a run of `fit`."""
+"""The first head on learnt features: from the labels, the class names, or a run of `fit`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -26,9 +26,11 @@ from adsh_prg.progress import logger
 from adsh_prg.training.assembly import fit_parent
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.features import features_of
+from adsh_prg.training.assembly.labeled import SpreadLabels
 
 _LABELS_PER_CLASS = 64  # that a mean is taken of, at most
 _LEAST_SAMPLE, _SAMPLE_PER_CLASS, _MOST_SAMPLE = 1000, 30, 20_000  # of the pool
+_SPREAD_PER_CLASS = 400  # of those that pretraining hands over
 _IMITATION_STEPS, _IMITATION_RATE = 300, 0.01
 
 
@@ -41,7 +43,9 @@ def first_heads(
         return {}
     heads = {name: jax.device_get(params[name]) for name in (HEAD, SECOND_HEAD) if name in params}
     rows, labels = _some_labels(experiment)
-    if from_fit or start == "spread":
+    if start == "spread" and experiment.labeled.spread:
+        rows, labels = _some_spread_labels(experiment, experiment.labeled.spread, np.unique(labels))
+    elif from_fit or start == "spread":
         rows = np.concatenate([rows, _some_of_pool(experiment, rows)])
     logger.info(f"Starting the head on the features of {len(rows):,} images.")
     features = features_of(experiment, variables, rows, check_stop)
@@ -80,6 +84,15 @@ def _some_labels(experiment: Experiment) -> tuple[np.ndarray, np.ndarray]:
     classes = range(experiment.info.num_classes)
     rows = np.concatenate([rows[truth[rows] == k][:_LABELS_PER_CLASS] for k in classes])
     return rows, truth[rows]
+
+
+def _some_spread_labels(
+    experiment: Experiment, spread: SpreadLabels, classes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """As many of each of the `classes`."""
+    size = min(_SPREAD_PER_CLASS * len(classes), len(spread.rows), _MOST_SAMPLE)
+    labels = np.resize(classes, size)
+    return spread.random_rows(labels, stream(experiment.config.seed, "head's spread")), labels
 
 
 def _some_of_pool(experiment: Experiment, taken: np.ndarray) -> np.ndarray:

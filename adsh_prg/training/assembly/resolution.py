@@ -2,6 +2,7 @@
 
 from ml_collections import ConfigDict
 
+from adsh_prg.config.automatic import pretrains
 from adsh_prg.config.choices import Choices
 from adsh_prg.config.loading import to_fields
 from adsh_prg.data.dataset import Dataset
@@ -49,7 +50,17 @@ class Resolution(Choices):
         return bool(self._inherited.held_out) or super().needs_holdout
 
     def measure_steps(self) -> int:
-        return pace.steps_for(self._built(self.supposing("steps", pace.TRIAL_STEPS).resolved()))
+        return pace.steps_for(self._trial())
+
+    def measure_pretraining_steps(self) -> int:
+        return pace.pretraining_steps_for(self._trial())
+
+    def _trial(self) -> Experiment:
+        """With a stand-in for each length that is still to be measured."""
+        trial = self.supposing("steps", pace.TRIAL_STEPS)
+        if pretrains(self):
+            trial = trial.supposing("pretrain.steps", pace.TRIAL_STEPS)
+        return self._built(trial.resolved())
 
     def _built(self, config: ConfigDict) -> Experiment:
         inherited = self._inherited

@@ -37,26 +37,30 @@ _SAME_FOR_INIT = (
 
 def fresh(experiment: Experiment) -> Progress:
     config, learner, inputs = experiment.config, experiment.learner, experiment.dataset.train.inputs
-    normalization, variables = _fitted_scaling(experiment), None
-    if isinstance(learner.module, Network):
-        shape = jax.eval_shape(lambda x: normalization(x), inputs[:1]).shape[1:]
-        rng = stream(config.seed, "weights")
-        variables = initial_variables(learner.module, shape, rng, config.model.head_init)
+    normalization = _fitted_scaling(experiment)
+    variables = _drawn(experiment, normalization, config.seed)
     key = jax.random.key(config.seed, impl="threefry2x32")
     state = jax.jit(learner.init)(key, inputs[:1], variables, normalization)
     return placed(Progress.starting(state, experiment.info, experiment.draws.remembered_steps))
 
 
-def first(experiment: Experiment, check_stop: Callable[[], None] = lambda: None) -> Progress:
-    """With the weights that the config says to start from."""
+def first(
+    experiment: Experiment,
+    check_stop: Callable[[], None] = lambda: None,
+    backbone: Arrays | None = None,
+) -> Progress:
+    """With the weights that the config says to start from, and those that pretraining has left."""
     config, learner, progress = experiment.config, experiment.learner, fresh(experiment)
-    if not (config.init_from or config.model.pretrained):
+    if not (config.init_from or config.model.pretrained or backbone):
         return progress
     variables = frozen.completed(progress.state.live, progress.state.frozen)
     if config.init_from and not _starts_from_fit(experiment):
         variables = _loaded(variables, config.init_from, partial(_inherited, experiment))
     else:
-        variables = _loaded(variables, config.model.pretrained, partial(_pretrained, config))
+        if config.model.pretrained:
+            variables = _loaded(variables, config.model.pretrained, partial(_pretrained, config))
+        if backbone:
+            variables = _loaded(variables, "the pretraining", lambda own: backbone)
         heads = first_heads(experiment, replicate(variables), bool(config.init_from), check_stop)
         variables["params"].update(jax.device_get(heads))
     key = jax.random.fold_in(jax.random.key(config.seed, impl="threefry2x32"), 1)
@@ -65,6 +69,29 @@ def first(experiment: Experiment, check_stop: Callable[[], None] = lambda: None)
     trained, body = frozen.split(variables, learner.trains)
     state = progress.state._replace(live=trained, average=trained, frozen=body)
     return placed(progress._replace(state=state))
+
+
+def before_pretraining(experiment: Experiment, rows: np.ndarray, with_weights: bool) -> Variables:
+    """They depend on the images in `rows` and on `pretrain.seed`, and on no label."""
+    config, module = experiment.config, experiment.learner.module
+    seed, example = config.pretrain.seed, experiment.dataset.train.inputs[:1]
+    sample = stream(seed, "normalization").permutation(rows)[:_SCALING_SAMPLE]
+    normalization = _fitted_scaling(experiment, sample)
+    variables = _drawn(experiment, normalization, seed)
+    if variables is None:
+        key = jax.random.key(seed, impl="threefry2x32")
+        variables = jax.jit(partial(module.init, train=False))(key, normalization(example))
+    variables = {**variables, "normalization": normalization}
+    if config.model.pretrained and with_weights:
+        return _loaded(variables, config.model.pretrained, partial(_pretrained, config))
+    return variables
+
+
+def weights_digest(config: ConfigDict) -> str | None:
+    """Of the pretrained weights, if there are any."""
+    return (
+        cluster.on_primary(lambda: find_weights(config).digest) if config.model.pretrained else None
+    )
 
 
 def resumed(experiment: Experiment, arrays: Arrays) -> Progress:
@@ -88,18 +115,29 @@ def shapes(experiment: Experiment) -> TrainState:
     return jax.eval_shape(experiment.learner.init, jax.random.key(0), example, None, scale)
 
 
-def placed(progress: Progress) -> Progress:
+def placed(progress: Any) -> Any:
     """Through the host, so that no two leaves share a buffer when the step donates them."""
     return replicate(jax.tree.map(np.array, progress))
 
 
-def _fitted_scaling(experiment: Experiment) -> scaling.Scaling:
+def _drawn(experiment: Experiment, normalization: scaling.Scaling, seed: int) -> Variables | None:
+    """A bundled network's random variables. A user's network draws its own."""
+    module, example = experiment.learner.module, experiment.dataset.train.inputs[:1]
+    if not isinstance(module, Network):
+        return None
+    shape = jax.eval_shape(lambda x: normalization(x), example).shape[1:]
+    rng = stream(seed, "weights")
+    return initial_variables(module, shape, rng, experiment.config.model.head_init)
+
+
+def _fitted_scaling(experiment: Experiment, rows: np.ndarray | None = None) -> scaling.Scaling:
     if experiment.graph:
         return experiment.graph.scaling
     if experiment.config.model.pretrained:  # The weights' own also spreads grey over RGB.
         return scaling.Standard(*np.ones((2, 3), np.float32))
-    rows = np.sort(experiment.seen_rows(_SCALING_SAMPLE, "normalization"))
-    sample = Rows(experiment.dataset.train.inputs, rows)
+    if rows is None:
+        rows = experiment.seen_rows(_SCALING_SAMPLE, "normalization")
+    sample = Rows(experiment.dataset.train.inputs, np.sort(rows))
     if experiment.dataset.holds_vectors and experiment.config.rules > 1:
         return scaling.Robust.fit(sample[:])
     return scaling.Standard.fit(lambda: chunks(sample))

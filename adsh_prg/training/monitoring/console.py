@@ -8,6 +8,7 @@ from adsh_prg.progress import duration
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.results.text import aligned, describe_labels, describe_scoring, describe_truth
 from adsh_prg.training.assembly.experiment import Experiment
+from adsh_prg.training.monitoring.countdown import Countdown
 
 
 def opening(experiment: Experiment, workdir: object) -> str:
@@ -28,7 +29,13 @@ def opening(experiment: Experiment, workdir: object) -> str:
         network += f" with {config.finetune.adapter} in {config.finetune.blocks} block(s)"
     if dataset.encoder:
         network += f" on {config.encoder.name}"
-    rows = {
+    rows = {}
+    if config.pretrain.steps:
+        rows["pretrain"] = (
+            f"{config.pretrain.steps:,} steps of {config.pretrain.batch_size} images without "
+            f"labels, seed {config.pretrain.seed}"
+        )
+    rows |= {
         "run": f"{method}, {config.steps:,} steps of {config.batch_size}{pool_batch}, "
         f"{network}, seed {config.seed}",
         "devices": f"{jax.device_count()} × {jax.devices()[0].device_kind}{processes}, "
@@ -38,7 +45,7 @@ def opening(experiment: Experiment, workdir: object) -> str:
         + ("on the device" if experiment.is_resident else "streamed from the cache")
         + describe_truth(dataset, experiment.split),
         "scoring": describe_scoring(dataset, experiment.split, config.folds),
-        "folder": workdir,
+        "folder": str(workdir),
     }
     return aligned(rows)
 
@@ -56,6 +63,8 @@ def extension(experiment: Experiment, earlier_steps: int, step: int) -> str:
 
 def status(record: Json) -> str:
     parts = [f"loss {record['loss']:.3f}"]
+    if "matched" in record:
+        parts.append(f"views matched {record['matched']:.0%}")
     if "mask_rate" in record:
         parts.append(f"accepted {record['mask_rate']:.0%}")
     if "balanced_accuracy" in record:
@@ -63,7 +72,8 @@ def status(record: Json) -> str:
     return "  ".join(parts)
 
 
-def progress_line(record: Json, steps: int, seconds_left: float | None) -> str:
-    position = f"step {record['step']:>{len(str(steps))}}/{steps}"
+def progress_line(record: Json, countdown: Countdown) -> str:
+    steps, seconds_left = countdown.steps, countdown.seconds_left
+    position = f"{countdown.name} step {record['step']:>{len(str(steps))}}/{steps}".lstrip()
     left = "unknown" if seconds_left is None else duration(seconds_left)
     return f"{position}  ETA {left}  {status(record)}"

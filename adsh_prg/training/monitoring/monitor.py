@@ -1,102 +1,97 @@
-"""What a run does between its steps: it saves, and then logs and evaluates.
+"""What any stage does between its steps: it saves, and then logs.
 
-A run that resumes at a step repeats all but the save, so nothing is lost or done twice wherever
+A stage that resumes at a step repeats all but the save, so nothing is lost or done twice wherever
 it was stopped.
 """
 
+import abc
 import contextlib
 import dataclasses
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from adsh_prg.errors import Stopped, UserError
-from adsh_prg.parallel.devices import replicate
-from adsh_prg.probe.folds import Folds
-from adsh_prg.training.assembly.experiment import Experiment
-from adsh_prg.training.carry import Progress
 from adsh_prg.training.loop import Observer
 from adsh_prg.training.monitoring.profiler import Profiler
 from adsh_prg.training.monitoring.recorder import Recorder
 from adsh_prg.training.monitoring.stopwatch import Stopwatch
-from adsh_prg.training.scoring import Scorer
-from adsh_prg.training.tally import Tally
 
 
-class Monitor(Observer):
+class Periods(NamedTuple):
+    """In steps. Each is also due at the last of the `steps`."""
+
+    steps: int
+    checkpoint: int
+    log: int
+    evaluation: int
+
+    def is_due(self, period: int, step: int) -> bool:
+        return step > 0 and (step % period == 0 or step == self.steps)
+
+
+class Monitor(Observer, abc.ABC):
+    step_name = "step"  # in messages
+    rate_field = "optimizer.learning_rate"
+
     def __init__(
         self,
-        experiment: Experiment,
+        periods: Periods,
         first_step: int,
-        scorer: Scorer,
-        folds: Folds | None,
         recorder: Recorder,
         stopwatch: Stopwatch,
         profiler: Profiler,
     ) -> None:
-        self._config, self._scorer, self._folds = experiment.config, scorer, folds
-        self._recorder, self._stopwatch, self._profiler = recorder, stopwatch, profiler
-        self._diagnose = jax.jit(experiment.learner.method.diagnostics or (lambda state: {}))
+        self.periods, self.recorder = periods, recorder
+        self._stopwatch, self._profiler = stopwatch, profiler
         self._first_step = self._saved_step = first_step
-        self.confusion: np.ndarray | None = None  # of the last evaluation
 
-    def between_steps(self, progress: Progress, step: int) -> Progress:
-        config = self._config
+    @abc.abstractmethod
+    def logged(self, progress: Any, step: int) -> Any:
+        """Writes a line of the log, and returns the progress with an empty tally."""
 
-        def is_due(period: int) -> bool:
-            return step > 0 and (step % period == 0 or step == config.steps)
+    @abc.abstractmethod
+    def to_save(self, progress: Any, step: int) -> Any:
+        """The progress as a checkpoint should hold it. It refuses one that is not finite."""
 
+    def between_steps(self, progress: Any, step: int) -> Any:
+        periods = self.periods
         if step > self._first_step:
-            self._recorder.advance()
+            self.recorder.countdown.advance()
             if self._profiler.is_active:
                 with self._stopwatch.paused(progress):
                     self._profiler.after_step()
-        if is_due(config.checkpoint_every) and step > self._saved_step:
+        if periods.is_due(periods.checkpoint, step) and step > self._saved_step:
             self._save(progress, step)
-        if is_due(config.log_every) or is_due(config.eval_every):
+        if periods.is_due(periods.log, step) or periods.is_due(periods.evaluation, step):
             with self._stopwatch.paused(progress):
-                return self._logged(progress, step, evaluates=is_due(config.eval_every))
+                return self.logged(progress, step)
         return progress
 
-    def on_stop(self, progress: Progress, step: int) -> None:
+    def on_stop(self, progress: Any, step: int) -> None:
         if step > self._saved_step:
             self._save(progress, step)
-        raise Stopped(f"stopped at step {step}; the same command continues") from None
+        raise Stopped(f"stopped at {self.step_name} {step}; the same command continues") from None
 
     @contextlib.contextmanager
-    def stepping(self, progress: Progress) -> Iterator[None]:
+    def stepping(self, progress: Any) -> Iterator[None]:
         self._stopwatch.count_step()
         with self._stopwatch.paused_once("step", progress):
             yield
 
-    def refreshing(self, progress: Progress) -> contextlib.AbstractContextManager[None]:
-        return self._stopwatch.paused_once("refresh", progress)
-
-    def _logged(self, progress: Progress, step: int, evaluates: bool) -> Progress:
-        state, tally, _ = progress
-        self._require_finite(tally.losses, step)
-        self.confusion = self._scorer.confusion(state, step) if evaluates else None
-        if self.confusion is None and self._folds and step == self._config.steps:
-            self.confusion = self._folds.confusion
-        counted, diagnostics = jax.device_get((tally, self._diagnose(state.method)))
-        self._recorder.log(step, counted, diagnostics, self.confusion)
-        return progress._replace(tally=replicate(Tally.empty(len(counted.proposed))))
-
-    def _save(self, progress: Progress, step: int) -> None:
-        with self._stopwatch.paused(progress):
-            state = self._scorer.calibrated(progress.state, step)
-            self._require_finite((progress.tally.losses, state.live, state.average), step)
-            timing = dataclasses.asdict(self._stopwatch.timing)
-            self._recorder.save(step, progress._replace(state=state), timing)
-            self._saved_step = step
-
-    def _require_finite(self, tree: Any, step: int) -> None:
+    def require_finite(self, tree: Any, step: int) -> None:
         if all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(jax.device_get(tree))):
             return
         kept = f"; the checkpoint of step {self._saved_step} is kept" if self._saved_step else ""
         raise UserError(
-            f"the loss or the weights became non-finite (NaN or infinite) by step {step}"
-            f"{kept}. Try a lower optimizer.learning_rate in another --workdir"
+            f"the loss or the weights became non-finite (NaN or infinite) by {self.step_name} "
+            f"{step}{kept}. Try a lower {self.rate_field} in another --workdir"
         )
+
+    def _save(self, progress: Any, step: int) -> None:
+        with self._stopwatch.paused(progress):
+            timing = dataclasses.asdict(self._stopwatch.timing)
+            self.recorder.save(step, self.to_save(progress, step), timing)
+            self._saved_step = step

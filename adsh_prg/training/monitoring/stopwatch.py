@@ -4,8 +4,7 @@ import contextlib
 import dataclasses
 import time
 from collections.abc import Iterator
-
-from adsh_prg.training.carry import Progress
+from typing import Any
 
 
 @dataclasses.dataclass
@@ -28,7 +27,7 @@ class Stopwatch:
             self.timing.steps += 1
 
     @contextlib.contextmanager
-    def paused(self, progress: Progress) -> Iterator[None]:
+    def paused(self, progress: Any) -> Iterator[None]:
         progress.step.block_until_ready()
         if self.timing.steps:
             self.timing.seconds += time.perf_counter() - self._started
@@ -38,7 +37,7 @@ class Stopwatch:
             self._started = time.perf_counter()
 
     @contextlib.contextmanager
-    def paused_once(self, program: str, progress: Progress) -> Iterator[None]:
+    def paused_once(self, program: str, progress: Any) -> Iterator[None]:
         """A program's first call compiles it."""
         with contextlib.nullcontext() if program in self._compiled else self.paused(progress):
             yield
