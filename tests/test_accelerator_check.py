@@ -24,6 +24,5 @@ def test_the_rehearsal_runs_every_part_and_keeps_each_result(tmp_path):
         assert said in output
     assert list(tmp_path.glob("out/cifar10_mnar/profile/**/*.xplane.pb"))
     assert len(list(tmp_path.glob("out/*.md"))) == 6
-    assert (
-        tiny.command([cifar, *flags, "--rehearse"], **check).count("| `cifar10_gpu` | 8 + 8 |") == 1
-    )
+    repeated = tiny.command([cifar, *flags, "--rehearse"], **check)
+    assert repeated.count("| `cifar10_gpu` | 8 + 8 |") == 1

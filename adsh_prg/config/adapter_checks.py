@@ -60,6 +60,8 @@ def check_head(fields: Mapping[str, Any]) -> None:
     start, source = fields["finetune.head_start"], _source(fields)
     if fields["model.head"] == "cosine" and plugins.is_plugin(fields["model.name"] or ""):
         raise UserError("model.head=cosine is for the bundled networks; yours has its own head")
+    if start not in (None, "random") and plugins.is_plugin(fields["model.name"] or ""):
+        raise UserError(f"finetune.head_start={start} is for the bundled networks")
     if start == "names" and not (source and FAMILIES[_architecture(source)[0]].text_encoder):
         raise UserError(
             "finetune.head_start=names needs a model.pretrained that reads text, "

@@ -25,10 +25,6 @@ def check_config(config: ConfigDict, finds_method: bool = True) -> None:
         raise UserError("augment.views=neighbors needs graph.neighbors above 0")
     if fields["refit"] and (fields["graph.neighbors"] or fields["folds"]):
         raise UserError("refit does not go with graph.neighbors or folds; set refit=false")
-    if fields["init_from"] and (fields["pretrain.steps"] or fields["pretrain.share"]):
-        raise UserError(
-            "pretraining would undo what the run in init_from has learnt; set pretrain.steps=0"
-        )
     if fields["pretrain.share"] and fields["pretrain.steps"] is not None:
         raise UserError(
             "pretrain.share divides minutes where pretrain.steps is automatic, as in "

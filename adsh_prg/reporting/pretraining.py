@@ -4,18 +4,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from ml_collections import ConfigDict
 
 from adsh_prg.reporting import figures
 from adsh_prg.reporting.page import Section
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.pretraining_folder import PretrainingFolder
+from adsh_prg.runs.record import PRETRAINING_DIGEST, Record
 
 
 class PretrainingReport:
-    def __init__(self, run: Path, config: ConfigDict) -> None:
-        self._steps, self._folder = config.pretrain.steps, PretrainingFolder.of_run(run)
+    def __init__(self, run: Path, record: Record) -> None:
+        settings = record.config.pretrain
+        self._steps, self._folder = settings.steps, PretrainingFolder.of_run(run)
         self._lines = self._folder.metrics() if self._steps else []
+        if self._steps and settings.folder and not self._lines:  # They are copied only at the end.
+            shared = Path(settings.folder, record.facts[PRETRAINING_DIGEST])
+            self._lines = PretrainingFolder(shared).metrics()
 
     def state(self) -> str:
         """A sentence, or nothing if the run has no such stage."""

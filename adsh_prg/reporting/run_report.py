@@ -41,7 +41,7 @@ class _Run:
         self._record = Record.parse(self.config, folder.path / "config.json")
         if not self._record.has_model:
             raise UserError(f"{folder.path} has no model yet, and so nothing to report")
-        self._pretraining = PretrainingReport(folder.path, self._record.config)
+        self._pretraining = PretrainingReport(folder.path, self._record)
         self._split = folder.require("split")
         self._summary, self._records = folder.read("summary"), folder.metrics()
         self._arrays, self._views = folder.read_arrays("arrays"), folder.read_arrays("views")

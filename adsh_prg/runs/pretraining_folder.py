@@ -17,15 +17,16 @@ class PretrainingFolder(RunFolder):
     def of_run(cls, run: Path) -> "PretrainingFolder":
         return cls(run / PRETRAIN)
 
-    def record(self) -> Json | None:
-        return self.read(_RECORD)
+    def require_digest(self, digest: str) -> None:
+        if earlier := self.read(_RECORD):
+            require_same_digest(earlier["digest"], digest, self.path)
 
-    def require_same(self, record: Json) -> None:
-        if earlier := self.record():
-            require_same_pretraining(earlier, record, self.path)
+    def begin(self, digest: str, fields: Json, images: int) -> None:
+        self.write(_RECORD, {"digest": digest, "fields": fields, "images": images})
 
-    def begin(self, record: Json) -> None:
-        self.write(_RECORD, record)
+    @property
+    def is_finished(self) -> bool:
+        return (self.path / f"{_BACKBONE}.npz").exists()
 
     def backbone(self) -> Arrays:
         """Nothing until the stage has finished."""
@@ -42,8 +43,8 @@ class PretrainingFolder(RunFolder):
                 shutil.copyfileobj(source, copy)
 
 
-def require_same_pretraining(earlier: Json, now: Json, place: object) -> None:
-    if earlier.get("digest") != now["digest"]:
+def require_same_digest(earlier: str | None, now: str, place: object) -> None:
+    if earlier != now:
         raise Occupied(
             f"{place} holds the pretraining of another pool, network or setting; "
             "use another --workdir or checkpoint_dir"

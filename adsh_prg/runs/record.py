@@ -17,6 +17,7 @@ from adsh_prg.parallel import cluster
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.migrations import added_fields, first_source_digest
 
+PRETRAINING_DIGEST = "pretraining"  # its key among the facts of a run with two stages
 _DIGESTS = {
     "data": "the data's content (inputs, labels or class names)",
     "split": "the split",

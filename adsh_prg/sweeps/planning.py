@@ -1,5 +1,6 @@
 """Lists a sweep's runs: every combination of rows, settings and seeds."""
 
+import contextlib
 import itertools
 import math
 import re
@@ -16,6 +17,8 @@ from adsh_prg.config.method_options import warn_of_unused
 from adsh_prg.errors import UserError
 from adsh_prg.methods import BUNDLED
 from adsh_prg.plugins import is_plugin
+from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.record import Record
 from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE, Entry
 from adsh_prg.sweeps.effect import fields_in_effect
 
@@ -83,7 +86,12 @@ def _shared(
 ) -> tuple[Entry, ConfigDict]:
     started = (folder for folder in equals if workdir and (workdir / folder).exists())
     folder = next(started, next(iter(equals)))
-    return entry._replace(folder=folder), equals[folder]
+    config = equals[folder]
+    with contextlib.suppress(UserError):  # The run itself will report its damage.
+        if workdir and (record := Record.read(RunFolder(workdir / folder))):
+            # A stored run keeps its length where the config's has been revised since.
+            entry = entry._replace(steps=record.as_started(config).steps)
+    return entry._replace(folder=folder), config
 
 
 def choose_reference(runs: Plan, asked: str | None, has_rows: bool) -> str:

@@ -93,7 +93,7 @@ def _with_own_checkpoints(config: ConfigDict, entry: Entry, sweep: SweepFolder) 
 
 
 def _sharing_pretraining(config: ConfigDict, workdir: Path) -> ConfigDict:
-    if config.pretrain.folder or config.pretrain.steps == 0:
+    if config.pretrain.folder or not config.pretrain.steps:
         return config
     return updated(config, {"pretrain.folder": str(workdir.absolute() / PRETRAIN)})
 

@@ -25,13 +25,13 @@ from adsh_prg.runs.bucket import checkpoints_of
 from adsh_prg.runs.checkpoints import Arrays, Checkpoint, Checkpoints
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.ownership import require_free_for_run
+from adsh_prg.runs.pretraining_folder import PretrainingFolder
 from adsh_prg.runs.record import Record, shared_record
 from adsh_prg.runs.results.sheet import score_sheet
 from adsh_prg.runs.results.text import describe_scores
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.memory import require_memory
-from adsh_prg.training.assembly.pretraining import Pretraining
 from adsh_prg.training.assembly.resolution import Resolution
 from adsh_prg.training.folds import train_folds
 from adsh_prg.training.loop import Stage, run_stage
@@ -42,7 +42,11 @@ from adsh_prg.training.monitoring.profiler import Profiler
 from adsh_prg.training.monitoring.recorder import Outlets, Recorder
 from adsh_prg.training.monitoring.stopwatch import Stopwatch, Timing
 from adsh_prg.training.pretraining.handover import handed_over, note_handover
-from adsh_prg.training.pretraining.run import backbone_for, check_pretraining
+from adsh_prg.training.pretraining.run import (
+    backbone_for,
+    plan_pretraining,
+    pretraining_checkpoints,
+)
 from adsh_prg.training.refit import check_refit
 from adsh_prg.training.refresh import Refresher
 from adsh_prg.training.scoring import Scorer
@@ -103,15 +107,12 @@ def plan(
     """Resolves the config, and refuses what cannot run in `workdir`. It writes nothing there."""
     check_runnable(config, factory)
     folder = RunFolder(workdir)
-    checkpoints = checkpoints_of(folder.path, config.checkpoint_dir)
     cluster.on_primary(lambda: require_free_for_run(folder.path))
-    earlier = shared_record(lambda: _earlier_record(folder, checkpoints))
+    earlier = shared_record(lambda: _earlier_record(folder, config.checkpoint_dir))
     resolution = resolve(config, folder, earlier, dataset, factory)
-    planned = plan_resolved(resolution, folder)
+    planned = plan_resolved(resolution, folder, earlier)
     if earlier:
         earlier.require_same_run(planned.record, folder.path)
-    if planned.experiment.config.pretrain.steps:
-        check_pretraining(planned.experiment, planned.record.facts, folder.path)
     return planned._replace(earlier=earlier)
 
 
@@ -134,22 +135,27 @@ def resolve(
     return Resolution(config, earlier, parent, inherited, *given, **options)
 
 
-def plan_resolved(resolution: Resolution, folder: RunFolder) -> Plan:
+def plan_resolved(resolution: Resolution, folder: RunFolder, earlier: Record | None = None) -> Plan:
     experiment = resolution.experiment()
     require_memory(experiment)
     if experiment.config.refit:
         check_refit(experiment)
     record = experiment.record(resolution.open_fields)
+    if experiment.config.pretrain.steps:
+        record = plan_pretraining(experiment, record, earlier, folder.path)
     if jax.process_count() > 1 and (first := shared_record(lambda: record)):
         first.require_same_run(record, "the first process")
     checkpoints = checkpoints_of(folder.path, experiment.config.checkpoint_dir)
     return Plan(experiment, record, None, folder, checkpoints)
 
 
-def _earlier_record(folder: RunFolder, checkpoints: Checkpoints) -> Record | None:
+def _earlier_record(folder: RunFolder, checkpoint_dir: str) -> Record | None:
     """From the folder, or from the checkpoints where they have outlived it."""
     if record := Record.read(folder):
         return record
+    checkpoints = checkpoints_of(folder.path, checkpoint_dir)
+    if checkpoint_dir and not checkpoints.steps():
+        checkpoints = pretraining_checkpoints(PretrainingFolder.of_run(folder.path), checkpoint_dir)
     checkpoint = checkpoints.newest()
     if checkpoint is None and (folder.metrics_path.exists() or folder.read("summary")):
         raise UserError(f"{folder.path} holds logs but no config.json; use another --workdir")
@@ -186,9 +192,7 @@ def train_to_end(planned: Plan, profile: bool = False) -> Json:
         experiment, record, _, folder, _ = planned
         # What the run has chosen must hold when it resumes in its first stage.
         cluster.on_primary(lambda: describe_run(experiment, folder, record))
-        pretraining = Pretraining.of(experiment)
-        identity = pretraining.record(record.facts)
-        backbone = backbone_for(pretraining, identity, folder.path, check_stop, profile)
+        backbone = backbone_for(experiment, record, folder.path, check_stop, profile)
         planned = planned._replace(experiment=handed_over(experiment, backbone))
         return _learn_classes(planned, checkpoint, backbone.weights, check_stop, profile)
 

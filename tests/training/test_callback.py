@@ -6,9 +6,11 @@ import tiny
 
 from adsh_prg.config.checks import check_config
 from adsh_prg.errors import Stopped, UserError
+from adsh_prg.runs.checkpoints import Checkpoints
 from adsh_prg.runs.folder import RunFolder
 from adsh_prg.training.monitoring.callback import Callback
-from adsh_prg.training.monitoring.recorder import Recorder
+from adsh_prg.training.monitoring.countdown import Countdown
+from adsh_prg.training.monitoring.recorder import Outlets, Recorder
 
 
 class Tracker:
@@ -83,10 +85,10 @@ def test_a_factory_that_returns_no_function_is_named(tracker, tmp_path, caplog):
 
 
 def test_only_the_first_process_has_a_callback(tracker, tmp_path, monkeypatch):
-    experiment = tiny.build({"callback": "tracking:start"})
+    outlets = Outlets(RunFolder(tmp_path), Checkpoints(tmp_path), 2, "tracking:start", {})
     for is_primary in (False, True):
         monkeypatch.setattr("adsh_prg.parallel.cluster.is_primary", lambda x=is_primary: x)
-        Recorder(experiment, RunFolder(tmp_path), {}, 0).close()
+        Recorder(outlets, 0, Countdown(20, 0)).close()
         assert len(tracker.run_ids) == is_primary
 
 
@@ -123,7 +125,7 @@ def test_mlflow_holds_one_run_with_the_whole_log_after_a_stop(tmp_path, monkeypa
     fields = {"callback": "examples.mlflow_callback:MlflowCallback"}
     with monkeypatch.context() as patched:
         # Nothing is saved there, so the run goes back to step 10, as after a crash.
-        patched.setattr(Recorder, "advance", stop_after_step_15)
+        patched.setattr(Countdown, "advance", stop_after_step_15)
         patched.setattr("adsh_prg.training.monitoring.monitor.Monitor.on_stop", lambda *_: None)
         with pytest.raises(Stopped):
             tiny.train(folder.path, fields)

@@ -16,7 +16,8 @@ FIELDS = {**tiny.TWO_STAGES, "steps": 100, "batch_size": 2000, "split.pool_head"
 
 @pytest.fixture(scope="module")
 def experiment():
-    return tiny.build({**FIELDS, "pretrain.handover": 0.5, "split.shuffle_classes": True})
+    shuffled = {"split.shuffle_classes": True, "split.seed": 1}
+    return tiny.build({**FIELDS, **shuffled, "pretrain.handover": 0.5})
 
 
 def backbone_with(clusters, sample):

@@ -12,7 +12,9 @@ import tiny
 import weights
 from tiny import TWO_STAGES
 
+from adsh_prg import locks
 from adsh_prg.config import load_config
+from adsh_prg.config.loading import revised
 from adsh_prg.data.dataset import UNLABELED, Examples, in_memory
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import Occupied, UserError
@@ -24,6 +26,7 @@ from adsh_prg.runs.pretraining_folder import PretrainingFolder
 from adsh_prg.sweeps.planning import Shard, plan
 from adsh_prg.sweeps.running import run_sweep
 from adsh_prg.training import run
+from adsh_prg.training.assembly import pace
 from adsh_prg.training.assembly.pretraining import Pretraining
 from adsh_prg.training.monitoring import countdown
 
@@ -105,7 +108,8 @@ def test_a_run_that_is_stopped_and_killed_in_each_stage_ends_as_one_that_was_not
 @pytest.mark.slow
 def test_one_device_and_two_hosts_with_four_agree(tmp_path):
     def arguments(name):
-        return tiny.train_arguments(tmp_path / name, TWO_STAGES)
+        # Without activations the features are tiny, and a head that is fitted to them is unstable.
+        return tiny.train_arguments(tmp_path / name, TWO_STAGES | {"finetune.head_start": "random"})
 
     tiny.command(arguments("one"), module="linear")
     first, second = (
@@ -116,12 +120,22 @@ def test_one_device_and_two_hosts_with_four_agree(tmp_path):
         tiny.finish(primary)
         tiny.finish(peer)
     assert not (tmp_path / "elsewhere").exists()
-    for stage in ("pretrain", "."):
-        one, four = (tiny.final_arrays(tmp_path / name / stage) for name in ("one", "four"))
-        for name in (name for name in one if "live." in name):
-            np.testing.assert_allclose(four[name], one[name], 2e-3, 2e-3, err_msg=name)
+    one, four = (PretrainingFolder.of_run(tmp_path / name) for name in ("one", "four"))
+    # Without activations the last bias has no gradient, and Adam makes steps of its rounding.
+    for name in (name for name in one.backbone() if name.endswith(("kernel", "scale", "var"))):
+        np.testing.assert_allclose(
+            four.backbone()[name], one.backbone()[name], 1e-3, 1e-3, err_msg=name
+        )
+    assert four.read("handover")["spread_counts"] == one.read("handover")["spread_counts"]
+    for stage, tolerance in (("pretrain", 1e-4), (".", 0.05)):
+        losses = [
+            [line["loss"] for line in RunFolder(tmp_path / name / stage).metrics()]
+            for name in ("one", "four")
+        ]
+        np.testing.assert_allclose(*losses, rtol=tolerance)
 
 
+@pytest.mark.slow
 def test_the_backbone_rests_on_no_label_and_on_no_scored_image(tmp_path):
     digits = load_dataset("digits")
     images, labels = np.array(digits.train.inputs[:120]), np.array(digits.train.labels[:120])
@@ -142,8 +156,7 @@ def test_the_backbone_rests_on_no_label_and_on_no_scored_image(tmp_path):
 
 
 def digest_of(fields):
-    pretraining = Pretraining.of(tiny.build(TWO_STAGES | fields))
-    return pretraining.record({"network_source": None})["digest"]
+    return Pretraining.of(tiny.build(TWO_STAGES | fields)).digest(None)
 
 
 def test_only_what_changes_the_backbone_changes_its_digest():
@@ -177,7 +190,7 @@ def test_a_sweep_pretrains_once_and_each_run_stands_alone(finished, tmp_path):
 @pytest.mark.slow
 def test_a_run_waits_for_the_one_that_pretrains_for_it(finished, tmp_path, caplog):
     done = PretrainingFolder.of_run(finished)
-    shared = PretrainingFolder(tmp_path / "shared" / done.record()["digest"])
+    shared = PretrainingFolder(tmp_path / "shared" / done.read("pretraining")["digest"])
     fields = {**TWO_STAGES, "pretrain.folder": tmp_path / "shared"}
     waiting = threading.Thread(target=tiny.train, args=(tmp_path / "run", fields), daemon=True)
     with shared.locked():
@@ -218,13 +231,36 @@ def test_adapters_pretrain_and_hand_over_only_what_trains(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_users_network_pretrains_for_its_share_of_the_minutes(tmp_path):
+def test_a_users_network_keeps_its_share_of_the_minutes_when_its_folder_is_lost(
+    tmp_path, monkeypatch
+):
     fields = {"model.name": "own_parts:with_features", "pretrain.batch_size": 16, "steps": None}
-    fields |= {"pretrain.steps": None, "pretrain.share": 0.5, "minutes": 0.002}
-    summary = tiny.train(tmp_path, fields)
-    steps = RunFolder(tmp_path).read("config")["pretrain"]["steps"]
-    assert PretrainingFolder.of_run(tmp_path).metrics()[-1]["step"] == steps
-    assert tiny.train(tmp_path, fields) == summary
+    fields |= {"pretrain.steps": None, "pretrain.share": 0.75, "minutes": 1}
+    fields["checkpoint_dir"] = tmp_path / "bucket"
+    monkeypatch.setattr(pace, "seconds_a_step", lambda *_: 2.4)  # 3 s, with what else a run does
+    assert tiny.train(tmp_path / "run", fields)["step"] == 5
+    assert PretrainingFolder.of_run(tmp_path / "run").metrics()[-1]["step"] == 15
+    expected = tiny.final_arrays(tmp_path, tmp_path / "bucket")
+
+    for lost in ("run", "bucket/pretrain/15", "bucket/5"):
+        shutil.rmtree(tmp_path / lost)
+    monkeypatch.setattr(pace, "seconds_a_step", lambda *_: 1.0)
+    tiny.train(tmp_path / "run", fields)
+    tiny.assert_identical(tiny.final_arrays(tmp_path, tmp_path / "bucket"), expected)
+
+
+@pytest.mark.slow
+def test_without_file_locks_each_run_pretrains_for_itself(finished, tmp_path, monkeypatch):
+    monkeypatch.setattr(locks, "can_lock", lambda folder: False)
+    tiny.train(tmp_path / "run", {**TWO_STAGES, "pretrain.folder": tmp_path / "shared"})
+    assert not list(tmp_path.glob("shared/*/*"))
+    assert_same_stages(tmp_path / "run", finished)
+
+
+def test_a_sweep_keeps_the_length_of_a_run_that_began_before_its_config_changed(finished, tmp_path):
+    shutil.copytree(finished, tmp_path / "adsh_prg-0")
+    config = revised(tiny.tiny_config(TWO_STAGES), {"steps": 7})
+    assert [entry.steps for entry, _ in plan(config, None, "0,1", [], (), tmp_path)] == [20, 7]
 
 
 @pytest.mark.parametrize(
@@ -233,7 +269,9 @@ def test_a_users_network_pretrains_for_its_share_of_the_minutes(tmp_path):
         ({"model.name": "own_parts:plain"}, r"to return \(logits, features\)"),
         ({"model.name": "own_parts:with_features"}, "cannot read views of 6 × 6 pixels"),
         ({"pretrain.batch_size": 128}, r"is 128, and there are only \d\d images"),
-        ({"init_from": "earlier"}, "would undo what the run in init_from has learnt"),
+        ({"model.name": "own_parts:plain", "finetune.head_start": "means"}, "bundled networks"),
+        ({"encoder.name": "never/read"}, "encoder.name replaces them by features"),
+        ({"pretrain.folder": "gs://bucket/x"}, "pretrain.folder must be a local folder"),
         ({"pretrain.share": 0.5}, "set only one of the two"),
     ],
 )
@@ -241,6 +279,11 @@ def test_what_cannot_pretrain_is_refused_before_any_work(tmp_path, fields, messa
     with pytest.raises(UserError, match=message):
         tiny.train(tmp_path / "run", TWO_STAGES | fields)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_run_that_starts_from_another_does_not_pretrain_again(finished, tmp_path):
+    with pytest.raises(UserError, match="would undo what the run in init_from has learnt"):
+        tiny.train(tmp_path, {**TWO_STAGES, "init_from": finished})
 
 
 def test_vectors_cannot_pretrain(tmp_path):

@@ -4,14 +4,14 @@ import dataclasses
 import functools
 import hashlib
 import json
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import jax
 import numpy as np
 
 from adsh_prg.augment.contrastive import ContrastiveViews
 from adsh_prg.config.loading import to_fields
-from adsh_prg.core import Pretrainer, PretrainReport, PretrainState
+from adsh_prg.core import Pretrainer
 from adsh_prg.data.dataset import Rows, digest
 from adsh_prg.data.sampler import Sampler
 from adsh_prg.errors import UserError
@@ -21,6 +21,7 @@ from adsh_prg.runs.folder import Json
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.optimizer import Optimizer
+from adsh_prg.training.carry import PretrainProgress
 
 # How the names start of the fields that the backbone depends on, and those that it does not.
 _IN_EFFECT = ("pretrain.", "model.", "finetune.", "dtype", "augment.flip")
@@ -29,31 +30,6 @@ _IDLE = (
     *("finetune.head_start", "finetune.weights"),
 )
 _LOG_LINES, _CHECKPOINTS = 50, 8
-
-
-class Progress(NamedTuple):
-    """What the loop carries from step to step, and what a checkpoint holds."""
-
-    state: PretrainState
-    sums: PretrainReport  # over the steps since the last log line
-    summed_steps: Any  # []
-
-    @classmethod
-    def starting(cls, state: PretrainState) -> "Progress":
-        return cls(state, PretrainReport(*np.zeros(2, np.float32)), np.zeros((), np.int32))
-
-    @property
-    def step(self) -> jax.Array:
-        return self.state.step
-
-    def advanced(self, pretrainer: Pretrainer, inputs: jax.Array) -> "Progress":
-        state, report = pretrainer.step(self.state, inputs)
-        sums = jax.tree.map(lambda total, new: total + new, self.sums, report)
-        return Progress(state, sums, self.summed_steps + 1)
-
-    def by_name(self) -> "Progress":
-        """Frozen parameters are read from the pretrained weights again, and never saved."""
-        return self._replace(state=self.state._replace(frozen=None))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,31 +81,34 @@ class Pretraining:
         views = 2 * settings.batch_size * settings.view_scale**2
         return info.steps * (3 * info.batch_size + 4 * pool) / (3 * views)
 
-    def record(self, facts: Json) -> Json:
-        """All that the backbone depends on, and its digest. `facts` are those of the run."""
-        fields = {
+    @property
+    def fields(self) -> Json:
+        """Those of the config that the backbone depends on."""
+        return {
             name: value
             for name, value in to_fields(self.experiment.config).items()
             if name.startswith(_IN_EFFECT) and name not in _IDLE
         }
+
+    def digest(self, network_source: str | None) -> str:
+        """Of all that the backbone depends on. `network_source` identifies a user's code."""
         identity = {
-            "fields": fields,
+            "fields": self.fields,
             "images": len(self.rows),
             "pool": digest([Rows(self.experiment.dataset.train.inputs, self.rows)]),
             "outputs": self.experiment.info.num_classes,
-            "network_source": facts["network_source"],
+            "network_source": network_source,
             "weights": start.weights_digest(self.experiment.config),
         }
-        text = json.dumps(identity, sort_keys=True)
-        return {"digest": hashlib.sha256(text.encode()).hexdigest()[:24], **identity}
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24]
 
-    def first(self, with_weights: bool = True) -> Progress:
+    def first(self, with_weights: bool = True) -> PretrainProgress:
         """On the host. Without `with_weights`, pretrained ones are not read."""
         seed, inputs = self.experiment.config.pretrain.seed, self.experiment.dataset.train.inputs
         variables = start.before_pretraining(self.experiment, self.rows, with_weights)
         key = jax.random.key(seed, impl="threefry2x32")
         state = jax.jit(self.pretrainer.init)(key, inputs[:1], variables)
-        return Progress.starting(jax.device_get(state))
+        return PretrainProgress.starting(jax.device_get(state))
 
     def feed(self) -> Advance:
         """`(progress, step) -> (progress, something to wait on)`, under pmap."""
@@ -170,6 +149,10 @@ class Pretraining:
 
 def _check(experiment: Experiment, images: int) -> None:
     config, without = experiment.config, "or set pretrain.steps=0"
+    if config.init_from:
+        raise UserError(
+            "pretraining would undo what the run in init_from has learnt; set pretrain.steps=0"
+        )
     if experiment.dataset.holds_vectors:
         raise UserError(
             f"pretraining needs images, and this run reads vectors; give images, {without}"

@@ -8,6 +8,7 @@ from adsh_prg.config.loading import to_fields
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.folders.survey import Overrule
 from adsh_prg.data.splits.lineage import Lineage
+from adsh_prg.errors import UserError
 from adsh_prg.methods.registry import Factory
 from adsh_prg.runs.record import Record
 from adsh_prg.training.assembly import fit_parent, pace
@@ -43,6 +44,11 @@ class Resolution(Choices):
         self._parent_had_encoder = bool(parent and not earlier and parent.facts.get("encoder"))
 
     def experiment(self) -> Experiment:
+        if self["encoder.name"] and pretrains(self):  # before every image is embedded
+            raise UserError(
+                "pretraining needs images, and encoder.name replaces them by features; "
+                "use --config=adapters, or set pretrain.steps=0"
+            )
         return self._built(self.resolved())
 
     @property

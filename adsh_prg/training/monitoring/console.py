@@ -53,11 +53,15 @@ def opening(experiment: Experiment, workdir: object) -> str:
 def extension(experiment: Experiment, earlier_steps: int, step: int) -> str:
     optimizer = experiment.optimizer
     before = dataclasses.replace(optimizer, steps=earlier_steps).rate(step)
+    config, returning = experiment.config, ""
+    if config.pretrain.steps and step < (end := config.pretrain.handover * config.steps):
+        returning = f" So does the hand-over: spread labels train until step {end:,.0f}."
     return (
         f"steps rises from {earlier_steps:,} to {optimizer.steps:,}. The {optimizer.schedule} "
         f"schedule now spans the longer run: the learning rate at step {step:,} is "
         f"{optimizer.rate(step):.3g} where it was {before:.3g}. "
         "Periods in the config stay as they were; a method's own follow the new length."
+        f"{returning}"
     )
 
 

@@ -20,7 +20,7 @@ class Outlets(NamedTuple):
     checkpoints: Checkpoints
     checkpoints_kept: int
     callback: str  # as in the config
-    record: Json  # what identifies the stage, for its checkpoints and the callback
+    record: Json  # the content of the run's config.json, for checkpoints and the callback
 
 
 class Recorder:
@@ -33,7 +33,9 @@ class Recorder:
         self._log = MetricsLog(self.folder, class_names, step) if cluster.is_primary() else None
         self._callback = None
         if outlets.callback and self._log:
-            self._callback = Callback(outlets.callback, self.folder, outlets.record)
+            # To a tracker, each stage is a run of its own length.
+            config = {**outlets.record, "steps": countdown.steps}
+            self._callback = Callback(outlets.callback, self.folder, config)
             self._callback.catch_up(self._log.records)
 
     @property

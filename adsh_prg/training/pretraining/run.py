@@ -5,14 +5,19 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from ml_collections import ConfigDict
+
+from adsh_prg import locks
 from adsh_prg.errors import Occupied
+from adsh_prg.files import require_local
 from adsh_prg.parallel import cluster
 from adsh_prg.progress import logger
 from adsh_prg.runs.bucket import checkpoints_of
-from adsh_prg.runs.checkpoints import Arrays, Checkpoints, from_arrays
+from adsh_prg.runs.checkpoints import Arrays, Checkpoints
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.ownership import require_free_for_pretraining
-from adsh_prg.runs.pretraining_folder import PRETRAIN, PretrainingFolder, require_same_pretraining
+from adsh_prg.runs.pretraining_folder import PRETRAIN, PretrainingFolder, require_same_digest
+from adsh_prg.runs.record import PRETRAINING_DIGEST, Record
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.pretraining import Pretraining
 from adsh_prg.training.assembly.start import placed
@@ -27,48 +32,66 @@ from adsh_prg.training.pretraining.monitor import PretrainingMonitor
 _SECONDS_BETWEEN_TRIES = 1.0
 
 
-def check_pretraining(experiment: Experiment, facts: Json, run: Path) -> None:
-    """Refuses what cannot pretrain, or not in that `run` folder. It writes nothing."""
-    record, own = Pretraining.of(experiment).record(facts), PretrainingFolder.of_run(run)
+def plan_pretraining(
+    experiment: Experiment, record: Record, earlier: Record | None, run: Path
+) -> Record:
+    """The `record` with the stage's digest. It refuses what cannot pretrain in that `run` folder.
+
+    A run keeps its first digest, so that a field which a later release adds does not change it.
+    """
+    require_local(experiment.config.pretrain.folder, "pretrain.folder")
+    pretraining, own = Pretraining.of(experiment), PretrainingFolder.of_run(run)
+    kept = earlier.facts.get(PRETRAINING_DIGEST) if earlier else None
+    digest = kept or pretraining.digest(record.facts["network_source"])
     cluster.on_primary(lambda: require_free_for_pretraining(own.path))
-    cluster.on_primary(lambda: own.require_same(record))
+    cluster.on_primary(lambda: own.require_digest(digest))
+    return record.with_facts(**{PRETRAINING_DIGEST: digest})
+
+
+def pretraining_checkpoints(folder: PretrainingFolder, checkpoint_dir: str) -> Checkpoints:
+    location = f"{checkpoint_dir.rstrip('/')}/{PRETRAIN}" if checkpoint_dir else ""
+    return checkpoints_of(folder.path, location)
 
 
 def backbone_for(
-    pretraining: Pretraining,
-    record: Json,
+    experiment: Experiment,
+    record: Record,
     run: Path,
     check_stop: Callable[[], None],
     profile: bool = False,
 ) -> Backbone:
-    """Afterwards the `run` folder holds it too. `record` is that of the `pretraining`."""
-    config, own = pretraining.experiment.config, PretrainingFolder.of_run(run)
+    """Afterwards the `run` folder holds it too."""
+    config, digest = experiment.config, record.facts[PRETRAINING_DIGEST]
+    own = PretrainingFolder.of_run(run)
     if backbone := _finished(own):
         return backbone
-    location = config.checkpoint_dir and f"{config.checkpoint_dir.rstrip('/')}/{PRETRAIN}"
-    folder, checkpoints = own, checkpoints_of(own.path, location)
-    # A stage that has begun in the run's own folder ends there.
-    is_shared = bool(config.pretrain.folder) and not cluster.on_primary(checkpoints.steps)
-    if is_shared:
-        folder = PretrainingFolder(Path(config.pretrain.folder, record["digest"]))
-        checkpoints = Checkpoints(folder.path)
+    shared = PretrainingFolder(Path(config.pretrain.folder, digest))
+    folder = shared if cluster.on_primary(lambda: _can_share(config, own, shared)) else own
 
-    with _turn_in(folder, check_stop):
-        if is_shared and (backbone := _finished(folder)):
-            logger.info(f"Using the finished pretraining in {folder.path}.")
-        else:
-            outlets = Outlets(folder, checkpoints, config.checkpoints_kept, config.callback, record)
-            cluster.on_primary(lambda: folder.begin(record))
-            backbone = _trained(pretraining, outlets, check_stop, profile)
-            cluster.on_primary(lambda: folder.finish(backbone.arrays()))
-    if is_shared:
-        cluster.on_primary(lambda: own.copy_results(folder))
+    backbone = _finished(shared) if folder is shared else None
+    if backbone is None:
+        with _turn_in(folder, check_stop):
+            # Another run may have finished it meanwhile.
+            backbone = _finished(folder) or _trained(
+                experiment, record, folder, check_stop, profile
+            )
+    if folder is shared:
+        logger.info(f"Using the pretraining in {shared.path}.")
+        cluster.on_primary(lambda: own.copy_results(shared))
     return backbone
 
 
 def _finished(folder: PretrainingFolder) -> Backbone | None:
     arrays = cluster.share_arrays(folder.backbone() if cluster.is_primary() else {})
     return Backbone.of_arrays(arrays) if arrays else None
+
+
+def _can_share(config: ConfigDict, own: PretrainingFolder, shared: PretrainingFolder) -> bool:
+    """Not if the stage has begun in the run's own folder, or if runs could not take turns."""
+    if not config.pretrain.folder or Checkpoints(own.path).steps():
+        return False
+    shared.path.mkdir(parents=True, exist_ok=True)
+    return shared.is_finished or locks.can_lock(shared.path)
 
 
 @contextlib.contextmanager
@@ -92,27 +115,38 @@ def _turn_in(folder: PretrainingFolder, check_stop: Callable[[], None]) -> Itera
 
 
 def _trained(
-    pretraining: Pretraining, outlets: Outlets, check_stop: Callable[[], None], profile: bool
+    experiment: Experiment,
+    record: Record,
+    folder: PretrainingFolder,
+    check_stop: Callable[[], None],
+    profile: bool,
 ) -> Backbone:
+    config, digest = experiment.config, record.facts[PRETRAINING_DIGEST]
+    pretraining = Pretraining.of(experiment)
+    checkpoints = pretraining_checkpoints(folder, config.checkpoint_dir)
     progress, step, timing = pretraining.first(), 0, Timing()
-    arrays, notes = _resume_point(outlets.checkpoints, outlets.record)
+    arrays, notes = _resume_point(checkpoints, digest)
     if arrays:
-        restored = from_arrays(progress.by_name(), arrays)
-        progress = restored._replace(state=restored.state._replace(frozen=progress.state.frozen))
+        progress = progress.restored(arrays)
         step, timing = int(progress.step), Timing(**notes["timing"])
         logger.info(f"Resuming the pretraining from step {step}.")
+    cluster.on_primary(lambda: folder.begin(digest, pretraining.fields, len(pretraining.rows)))
+
+    outlets = Outlets(folder, checkpoints, config.checkpoints_kept, config.callback, record.content)
     countdown = Countdown(pretraining.steps, step, "pretraining", pretraining.later_work)
     with (
         contextlib.closing(Recorder(outlets, step, countdown)) as recorder,
-        contextlib.closing(Profiler(outlets.folder.path / "profile", profile)) as profiler,
+        contextlib.closing(Profiler(folder.path / "profile", profile)) as profiler,
     ):
         monitor = PretrainingMonitor(pretraining, step, recorder, Stopwatch(timing), profiler)
         stage = Stage(pretraining.steps, pretraining.feed())
         state = run_stage(stage, placed(progress), step, monitor, check_stop).state
-    return Backbone.of_state(pretraining, state, check_stop)
+    backbone = Backbone.of_state(pretraining, state, check_stop)
+    cluster.on_primary(lambda: folder.finish(backbone.arrays()))
+    return backbone
 
 
-def _resume_point(checkpoints: Checkpoints, record: Json) -> tuple[Arrays, Json]:
+def _resume_point(checkpoints: Checkpoints, digest: str) -> tuple[Arrays, Json]:
     """The newest checkpoint's arrays and notes, which are empty if there is none."""
     arrays: Arrays = {}
 
@@ -120,7 +154,8 @@ def _resume_point(checkpoints: Checkpoints, record: Json) -> tuple[Arrays, Json]
         checkpoint = checkpoints.newest()
         if checkpoint is None:
             return {}
-        require_same_pretraining(checkpoint.notes["record"], record, checkpoints.location)
+        saved = checkpoint.notes["record"]["run"].get(PRETRAINING_DIGEST)
+        require_same_digest(saved, digest, checkpoints.location)
         checkpoints.set_aside_after(checkpoint.step)
         arrays.update(checkpoint.arrays)
         return checkpoint.notes
