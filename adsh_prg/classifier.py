@@ -48,7 +48,8 @@ _OF_ONE_RUN = (
     *("data.source", "data.labels", "data.corrections", "data.archive", "split."),
     *("data.path_column", "data.label_column", "data.group_column"),
     *("data.classes", "data.descriptions"),
-    *("init_from", "checkpoint_dir", "callback", "revised", "finetune.weights", "pretrain.folder"),
+    *("init_from", "checkpoint_dir", "callback", "revised", "finetune.weights"),
+    *("pretrain.folder", "pretrain.share"),
 )
 
 
@@ -237,6 +238,8 @@ def _parameters_of(predictor: Predictor) -> dict[str, Any]:
     chosen = {name for name in predictor.facts.get("automatic", ()) if defaults[name] is None}
     if "model.name" in chosen:  # For arrays, another network might be chosen.
         chosen = {name for name in chosen if not name.startswith(("model.", "finetune."))}
+    if fields["pretrain.steps"]:  # With the second stage's length given, none would be chosen.
+        chosen.discard("pretrain.steps")
     parameters = {name: fields.pop(name) for name in ("method", "steps", "seed")}
     overrides = {
         name: value

@@ -25,6 +25,7 @@ NETWORK_SIZES = {  # depth and width
     "dinov2": (12, 6),
     "siglip": (12, 12),
 }
+_LEAST_FOR_PRETRAINING = 5000  # images
 _PRETRAINING_RATES = {"muon": 0.02, "adam": 0.001}
 _LEAST_GRAPH_SAMPLE, _GRAPH_SAMPLE_PER_CLASS = 20_000, 60
 _LARGEST_GRAPH_SAMPLE = 100_000  # The search for neighbours is quadratic in it.
@@ -144,7 +145,15 @@ def labeled_sampling(run: Run) -> str:
 
 
 def pretrain_share(run: Run) -> float:
-    return 0.0
+    """Half of the minutes, where a bundled network starts from nothing on thousands of images."""
+    is_timed = run.is_open("steps") and run.is_open("pretrain.steps")
+    if not is_timed or run["init_from"] or run["encoder.name"] or run["model.pretrained"]:
+        return 0.0
+    if is_plugin(run["model.name"]) or is_plugin(run["augment.views"]) or not run.uses_pool:
+        return 0.0
+    if run.dataset.holds_vectors or run["split.pool_shape"] != "all":
+        return 0.0
+    return 0.5 if len(run.dataset.train.labels) >= _LEAST_FOR_PRETRAINING else 0.0
 
 
 def pretrain_steps(run: Run) -> int:

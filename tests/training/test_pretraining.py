@@ -14,6 +14,7 @@ from tiny import TWO_STAGES
 
 from adsh_prg import locks
 from adsh_prg.config import load_config
+from adsh_prg.config.choices import Choices
 from adsh_prg.config.loading import revised
 from adsh_prg.data.dataset import UNLABELED, Examples, in_memory
 from adsh_prg.data.sources import load_dataset
@@ -284,6 +285,25 @@ def test_what_cannot_pretrain_is_refused_before_any_work(tmp_path, fields, messa
 def test_a_run_that_starts_from_another_does_not_pretrain_again(finished, tmp_path):
     with pytest.raises(UserError, match="would undo what the run in init_from has learnt"):
         tiny.train(tmp_path, {**TWO_STAGES, "init_from": finished})
+
+
+@pytest.mark.parametrize(
+    ("shape", "fields", "share"),
+    [
+        ((5000, 4, 4, 1), {}, 0.5),
+        ((4999, 4, 4, 1), {}, 0),
+        ((5000, 16), {}, 0),
+        ((5000, 4, 4, 1), {"steps": 10}, 0),
+        ((5000, 4, 4, 1), {"pretrain.steps": 0}, 0),
+        ((5000, 4, 4, 1), {"method": "supervised"}, 0),
+        ((5000, 4, 4, 1), {"init_from": "earlier"}, 0),
+        ((5000, 4, 4, 1), {"model.pretrained": "timm/resnet18.a1_in1k"}, 0),
+    ],
+)
+def test_folder_pretrains_only_from_scratch_on_thousands_of_images(shape, fields, share):
+    examples = Examples(np.zeros(shape, np.uint8), np.arange(shape[0], dtype=np.int32) % 2)
+    config = load_config("folder", {"data.source": "set.npz", **fields})
+    assert Choices(config, in_memory(examples, None, "ab"))["pretrain.share"] == share
 
 
 def test_vectors_cannot_pretrain(tmp_path):
