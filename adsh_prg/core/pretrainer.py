@@ -109,9 +109,9 @@ class Pretrainer:
         variables = frozen.completed({**state.live, "params": params}, state.frozen)
         key = jax.random.fold_in(step_key(state, _NETWORK), axis.part)
         outputs = network.apply(self.module, variables, views, key)
-        projections = Projector().apply(
-            {"params": params[PROJECTOR]}, axis.gather(outputs.features)
-        )
+        assert outputs.features is not None
+        features = axis.gather(outputs.features)
+        projections: Any = Projector().apply({"params": params[PROJECTOR]}, features)
         loss = losses.contrastive_loss(projections, self.temperature)
         return loss, (PretrainReport(loss, losses.matched_share(projections)), outputs.collections)
 

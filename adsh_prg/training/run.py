@@ -186,7 +186,7 @@ def _finished_summary(planned: Plan) -> Json | None:
 def train_to_end(planned: Plan, profile: bool = False) -> Json:
     make_room_for_programs()
     with deferred_signals() as check_stop:
-        checkpoint = planned.earlier and _resume_point(planned, planned.earlier)
+        checkpoint = _resume_point(planned, planned.earlier) if planned.earlier else None
         if not planned.experiment.config.pretrain.steps:
             return _learn_classes(planned, checkpoint, None, check_stop, profile)
         experiment, record, _, folder, _ = planned

@@ -64,10 +64,10 @@ def test_bfloat16_computes_in_half_precision_and_keeps_the_state_in_float32():
 def test_calibration_pools_the_statistics_of_all_batches():
     experiment = tiny.build({"calibration_size": 96})
     variables = start.fresh(experiment).state.average
-    inputs = experiment.dataset.train.inputs[experiment.seen_rows(96, "calibration")]
-    scaled = network.scaled(variables, inputs)
+    rows = experiment.seen_rows(96, "calibration")
+    scaled = network.scaled(variables, experiment.dataset.train.inputs[rows])
     at_once = network.apply(experiment.learner.module, variables, scaled, jax.random.key(0))
-    fitted, expected = calibrator(experiment)(variables), at_once.collections
+    fitted, expected = calibrator(experiment, rows, 24)(variables), at_once.collections
     chex.assert_trees_all_close(
         fitted["batch_stats"]["NormAct_0"], expected["batch_stats"]["NormAct_0"], atol=1e-5
     )

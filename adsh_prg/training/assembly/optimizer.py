@@ -47,8 +47,8 @@ class Optimizer:
     def for_pretraining(cls, config: ConfigDict, module: nn.Module) -> Self:
         """It reads none of `config.optimizer`, so that runs which differ there can share it."""
         pretrain = config.pretrain
-        chosen = pretrain.steps, pretrain.optimizer, pretrain.learning_rate
-        return cls(*chosen, **_PRETRAINING, **_tuning(config, module))
+        fixed = _PRETRAINING | _tuning(config, module)
+        return cls(pretrain.steps, pretrain.optimizer, pretrain.learning_rate, **fixed)
 
     def rate(self, step: Any) -> jax.Array:
         """After a linear rise, "cosine" follows cos(7πk / 16T), and "linear" falls to 0 at T."""

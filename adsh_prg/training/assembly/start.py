@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
@@ -80,7 +81,8 @@ def before_pretraining(experiment: Experiment, rows: np.ndarray, with_weights: b
     variables = _drawn(experiment, normalization, seed)
     if variables is None:
         key = jax.random.key(seed, impl="threefry2x32")
-        variables = jax.jit(partial(module.init, train=False))(key, normalization(example))
+        inputs = normalization(jnp.asarray(example))
+        variables = jax.jit(partial(module.init, train=False))(key, inputs)
     variables = {**variables, "normalization": normalization}
     if config.model.pretrained and with_weights:
         return _loaded(variables, config.model.pretrained, partial(_pretrained, config))
