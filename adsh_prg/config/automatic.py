@@ -136,7 +136,7 @@ def frozen_weights(run: Run) -> str:
 
 
 def pretrains(run: Run) -> bool:
-    """It times no steps, so that the network and its optimiser may depend on it."""
+    """Unlike reading an automatic `pretrain.steps`, this times no steps."""
     return bool(run["pretrain.share"] if run.is_open("pretrain.steps") else run["pretrain.steps"])
 
 

@@ -133,9 +133,9 @@ class Pretraining:
 
     def _check_view_scale(self) -> None:
         """A user's network may take images of one size only."""
-        scale, state = self.experiment.config.pretrain.view_scale, start.shapes(self.experiment)
-        if scale == 1 or state.frozen:
+        if self.experiment.config.pretrain.view_scale == 1 or self.pretrainer.trains:
             return
+        state = start.shapes(self.experiment)
         example = self.experiment.dataset.train.inputs[:1]
         views = jax.eval_shape(self.pretrainer.view, jax.random.key(0)[None], example)
         try:
