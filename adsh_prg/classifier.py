@@ -1,15 +1,16 @@
-"""A scikit-learn estimator over the same training code as the command line."""
+"""A scikit-learn estimator that trains a network or fits a probe, as the commands do."""
 
 import contextlib
+import dataclasses
+import functools
 import json
 import tempfile
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from ml_collections import ConfigDict
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
@@ -17,38 +18,36 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from adsh_prg import plugins
 from adsh_prg.config.checks import check_config
-from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import is_probe
-from adsh_prg.config.loading import from_fields, load_config, to_fields
+from adsh_prg.config.loading import load_config, to_fields
 from adsh_prg.config.method_options import warn_of_unused
 from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, in_memory
-from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.sources.arrays import check_shape, check_unsigned, converted, pixel_scale
+from adsh_prg.data.sources.settings import DataSettings
 from adsh_prg.errors import Stopped, UserError
 from adsh_prg.files import replacing
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.methods.registry import Factory
+from adsh_prg.project import settings as project_settings
+from adsh_prg.project.arrays import fit_arrays
 from adsh_prg.project.labels.model_classes import with_present_names
 from adsh_prg.project.labels.store import LabelStore
-from adsh_prg.project.probe_run import GraphCache, ProbeRun
-from adsh_prg.project.settings import without_trainer_fields
-from adsh_prg.runs import renewal
-from adsh_prg.runs.folder import RunFolder
-from adsh_prg.runs.migrations import FORMAT_VERSION, added_fields, check_version
-from adsh_prg.runs.ownership import require_free_for_run
+from adsh_prg.runs.formats import FORMAT_VERSION, upgraded
 from adsh_prg.runs.record import Record
-from adsh_prg.runs.saved import SavedRun, config_for_prediction
+from adsh_prg.runs.relocation import relocated
+from adsh_prg.runs.saved import SavedRun, for_this_machine
+from adsh_prg.schema import typed
 from adsh_prg.training import run
 
 _NESTED = "overrides__"
+_PROBE = "frozen"  # the `config` that does what the command `fit` does
 _FOLDER_STEPS = 2000
 # How fields start that say where a run's data came from and where its files went.
 _OF_ONE_RUN = (
     *("data.source", "data.labels", "data.corrections", "data.archive", "split."),
     *("data.path_column", "data.label_column", "data.group_column"),
     *("data.classes", "data.descriptions"),
-    *("init_from", "checkpoint_dir", "callback", "revised", "finetune.weights"),
+    *("init_from", "checkpoint_dir", "callback", "finetune.weights"),
     *("pretrain.folder", "pretrain.share"),
 )
 
@@ -60,15 +59,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
     vectors ([N, features]). Labels are numbers or text, with −1, NaN or None for unlabelled.
 
     Args:
-        method: As `config.method`, or a factory itself. "auto" is the config's own. Both
-            bundled configs add prior correction to any.
+        method: As `config.method`, or a factory itself. "auto" is the config's own. "folder"
+            adds prior correction to any.
         steps: The run's length, or None to fit it to the hardware. "auto" is 2,000 for "folder",
             and else the config's own.
         seed: Decides the weights, the batches and the views.
         overrides: Other fields of the config, by dotted name. Each is a nested parameter
             too, such as `overrides__optimizer__learning_rate`.
         workdir: A run folder to keep, in which an interrupted `fit` resumes.
-        config: "folder" trains a network, and "frozen" a head on frozen features.
+        config: "folder" trains a network, and "frozen" does what the command `fit` does. That
+            has no `method` and no `steps`, and its `overrides` are a project's settings.
     """
 
     def __init__(
@@ -105,18 +105,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if self.config == "folder":
             fields.setdefault("steps", _FOLDER_STEPS)
         fields |= {"seed": self.seed, "split.holdout": 0, **(self.overrides or {})}
-        config = load_config(self.config, fields)
-        check_config(config, finds_method=factory is None)
-        warn_of_unused([config], factory)
-        inputs, data = self._validated(X, reset=True), config.data
+        data, train = (
+            _probe(fields) if self.config == _PROBE else _network(self.config, fields, factory)
+        )
+        inputs, frame = self._validated(X, reset=True), data.frame
         classes, labels = _encode(y, len(inputs))
-        frame = Frame.asked(data.height, data.width, data.channels, data.fit, data.window or ())
         scale = pixel_scale("X", inputs, frame)
         examples = Examples(np.concatenate(list(converted("X", inputs, frame, scale))), labels)
         dataset = in_memory(examples, None, [str(name) for name in classes], scale)
         with tempfile.TemporaryDirectory() as scratch:
             try:
-                _train(config, Path(self.workdir or scratch).expanduser(), dataset, factory)
+                train(dataset, Path(self.workdir or scratch).expanduser())
             except Stopped as stop:
                 raise KeyboardInterrupt(str(stop)) from None
             self._predictor = Predictor.of(SavedRun.open(self.workdir or scratch), factory)
@@ -148,8 +147,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "classes_")
         _require_replaceable(Path(path))
         predictor = self._predictor
-        name, factory = predictor.config.method, predictor.factory
-        if factory and predictor.facts.get("method_info") and not plugins.finds(name, factory):
+        name, factory = predictor.record.fields.get("method", ""), predictor.factory
+        if factory and predictor.record.method_info and not plugins.finds(name, factory):
             raise UserError(
                 f"method {name!r} has a prediction hook, so loading would have to import it; "
                 "make it a function at the top level of a module"
@@ -158,10 +157,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         header = {
             "format_version": FORMAT_VERSION,
             "parameters": {**self.get_params(deep=False), "method": method, "workdir": None},
-            "config": to_fields(predictor.config),
+            "record": dataclasses.replace(predictor.record, folder="").content,
             "classes": self.classes_.tolist(),
             "feature_names": list(getattr(self, "feature_names_in_", [])),
-            "facts": predictor.facts,
             "renamed": predictor.renamed,
         }
         arrays: dict[str, Any] = {"header": json.dumps(header, default=str)}
@@ -177,32 +175,27 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         if Path(path).is_dir():
             predictor = with_present_names(TrainedRun.open(path), LabelStore(Path(path))).predictor
-            loaded = cls(**_parameters_of(predictor))
+            loaded = cls(**_parameters_of(predictor.record))
             return loaded._holding(predictor, predictor.class_names)
         try:
             with open(path, "rb") as file:
                 arrays = dict(np.load(file))
             header = json.loads(str(arrays.pop("header")))
-            check_version(header["format_version"], path)
-            config = from_fields(header["config"] | added_fields(header["config"]))
-            facts = header.get("facts") or {
-                "class_names": [str(name) for name in header["classes"]],
-                "input_shape": header["input_shape"],
-            }
+            header = upgraded("classifier", header, header["format_version"], path)
+            record = for_this_machine(relocated(Record.parse(header["record"], path), Path(path)))
             loaded = cls(**header["parameters"])
         except UserError:
             raise
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise UserError(f"{path} is damaged, or was not written by Classifier.save") from error
-        if names := header.get("feature_names"):
+        if names := header["feature_names"]:
             loaded.feature_names_in_ = np.array(names, object)
-        config = config_for_prediction(Record(config, facts), {})
-        predictor = Predictor(config, facts, arrays, renamed=header.get("renamed"))
+        predictor = Predictor(record, arrays, renamed=header["renamed"])
         return loaded._holding(predictor, header["classes"])
 
     def _holding(self, predictor: Predictor, classes: list[Any]) -> Self:
         self._predictor, self.classes_ = predictor, np.array(classes)
-        if len(predictor.input_shape) == 1 and not predictor.facts.get("encoder"):
+        if len(predictor.input_shape) == 1 and not predictor.record.encoder:
             (self.n_features_in_,) = predictor.input_shape
         return self
 
@@ -216,37 +209,50 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return inputs
 
 
-def _train(config: ConfigDict, workdir: Path, dataset: Dataset, factory: Factory | None) -> None:
-    earlier = Record.read(RunFolder(workdir))
-    # A folder in which the trainer has started is the trainer's to finish.
-    if factory or not is_probe(config) or (earlier and not earlier.is_probe):
-        run.train(config, workdir, dataset, factory=factory)
-        return
-    require_free_for_run(workdir)
-    probe_run = ProbeRun(Choices(without_trainer_fields(config), dataset))
-    if earlier:
-        earlier.require_same_run(probe_run.record, workdir)
-    draft = renewal.draft_in(workdir)
-    with renewal.renewing(workdir, draft):
-        probe_run.fit(RunFolder(draft), GraphCache())
+Train = Callable[[Dataset, Path], object]  # into a run folder
 
 
-def _parameters_of(predictor: Predictor) -> dict[str, Any]:
+def _probe(fields: Mapping[str, Any]) -> tuple[DataSettings, Train]:
+    given = project_settings.Given.read(fields)
+    return given.settings().data, functools.partial(fit_arrays, given)
+
+
+def _network(
+    config_name: str, fields: Mapping[str, Any], factory: Factory | None
+) -> tuple[DataSettings, Train]:
+    config = load_config(config_name, fields)
+    check_config(config, finds_method=factory is None)
+    warn_of_unused([config], factory)
+
+    def train(dataset: Dataset, workdir: Path) -> None:
+        run.train(config, workdir, dataset, factory=factory, typed=fields)
+
+    return typed(DataSettings, to_fields(config), "data."), train
+
+
+def _parameters_of(record: Record) -> dict[str, Any]:
     """Those with which `fit` trains as the run did, on the data that it is given."""
-    config = "frozen" if predictor.config.graph.neighbors else "folder"
-    fields, defaults = to_fields(predictor.config), to_fields(load_config(config))
-    chosen = {name for name in predictor.facts.get("automatic", ()) if defaults[name] is None}
-    if "model.name" in chosen:  # For arrays, another network might be chosen.
-        chosen = {name for name in chosen if not name.startswith(("model.", "finetune."))}
-    if fields["pretrain.steps"]:  # With the second stage's length given, none would be chosen.
-        chosen.discard("pretrain.steps")
-    parameters = {name: fields.pop(name) for name in ("method", "steps", "seed")}
+    # JSON has turned each tuple into a list.
+    fields = {k: tuple(x) if isinstance(x, list) else x for k, x in record.fields.items()}
+    if record.kind == "project":
+        defaults = project_settings.Settings.of({}).fields
+        fields = {name: value for name, value in fields.items() if name in defaults}
+        parameters = {"config": _PROBE, "seed": fields.pop("seed")}
+        chosen = set(record.automatic)
+    else:
+        defaults = to_fields(load_config("folder"))
+        parameters = {name: fields.pop(name) for name in ("method", "steps", "seed")}
+        chosen = {name for name in record.automatic if defaults.get(name) is None}
+        if "model.name" in chosen:  # For arrays, another network might be chosen.
+            chosen = {name for name in chosen if not name.startswith(("model.", "finetune."))}
+        if fields["pretrain.steps"]:  # With the second stage's length given, none would be chosen.
+            chosen.discard("pretrain.steps")
     overrides = {
         name: value
         for name, value in fields.items()
         if value != defaults.get(name) and name not in chosen and not name.startswith(_OF_ONE_RUN)
     }
-    return {**parameters, "overrides": overrides or None, "config": config}
+    return {**parameters, "overrides": overrides or None}
 
 
 def _require_replaceable(path: Path) -> None:

@@ -9,7 +9,7 @@ import inspect
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,13 @@ def load(field: str, name: str) -> Callable[..., Any]:
     if not callable(getattr(module, attribute, None)):
         raise UserError(f"{field} {name!r}: {module_name} has no function {attribute!r}")
     return getattr(module, attribute)
+
+
+def taken_by(factory: Callable[..., Any], options: Iterable[str]) -> list[str]:
+    """Those of the `options` that the factory has a parameter for."""
+    parameters = inspect.signature(factory).parameters
+    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
+    return [option for option in options if takes_any or option in parameters]
 
 
 def name_of(factory: Callable[..., Any]) -> str:

@@ -5,13 +5,12 @@ import argparse
 import numpy as np
 
 from adsh_prg import Classifier, process
-from adsh_prg.config import load_config
-from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import find_encoders
 from adsh_prg.data.dataset import UNLABELED
 from adsh_prg.data.randomness import stream
 from adsh_prg.data.sources import load_dataset
-from adsh_prg.data.splits.protocols import Protocol, make_split
+from adsh_prg.data.splits.protocols import SplitSettings, make_split
+from adsh_prg.features.datasets import find_encoders
+from adsh_prg.project.settings import Settings
 from benchmarks.contest import print_table
 
 
@@ -28,13 +27,13 @@ def main() -> None:
         np.sort(stream(0, "sample").permutation(len(part.labels))[: options.sample])
         for part in (train, test)
     )
-    encoders = find_encoders(Choices(load_config("frozen", {"data.window": ()})))
+    encoders = find_encoders(Settings.of({}))
     pool_features = encoders.of_arrays(train.inputs[pool])
     test_features, truth = encoders.of_arrays(test.inputs[tested]), test.labels[tested]
 
     rows = []
     for seed in options.seeds:
-        labeled = make_split(train.labels, dataset.class_names, Protocol("cadr", seed)).labeled
+        labeled = make_split(train.labels, dataset.class_names, SplitSettings("cadr", seed)).labeled
         others = pool_features[~np.isin(pool, labeled)]
         features = np.concatenate([encoders.of_arrays(train.inputs[labeled]), others])
         labels = np.concatenate([train.labels[labeled], np.full(len(others), UNLABELED)])

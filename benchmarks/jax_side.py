@@ -12,7 +12,7 @@ from adsh_prg.config import load_config
 from adsh_prg.data.dataset import Dataset, Examples
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.experiment import Experiment
-from adsh_prg.training.assembly.resolution import Resolution
+from adsh_prg.training.assembly.resolution import resolve
 from benchmarks import parts, worker
 
 
@@ -28,7 +28,7 @@ def build(
     examples = Examples(inputs, labels)
     dataset = Dataset(examples, examples, tuple(map(str, range(classes))), "noise")
     plain = {"prior_correction": False, "fade": 0, "refit": False}  # as PyTorch's side has it
-    return Resolution(load_config("cifar10_mnar", plain | overrides), dataset=dataset).experiment()
+    return resolve(load_config("cifar10_mnar", plain | overrides), dataset=dataset)
 
 
 def anonymous_bytes() -> int | None:

@@ -12,16 +12,14 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
-from adsh_prg.config import load_config
-from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import find_encoders
-from adsh_prg.config.factories import make_graph, make_spreading
+from adsh_prg.features.datasets import find_encoders
 from adsh_prg.features.texts import TextStore
+from adsh_prg.probe.graph import Graph
 from adsh_prg.probe.head import fit_head
 from adsh_prg.probe.model import Probe, fit_probe
 from adsh_prg.probe.names import NameScores, hints_from, judge_names
 from adsh_prg.probe.spreading import spread_labels
-from adsh_prg.project.settings import ENCODERS_FOR_NAMES
+from adsh_prg.project.settings import ENCODERS_FOR_NAMES, Settings
 from benchmarks.contest import print_table
 from benchmarks.photo_sets import POOLS, Photos, draw_task, load_sets, parser_for, remembered
 
@@ -44,15 +42,15 @@ def scores_of(
     """With names alone, with labels and names, and with labels alone."""
     if texts and choice == "SigLIP":
         photos = photos._replace(features=photos.features[:, texts.columns])
-    task, config = draw_task(photos, pool, seed), load_config("frozen", {"seed": seed})
+    task, settings = draw_task(photos, pool, seed), Settings.of({})
     (features, labels), test = task.arrays(photos), photos.features[task.test]
     classes, names = list(dict.fromkeys(path.parent.name for path in photos.paths)), None
     if texts:
         names = NameScores.of(texts.of_classes(classes), texts.columns, features.shape[1])
     columns = slice(texts.columns.stop if texts and choice == _SAMPLED else 0, None)
-    config.graph.sample_size = len(features)
-    graph = make_graph(config, features[:, columns], np.arange(len(features)))
-    spreading, decay = make_spreading(config), config.optimizer.weight_decay
+    everything = np.arange(len(features))
+    graph = Graph.build(features[:, columns], everything, seed, sample_size=len(features))
+    spreading, decay = settings.graph.how_labels_spread, settings.optimizer.weight_decay
 
     def from_sample(given: np.ndarray, names: NameScores) -> Probe:
         """The names of a few photos join the spreading, and the head never sees SigLIP."""
@@ -85,8 +83,7 @@ def seconds_per_photo(fields: dict[str, Any], photos: Photos) -> float:
     """From the files, with an empty cache, once the encoders are compiled."""
     root, names = photos.paths[0].parent, [path.name for path in photos.paths[:_TIMED_PHOTOS]]
     with tempfile.TemporaryDirectory() as cache:
-        config = load_config("frozen", fields | {"data.cache_dir": cache})
-        encoders = find_encoders(Choices(config))
+        encoders = find_encoders(Settings.of(fields | {"data.cache_dir": cache}))
         encoders.of_arrays(np.zeros((1, *encoders.frame.shape), np.uint8))
         start = time.perf_counter()
         encoders.load(root, names, encoders.frame)
@@ -98,9 +95,9 @@ def main() -> None:
     parser.add_argument("--per-class", type=int, default=50, help="photos, at most")
     options, rows, seconds = parser.parse_args(), [], {}
     for choice, (encoder, side) in CHOICES.items():
-        fields = {"encoder.name": encoder, "data.height": side, "data.window": ()}
+        fields = {"encoder.name": encoder, "data.height": side}
         sets = load_sets(options, fields, options.per_class)
-        texts, scores = find_encoders(Choices(load_config("frozen", fields))).texts, []
+        texts, scores = find_encoders(Settings.of(fields)).texts, []
         for seed, name, pool in itertools.product(options.seeds, sets, POOLS):
             key = [options.develop, options.per_class, choice, name, pool, seed]
             measure = functools.partial(scores_of, choice, sets[name], texts, pool, seed)

@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
-from adsh_prg.config import load_config
-from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import find_encoders
-from adsh_prg.config.factories import make_graph, make_spreading
+from adsh_prg.features.datasets import find_encoders
 from adsh_prg.features.texts import TextStore
+from adsh_prg.probe.graph import Graph
 from adsh_prg.probe.model import fit_probe
 from adsh_prg.probe.names import NameScores
-from adsh_prg.project.settings import ENCODERS_FOR_NAMES
+from adsh_prg.project.settings import ENCODERS_FOR_NAMES, Settings
 from benchmarks import rivals
 from benchmarks.contest import print_table
 from benchmarks.photo_sets import POOLS, Photos, draw_task, load_sets, parser_for, remembered
@@ -33,19 +31,18 @@ def scores_of(
     photos: Photos, texts: TextStore, fields: dict[str, Any], pool: str, seed: int
 ) -> list[float]:
     """In the order of `ROWS`."""
-    task, config = draw_task(photos, pool, seed), load_config("frozen", {**fields, "seed": seed})
+    task, settings = draw_task(photos, pool, seed), Settings.of(fields)
     (features, labels), test = task.arrays(photos), photos.features[task.test]
-    config.graph.sample_size = len(features)
-    graph = make_graph(config, features, np.arange(len(features)))
+    graph = Graph.build(features, np.arange(len(features)), seed, sample_size=len(features))
     names = list(dict.fromkeys(path.parent.name for path in photos.paths))
 
     def scores_for(words: list[str]) -> NameScores:
         return NameScores.of(texts.of_classes(words), texts.columns, features.shape[1])
 
     def fitted(count: int, words: list[str] | None) -> np.ndarray:
-        settings = make_spreading(config), config.optimizer.weight_decay
+        options = settings.graph.how_labels_spread, settings.optimizer.weight_decay
         given, scores = np.arange(count), scores_for(words) if words else None
-        return fit_probe(graph, given, labels[given], len(names), *settings, scores).logits(test)
+        return fit_probe(graph, given, labels[given], len(names), *options, scores).logits(test)
 
     shift, count = 1 + seed % (len(names) - 1), len(task.labeled)
     logits = [
@@ -63,9 +60,9 @@ def scores_of(
 def main() -> None:
     parser = parser_for(__doc__, "names")
     options = parser.parse_args()
-    fields = {"encoder.name": ENCODERS_FOR_NAMES, "data.window": ()}
+    fields = {"encoder.name": ENCODERS_FOR_NAMES}
     sets = load_sets(options, fields)
-    texts, scores = find_encoders(Choices(load_config("frozen", fields))).texts, []
+    texts, scores = find_encoders(Settings.of(fields)).texts, []
     for seed, name, pool in itertools.product(options.seeds, sets, POOLS):
         key = [options.develop, name, pool, seed]
         measure = functools.partial(scores_of, sets[name], texts, fields, pool, seed)

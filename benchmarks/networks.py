@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 
 from adsh_prg import process
-from adsh_prg.config import load_config
-from adsh_prg.config.factories import make_network
+from adsh_prg.config.loading import load_config, to_fields
+from adsh_prg.models.architecture import Architecture
 from adsh_prg.models.backbones.whitened import decorrelate_patches
 from adsh_prg.models.convolution import Conv
 from adsh_prg.models.network import Network, Outputs
@@ -58,7 +58,7 @@ def airbench(num_classes: int, dtype: Any, axis_name: str | None) -> Airbench:
 
 def flops_per_image(fields: dict[str, Any]) -> float:
     # In bfloat16 every convolution is the plain one, so a CPU's shortcuts are not counted.
-    network = make_network(load_config("cifar10_mnar", fields | {"dtype": "bfloat16"}), 10)
+    network = Architecture.of(to_fields(load_config("cifar10_mnar", fields))).module(10, "bfloat16")
     image = jnp.zeros((1, 32, 32, 3))
     variables = jax.eval_shape(lambda: network.init(jax.random.key(0), image, train=False))
     forward = jax.jit(lambda variables, image: network.apply(variables, image, train=False))
@@ -72,7 +72,7 @@ def trial(name: str, options: argparse.Namespace) -> list[str]:
     steps = max(1, int(options.teraflops * 1e12 / (PASSES * BATCH * flops)))
     fields |= dict.fromkeys(("steps", "eval_every", "checkpoint_every"), steps)
     summary = train(load_config("cifar10_mnar", fields), options.workdir / f"{name}-{steps}")
-    return [name, f"{flops / 1e6:.1f}", f"{steps:,}", f"{100 * summary['balanced_accuracy']:.1f}"]
+    return [name, f"{flops / 1e6:.1f}", f"{steps:,}", f"{100 * summary.balanced_accuracy:.1f}"]
 
 
 def main() -> None:

@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adsh_prg import plugins, process
-from adsh_prg.config import load_config
-from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import find_encoders
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.splits.counts import cadr
+from adsh_prg.features.datasets import find_encoders
+from adsh_prg.project.settings import Settings
 
 SETS = {"flowers": None, "trashnet": None, "cifar": 500}  # with the images taken of each class
 POOLS = ("all", "long_tail", "reversed")
@@ -56,7 +55,7 @@ def load_sets(
     options: argparse.Namespace, fields: dict[str, Any] | None = None, per_class: int | None = None
 ) -> dict[str, Photos]:
     """The first three of every ten images of a class are its test set."""
-    store = find_encoders(Choices(load_config("frozen", {"data.window": (), **(fields or {})})))
+    store = find_encoders(Settings.of(fields or {}))
     found = {}
     for name, most in SETS.items():
         if not (root := getattr(options, name)):

@@ -1,4 +1,4 @@
-"""`fit` beside its rivals, its parts and every method, on three photo sets. It resumes."""
+"""`fit` beside its rivals, its parts and the trainer, on three photo sets. It resumes."""
 
 import argparse
 import functools
@@ -10,8 +10,7 @@ from PIL import Image, ImageStat
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
 from adsh_prg import Classifier
-from adsh_prg.config import load_config
-from adsh_prg.methods import BUNDLED
+from adsh_prg.config.loading import bundled_configs
 from benchmarks.contest import print_table
 from benchmarks.photo_sets import (
     POOLS,
@@ -30,11 +29,12 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "no whitening": {"graph.whitening": 0},
     "equal masses": {"graph.rare_classes": False},
     "no spreading": {"graph.spreading": 0},
-    "adsh_prg, no spreading": {"graph.spreading": 0, "method": "adsh_prg"},
-    **{name: {"method": name} for name in BUNDLED if name != load_config("frozen").method},
 }
+# These rows are `train --config=frozen`, with a linear network on the same features.
+TRAINED = ("supervised", "fixmatch", "adsh_prg")
 QUICK = {"folds": 0, "report": False}  # Neither changes a prediction's class.
-_STREAMED = {"device_budget_gb": 0}  # so that the trainer compiles once for all splits
+_FROZEN_CONFIG = str(bundled_configs()["frozen"])  # By its name, it would mean `fit`.
+_STREAMED = {"device_budget_gb": 0, "report": False}  # The trainer then compiles only once.
 _BRIGHT_AND_DARK = (30, 10)  # labels
 
 
@@ -43,9 +43,11 @@ def score(row: str, photos: Photos, task: Task, seed: int) -> list[float]:
     features, labels = task.arrays(photos)
     if row in RIVALS:
         model = RIVALS[row](features, labels)
+    elif row in TRAINED:
+        classifier = Classifier(row, seed=seed, overrides=_STREAMED, config=_FROZEN_CONFIG)
+        model = classifier.fit(features, labels).predict_proba
     else:
-        fields = QUICK | SETTINGS[row] | (_STREAMED if "method" in SETTINGS[row] else {})
-        classifier = Classifier(config="frozen", seed=seed, overrides=fields)
+        classifier = Classifier(config="frozen", seed=seed, overrides=QUICK | SETTINGS[row])
         model = classifier.fit(features, labels).predict_proba
     guesses = model(photos.features[task.test]).argmax(1)
     pool = task.train[len(task.labeled) :]
@@ -109,7 +111,7 @@ def table_rows(names: list[str], scores: np.ndarray) -> list[list[str]]:
 
 def main() -> None:
     parser = parser_for(__doc__, "photos")
-    parser.add_argument("--rows", nargs="+", default=[*SETTINGS, *RIVALS])
+    parser.add_argument("--rows", nargs="+", default=[*SETTINGS, *TRAINED, *RIVALS])
     task = parser.add_mutually_exclusive_group()
     task.add_argument("--across", action="store_true", help="label by brightness instead")
     task.add_argument("--rare", action="store_true", help="cut each class in turn to 12 photos")

@@ -38,7 +38,7 @@ def scores(workdir: Path, seed: int) -> list[float]:
         summaries.append(
             train(load_config("digits_mnar", fields), workdir / f"{name}-{seed}", more)
         )
-    return [100 * summary["balanced_accuracy"] for summary in summaries]
+    return [100 * summary.balanced_accuracy for summary in summaries]
 
 
 def main() -> None:

@@ -17,5 +17,4 @@ def get_config() -> ConfigDict:
     config.pretrain.update(steps=60_000, batch_size=512, handover=0.25)
     config.update(steps=50_000, batch_size=128, unlabeled_ratio=3, threshold=0.95, ema_decay=0.999)
     config.optimizer.learning_rate = 0.007
-    config.revised = ()  # No run of it is older than these values.
     return config

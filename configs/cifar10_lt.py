@@ -8,7 +8,6 @@ Adsh and 71.5% for FixMatch; this project has not run it to the end.
 
 from ml_collections import ConfigDict
 
-from adsh_prg.config.loading import revised
 from adsh_prg.defaults import default_config
 
 
@@ -21,12 +20,7 @@ def get_config() -> ConfigDict:
     config.optimizer.update(
         name="adam", learning_rate=0.002, schedule="constant", weight_decay=0.02, decayed="all"
     )
-    details = {
-        "augment.padding": "black",
-        "augment.policy": "adsh",
-        "augment.crop": "between",
-        "augment.cutout_style": "fixed",
-        "model.bn_momentum": 0.9,
-        "refresh.source": "pass",
-    }
-    return revised(config, details)
+    config.augment.update(padding="black", policy="adsh", crop="between", cutout_style="fixed")
+    config.model.bn_momentum = 0.9
+    config.refresh.source = "pass"
+    return config

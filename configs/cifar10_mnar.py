@@ -9,7 +9,6 @@ not run it to the end. `cifar10_prg` is their exact recipe.
 
 from ml_collections import ConfigDict
 
-from adsh_prg.config.loading import revised
 from adsh_prg.defaults import default_config
 
 
@@ -17,4 +16,5 @@ def get_config() -> ConfigDict:
     config = default_config()
     config.data.source = "tfds:cifar10"
     config.split.update(protocol="cadr", gamma=20.0)
-    return revised(config, {"prior_correction": True, "fade": 0.5, "refit": True})
+    config.update(prior_correction=True, fade=0.5, refit=True)
+    return config

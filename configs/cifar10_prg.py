@@ -7,7 +7,6 @@ It needs an accelerator, and this project has not run it to the end. See docs/pa
 
 from ml_collections import ConfigDict
 
-from adsh_prg.config.loading import revised
 from adsh_prg.defaults import default_config
 
 
@@ -17,17 +16,10 @@ def get_config() -> ConfigDict:
     config.split.update(protocol="cadr", gamma=20.0)
     config.update(method="prg", forward="joint", pool_sampling="replacement")
     config.prg.update(class_mass="probability", empty_row="diagonal")
-    details = {
-        "prg.observe": "before",
-        "prg.floor": 0.0,
-        "prg.rivals": 10_000,  # all other classes
-        "calibration_size": 0,
-        "dtype": "float32",
-        "augment.padding": "black",
-        "augment.crop": "last",
-        "augment.cutout_style": "shifted",
-        "model.head_init": "uniform",
-        "optimizer.decayed": "kernels_and_head",
-        "refresh.source": "pass",
-    }
-    return revised(config, details)
+    config.prg.update(observe="before", floor=0.0, rivals=10_000)  # All other classes are rivals.
+    config.update(calibration_size=0, dtype="float32")
+    config.augment.update(padding="black", crop="last", cutout_style="shifted")
+    config.model.head_init = "uniform"
+    config.optimizer.decayed = "kernels_and_head"
+    config.refresh.source = "pass"
+    return config

@@ -9,13 +9,12 @@ It needs an accelerator, and this project has not run it to the end. See docs/pa
 from ml_collections import ConfigDict
 
 from adsh_prg.config import load_config
-from adsh_prg.config.loading import revised
 
 
 def get_config() -> ConfigDict:
     config = load_config("cifar10_prg")
-    config.data.update(source="", height=84, width=84)
-    config.split.gamma = 50.0
+    config.data.update(source="", height=84, width=84, fit="crop")
+    config.split.update(gamma=50.0, rounding="down")
     config.model.name = "resnet"
     config.augment.update(padding="reflect", crop="first")  # unlike the authors' CIFAR views
-    return revised(config, {"split.rounding": "down", "data.fit": "crop"})
+    return config

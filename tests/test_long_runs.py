@@ -5,7 +5,7 @@ import pytest
 import tiny
 
 from adsh_prg.data.dataset import Dataset, Examples
-from adsh_prg.training.assembly.resolution import Resolution
+from adsh_prg.training.assembly.resolution import resolve
 from benchmarks.long import display
 from benchmarks.long.tasks import TASKS, config_of
 
@@ -16,7 +16,7 @@ def test_the_fashion_tasks_draw_their_pool_forty_times_over(name, labels):
     examples = Examples(np.broadcast_to(np.uint8(0), (60_000, 24, 24, 1)), classes)
     dataset = Dataset(examples, examples, tuple("0123456789"), "")
     config = config_of(TASKS[name], "prg", 0, {})
-    info = Resolution(config, dataset=dataset).experiment().info
+    info = resolve(config, dataset=dataset).info
     assert sum(info.label_counts) == labels
     assert config.steps * info.pool_batch_size >= 40 * info.pool_size
 

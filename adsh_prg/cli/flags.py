@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adsh_prg import process
+from adsh_prg.progress import logger
 
 if TYPE_CHECKING:
-    from ml_collections import ConfigDict
-
     from adsh_prg.inference.trained import TrainedRun
     from adsh_prg.project.project import Project
 
@@ -55,17 +54,16 @@ def open_run(options: Namespace) -> "TrainedRun":
     from adsh_prg.project.labels.store import LabelStore
 
     run = TrainedRun.open(options.run, options.overrides)
-    set_up_jax(run.config)
+    set_up_jax(run.record.inputs.data.cache_dir)
     return with_present_names(run, LabelStore(Path(options.run).expanduser()))
 
 
 def open_project(options: Namespace) -> "Project":
-    from adsh_prg.config.loading import updated
     from adsh_prg.project.project import Project
-    from adsh_prg.runs.saved import check_overrides, current_record
+    from adsh_prg.runs.saved import current_record, read_overrides
 
-    check_overrides(options.overrides)
-    set_up_jax(updated(current_record(options.run).config, options.overrides))
+    record = current_record(options.run).with_fields(read_overrides(options.overrides))
+    set_up_jax(record.inputs.data.cache_dir)
     return Project(options.run, overrides=options.overrides)
 
 
@@ -79,9 +77,18 @@ def add_labels(parser: ArgumentParser) -> None:
     )
 
 
-def set_up_jax(config: "ConfigDict") -> None:
+def set_up_jax(cache_dir: str) -> None:
     from adsh_prg.data.cache import cache_root
     from adsh_prg.parallel.hardware import warn_of_idle_gpu
 
-    process.cache_compilations(cache_root(config.data.cache_dir) / "compiled")
+    process.cache_compilations(cache_root(cache_dir) / "compiled")
     warn_of_idle_gpu()
+
+
+def write_report(workdir: Path) -> None:
+    page, summary = workdir / "report.html", workdir / "summary.json"
+    if not page.exists() or page.stat().st_mtime < summary.stat().st_mtime:
+        from adsh_prg.reporting import run_report
+
+        run_report.write(workdir)
+    logger.info(f"\nReport: {page}")

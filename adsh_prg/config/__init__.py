@@ -1,4 +1,4 @@
-"""Every field once, and how a config is loaded, checked and resolved."""
+"""The schema of a network's config: its fields, their checks, and how a file is loaded."""
 
 from adsh_prg.config.loading import load_config
 

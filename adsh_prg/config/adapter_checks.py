@@ -7,7 +7,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from adsh_prg import plugins
-from adsh_prg.config.automatic import DEFAULT_TRANSFORMER
+from adsh_prg.config.networks import DEFAULT_TRANSFORMER
 from adsh_prg.errors import UserError
 from adsh_prg.models.backbones import TRANSFORMERS
 from adsh_prg.models.backbones.vit import HEAD_CHANNELS
@@ -75,9 +75,7 @@ def check_head_start(config: ConfigDict, class_names: Sequence[str]) -> None:
     if start != "random" and not (config.model.pretrained or config.pretrain.steps):
         raise UserError(f"finetune.head_start={start} needs model.pretrained or pretrain.steps")
     if config.data.classes and start != "names":
-        raise UserError(
-            "data.classes is for fit with its own method, or for finetune.head_start=names"
-        )
+        raise UserError("data.classes is for fit, or for finetune.head_start=names")
     if missing := [name for name in config.data.classes if name not in class_names]:
         raise UserError(f"data.classes has {missing[0]!r}, and a network needs a label of it")
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from adsh_prg import plugins
 from adsh_prg.errors import UserError
-from adsh_prg.methods.registry import taken_by
 
 OPTIONS = ("folder", "run_id")  # A factory gets those that it has a parameter for.
 
@@ -15,7 +14,7 @@ def find_callback(name: str) -> Callable[..., Any]:
     """Refuses a factory that cannot be called, without calling it."""
     factory = plugins.load("callback", name)
     try:
-        inspect.signature(factory).bind({}, **dict.fromkeys(taken_by(factory, OPTIONS)))
+        inspect.signature(factory).bind({}, **dict.fromkeys(plugins.taken_by(factory, OPTIONS)))
     except (TypeError, ValueError) as error:
         raise UserError(
             f"callback {name!r} must take the config, and may take {' and '.join(OPTIONS)}: {error}"

@@ -6,9 +6,10 @@ from adsh_prg import plugins
 from adsh_prg.augment.policies import POLICIES
 from adsh_prg.config.fields import FIELDS, MAX_BATCH
 from adsh_prg.config.loading import to_fields
-from adsh_prg.data.labels.class_list import check_classes
-from adsh_prg.data.settings import read_conditions, read_renames
+from adsh_prg.data.splits.protocols import SplitSettings
 from adsh_prg.errors import UserError
+from adsh_prg.features.settings import InputSettings
+from adsh_prg.schema import typed
 
 
 def check_config(config: ConfigDict, finds_method: bool = True) -> None:
@@ -19,20 +20,8 @@ def check_config(config: ConfigDict, finds_method: bool = True) -> None:
     if fields["batch_size"] * fields["unlabeled_ratio"] > MAX_BATCH:
         raise UserError(f"batch_size × unlabeled_ratio must be at most {MAX_BATCH:,}")
     check_depth(fields["model.name"], fields["model.depth"])
-    if fields["split.protocol"] == "given" and fields["split.pool_shape"] not in (None, "all"):
-        raise UserError("split.pool_shape needs a split.protocol other than 'given'")
-    if fields["augment.views"] == "neighbors" and not fields["graph.neighbors"]:
-        raise UserError("augment.views=neighbors needs graph.neighbors above 0")
-    if fields["refit"] and (fields["graph.neighbors"] or fields["folds"]):
-        raise UserError("refit does not go with graph.neighbors or folds; set refit=false")
-    if fields["pretrain.share"] and fields["pretrain.steps"] is not None:
-        raise UserError(
-            "pretrain.share divides minutes where pretrain.steps is automatic, as in "
-            "--config=folder; set only one of the two"
-        )
-    check_classes(fields["data.classes"], fields["data.descriptions"])
-    read_conditions(fields["data.where"])
-    read_renames(fields["data.rename"])
+    typed(InputSettings, fields)
+    typed(SplitSettings, fields, "split.")
 
     policy = POLICIES[fields["augment.policy"]]
     for operation in fields["augment.operations"]:
@@ -42,17 +31,26 @@ def check_config(config: ConfigDict, finds_method: bool = True) -> None:
     # This imports JAX, so the quick checks come first.
     from adsh_prg.config.adapter_checks import check_adapter, check_head
     from adsh_prg.config.callback import find_callback
-    from adsh_prg.methods.registry import find_factory
+    from adsh_prg.config.method_options import check_method_options
 
     check_adapter(fields)
     check_head(fields)
     if finds_method:
-        find_factory(fields["method"])
+        check_method_options(fields)
     for name in ("model.name", "augment.views"):
         if plugins.is_plugin(fields[name]):
             plugins.load(name, fields[name])
     if fields["callback"]:
         find_callback(fields["callback"])
+
+
+def check_new_run(config: ConfigDict) -> None:
+    """What a stored run's config need not keep to, since it holds the chosen values too."""
+    if config.pretrain.share and config.pretrain.steps is not None:
+        raise UserError(
+            "pretrain.share divides minutes where pretrain.steps is automatic, as in "
+            "--config=folder; set only one of the two"
+        )
 
 
 def check_depth(network: str | None, depth: int | None) -> None:

@@ -13,9 +13,9 @@ from ml_collections.config_dict import placeholder
 
 from adsh_prg.config.fields import FIELDS
 from adsh_prg.errors import UserError
+from adsh_prg.schema import OPTIONS, flatten
 
-OPTIONS = "method_options."
-OVERRIDDEN = " (overridden)"  # follows such a name in `revised`
+_OF_PROJECTS = ("graph.", "folds", "encoder.class_names")  # how their names start
 
 
 def bundled_configs() -> dict[str, Path]:
@@ -64,16 +64,7 @@ def updated(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
             section, key = _place(config, name)
             section[key] = None  # or the new value would be cast to the old one's type
             section[key] = parsed
-    if "revised" not in overrides:
-        config.revised = tuple(
-            name + OVERRIDDEN if name in overrides else name for name in config.revised
-        )
     return config
-
-
-def revised(config: ConfigDict, fields: Mapping[str, Any]) -> ConfigDict:
-    """A copy with new values for new runs. A run that started without them keeps its own."""
-    return updated(config, {**fields, "revised": (*config.revised, *fields)})
 
 
 def from_fields(fields: Mapping[str, Any]) -> ConfigDict:
@@ -85,23 +76,12 @@ def to_fields(config: ConfigDict) -> dict[str, Any]:
     return {name: _parse(name, value) for name, value in flatten(config.to_dict()).items()}
 
 
-def settled(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Checked, and with paths that no longer depend on the working folder."""
-    parsed = {name: _parse(name, value) for name, value in overrides.items()}
+def settled(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The same fields, with paths that no longer depend on the working folder."""
     return {
         name: FIELDS[name].settle(value) if name in FIELDS and value is not None else value
-        for name, value in parsed.items()
+        for name, value in fields.items()
     }
-
-
-def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    fields = {}
-    for key, value in tree.items():
-        if isinstance(value, Mapping) and prefix != OPTIONS:
-            fields.update(flatten(value, f"{prefix}{key}."))
-        else:
-            fields[prefix + key] = value
-    return fields
 
 
 def _place(config: ConfigDict, name: str) -> tuple[ConfigDict, str]:
@@ -118,6 +98,8 @@ def _place(config: ConfigDict, name: str) -> tuple[ConfigDict, str]:
 def _parse(name: str, value: Any) -> Any:
     if name.startswith(OPTIONS):
         return _parse_option(name, value)
+    if name.startswith(_OF_PROJECTS):
+        raise UserError(f"{name} applies to adsh-prg fit, and a network has no such field")
     if name not in FIELDS:
         close = difflib.get_close_matches(name, FIELDS, n=1)
         close += [known for known in FIELDS if known.endswith(f".{name}")]

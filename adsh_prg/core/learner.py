@@ -150,8 +150,7 @@ class Learner:
         if not self.method.uses_pool:
             return ByView(labeled, labeled[:0], labeled[None, :0])
         further = jax.random.split(step_key(state, _FURTHER_VIEWS), self.method.strong_views - 1)
-        sources = batch.pool_inputs if batch.pool_partners is None else batch.pool_partners
-        strong = [view(self.views.strong, key, sources) for key in (strong_key, *further)]
+        strong = [view(self.views.strong, key, batch.pool_inputs) for key in (strong_key, *further)]
         weak = view(self.views.weak, weak_key, batch.pool_inputs)
         return ByView(labeled, weak, jnp.stack(strong))
 

@@ -35,7 +35,6 @@ class Batch(NamedTuple):
     pool_inputs: Any  # [U, ...]
     pool_indices: Any  # [U] positions in the pool
     pool_has_label: Any = None  # [U] whether each is among the labelled too; by default none is
-    pool_partners: Any = None  # [U, ...] strong views are made of these, if they are given
 
 
 class Report(NamedTuple):

@@ -85,7 +85,7 @@ class Dataset:
     encoder_name: str = ""  # with the revision on the Hub
     # Words for each class, by name, where the encoder can match them with images.
     descriptions: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    overrules: Any = None  # what a label journal changed, as JSON can hold it
+    decisions: Any = None  # what a label journal changed, as JSON can hold it
     checks: Mapping[str, Check] = dataclasses.field(default_factory=dict)  # by path
     pool_only: np.ndarray | None = None  # the training rows of the classes in `split.strangers`
 
@@ -142,6 +142,13 @@ def copies_of(examples: Examples) -> np.ndarray:
     if examples.copies is not None:
         return examples.copies
     return first_copies(examples.inputs, np.arange(len(examples.labels)))
+
+
+def groups_of(examples: Examples) -> np.ndarray:
+    """[N] numbers. Where the source has no groups, the copies of a labelled example form one."""
+    if examples.groups is not None:
+        return examples.groups
+    return first_copies(examples.inputs, np.flatnonzero(examples.labels != UNLABELED))
 
 
 def in_memory(

@@ -34,11 +34,12 @@ class Sampler:
         )
 
 
-class WeightedSampler:
-    """Draws batches with replacement, in proportion to the `weights`."""
+class EvenSampler:
+    """Draws positions in `labels` with replacement, such that each class is equally likely."""
 
-    def __init__(self, weights: np.ndarray, batch_size: int, seed: int, purpose: str) -> None:
-        self._bounds, self._batch_size = np.cumsum(weights) / np.sum(weights), batch_size
+    def __init__(self, labels: np.ndarray, batch_size: int, seed: int, purpose: str) -> None:
+        chances = 1 / np.bincount(labels)[labels]
+        self._bounds, self._batch_size = np.cumsum(chances) / np.sum(chances), batch_size
         self._stream = functools.partial(stream, seed, purpose)
 
     def __call__(self, step: int) -> np.ndarray:

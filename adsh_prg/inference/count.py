@@ -14,9 +14,7 @@ from adsh_prg.spreadsheet import Table
 
 def count_table(run: TrainedRun, chunks: Iterable[Chunk]) -> Table:
     """Whole numbers that add up to the batch, each with its 95% interval."""
-    config = run.config
-    is_spread = config.graph.neighbors and config.graph.spreading
-    if not (config.prior_correction or is_spread):
+    if run.record.kind == "network" and not run.record.fields["prior_correction"]:
         logger.warning(
             "this run has no prior_correction, so it may lean towards the classes with many "
             "labels, and so may its counts"

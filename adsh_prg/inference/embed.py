@@ -1,31 +1,31 @@
 """Features for use elsewhere."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from ml_collections import ConfigDict
 
-from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import find_encoders
-from adsh_prg.config.loading import updated
 from adsh_prg.data.folders.listing import list_sources
 from adsh_prg.data.folders.problems import listed
 from adsh_prg.data.images.files import window_for_files
 from adsh_prg.errors import UserError
+from adsh_prg.features.datasets import find_encoders
+from adsh_prg.features.settings import InputSettings
 from adsh_prg.files import replacing
 from adsh_prg.parallel import cluster
 from adsh_prg.progress import logger
 
 
-def write_features(config: ConfigDict, sources: Sequence[str], output: Path) -> tuple[int, ...]:
+def write_features(
+    settings: InputSettings, sources: Sequence[str], output: Path
+) -> tuple[int, ...]:
     """An unreadable image gets no row. Returns the features' shape."""
     root, names = list_sources(sources)
-    if config.data.window is None:
-        config = updated(config, {"data.window": window_for_files(root, names)})
-    if config.data.window:
-        logger.info("Deep images run from {:g} to {:g} (data.window).".format(*config.data.window))
-    store = find_encoders(Choices(config))
+    if window := settings.data.window or window_for_files(root, names):
+        logger.info("Deep images run from {:g} to {:g} (data.window).".format(*window))
+    data = dataclasses.replace(settings.data, window=window)
+    store = find_encoders(dataclasses.replace(settings, data=data))
     found = store.load(root, names, store.frame)
     for reasons, outcome in [(found.failures, "get no row"), (found.notes, "may be misread")]:
         if details := [f"{root / names[at]}: {reason}" for at, reason in reasons.items()]:

@@ -60,7 +60,7 @@ def write_export(predictor: Predictor, output: Path, unknown: Unknown | None = N
 def _description(predictor: Predictor, batch: jax.ShapeDtypeStruct) -> dict[str, Any]:
     fit = resample = None
     if batch.ndim > 2:
-        fit = predictor.config.data.fit
+        fit = predictor.record.inputs.data.fit
         resample = Image.Resampling[predictor.frame.resample.upper()].value
     return {
         "format_version": FORMAT_VERSION,
@@ -68,5 +68,5 @@ def _description(predictor: Predictor, batch: jax.ShapeDtypeStruct) -> dict[str,
         "input_shape": list(batch.shape[1:]),
         "fit": fit,
         "resample": resample,
-        "window": list(predictor.config.data.window) or None,
+        "window": list(predictor.record.inputs.data.window) or None,
     }

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from adsh_prg.config.loading import settled
 from adsh_prg.data.folders.label_sources import Labelling
 from adsh_prg.data.folders.layout import read_layout
 from adsh_prg.data.folders.listing import Listing, list_images
@@ -13,15 +12,16 @@ from adsh_prg.data.folders.problems import Problems, listed
 from adsh_prg.data.folders.roles import Layout
 from adsh_prg.data.labels.columns import Columns
 from adsh_prg.data.settings import read_conditions, read_renames
-from adsh_prg.data.sources import RULES
+from adsh_prg.data.sources.settings import DataSettings
 from adsh_prg.data.splits.lineage import content_mark
 from adsh_prg.errors import UserError
 from adsh_prg.inference.batches import classified_files
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.probe.scores import confusion_matrix
 from adsh_prg.progress import logger
-from adsh_prg.runs.folder import Json
-from adsh_prg.runs.results.sheet import sheet_of, with_shot_groups
+from adsh_prg.runs.results.sheet import sheet_of
+from adsh_prg.runs.summary import Summary
+from adsh_prg.schema import fields_of
 
 SETTINGS = ("data.where", "data.exclude", "data.rename")
 
@@ -32,7 +32,7 @@ def evaluate_on(
     label_files: Sequence[Path],
     columns: Columns,
     settings: Mapping[str, str] | None = None,
-) -> Json:
+) -> Summary:
     """Images whose label the model learnt from are left out.
 
     The run's `data.exclude` and `data.rename` apply, unless the `settings` give others.
@@ -40,16 +40,18 @@ def evaluate_on(
     if not root.is_dir():
         raise UserError(f"--on {root} is no folder")
     problems = Problems()
-    listing, layout = _read(run, root, label_files, columns, settled(settings or {}), problems)
+    fields = fields_of(DataSettings, "data.")
+    parsed = {name: fields[name].read(name, value) for name, value in (settings or {}).items()}
+    listing, layout = _read(run, root, label_files, columns, parsed, problems)
     is_all_new = (label_files and not columns.split) or not layout.test
     given = (layout.train if is_all_new else {}) or layout.test
     labels = {at: label for at, label in sorted(given.items()) if label.text}
     classes = run.predictor.class_names
     numbers = {name: number for number, name in enumerate(classes)}
-    for former, present in zip(run.facts["class_names"], run.renamed or (), strict=False):
+    for former, present in zip(run.record.class_names, run.renamed or (), strict=False):
         if present:
             numbers.setdefault(former, numbers[present])
-    strangers = set(run.config.split.strangers) - numbers.keys()
+    strangers = set(run.record.split_settings.strangers) - numbers.keys()
     if left_out := {at for at, label in labels.items() if label.text in strangers}:
         logger.warning(f"{len(left_out):,} image(s) of the run's split.strangers are not scored")
         labels = {at: label for at, label in labels.items() if at not in left_out}
@@ -80,7 +82,7 @@ def evaluate_on(
     confusion = confusion_matrix(truth, guesses, len(classes))
     groups = np.unique(groups, return_inverse=True)[1]
     sheet = sheet_of("new", confusion, truth, groups, classes, run.label_counts)
-    return run.identity | with_shot_groups(sheet)
+    return run.identified(sheet)
 
 
 def _read(
@@ -92,7 +94,9 @@ def _read(
     problems: Problems,
 ) -> tuple[Listing, Layout]:
     """The run's own patterns and names need not occur among the new images."""
-    listing = list_images(root, exclude=settings.get("data.exclude", run.config.data.exclude))
+    listing = list_images(
+        root, exclude=settings.get("data.exclude", run.record.inputs.data.exclude)
+    )
     if "data.exclude" not in settings:
         listing.exclusions = {pattern: n for pattern, n in listing.exclusions.items() if n}
     listing.warn()
@@ -100,7 +104,6 @@ def _read(
         label_files,
         columns,
         corrections=None,
-        rules=RULES,
         is_optional=True,
         classes={name: name for name in run.predictor.class_names},
         where=read_conditions(settings.get("data.where", ())),
@@ -108,5 +111,5 @@ def _read(
     )
     layout = read_layout(listing, labelling, problems)
     if "data.rename" not in settings:
-        layout.rename(read_renames(run.config.data.rename))
+        layout.rename(read_renames(run.record.inputs.data.rename))
     return listing, layout

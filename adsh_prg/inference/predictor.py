@@ -6,16 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import flax.linen as nn
 import jax
 import numpy as np
 from flax.traverse_util import unflatten_dict
-from ml_collections import ConfigDict
 from PIL import Image
 
-from adsh_prg.config import frozen_body
-from adsh_prg.config.datasets import find_encoders
-from adsh_prg.config.factories import corrected, make_method, make_network
-from adsh_prg.config.loading import updated
 from adsh_prg.core import frozen, network
 from adsh_prg.data.dataset import Inputs
 from adsh_prg.data.folders.image_store import Decoded
@@ -23,9 +19,12 @@ from adsh_prg.data.images.files import decode_chunks, framed
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.sources.arrays import check_shape, converted, pixel_scale
 from adsh_prg.errors import UserError
+from adsh_prg.features.datasets import find_encoders
 from adsh_prg.features.encoders import Encoders
+from adsh_prg.inference import frozen_body
 from adsh_prg.methods import Info, Method
-from adsh_prg.methods.registry import Factory, find_factory
+from adsh_prg.methods.registry import Factory
+from adsh_prg.methods.settings import MethodSettings
 from adsh_prg.models.scaling import Scaling, Whitened, restored
 from adsh_prg.parallel.devices import replicate
 from adsh_prg.parallel.passes import Pass
@@ -34,7 +33,7 @@ from adsh_prg.probe.model import Probe
 from adsh_prg.probe.names import NameScores
 from adsh_prg.progress import progress_bar
 from adsh_prg.runs.checkpoints import Arrays, from_arrays, to_arrays, variables_of, within
-from adsh_prg.runs.folder import Json
+from adsh_prg.runs.record import Record
 from adsh_prg.runs.saved import SavedRun
 
 _MOST_AT_ONCE = 2**17  # examples
@@ -49,29 +48,28 @@ def logits_from(probabilities: Any) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class Predictor:
-    config: ConfigDict
-    facts: Json  # as a run's record has them
+    record: Record
     arrays: Arrays  # the averaged variables by path, and under "method." a hook's state
-    factory: Factory | None = None  # in place of `config.method`
+    factory: Factory | None = None  # in place of the record's `method`
     # What each of the model's classes is called by now. Equal names merge, and an empty one goes.
     renamed: Sequence[str] | None = None
 
     @classmethod
     def of(cls, run: SavedRun, factory: Factory | None = None) -> Self:
         arrays = within(run.checkpoint.arrays, "average")
-        if run.facts.get("method_info"):
+        if run.record.method_info:
             arrays |= {k: v for k, v in run.checkpoint.arrays.items() if k.startswith("method")}
         arrays |= {f"{network.REFIT}.{name}": array for name, array in run.refit().items()}
-        return cls(run.config, run.facts, arrays, factory)
+        return cls(run.record, arrays, factory)
 
     def __reduce__(self) -> Any:
         """A copy leaves the compiled program and the devices' arrays behind."""
-        return type(self), (self.config, self.facts, self.arrays, self.factory, self.renamed)
+        return type(self), (self.record, self.arrays, self.factory, self.renamed)
 
     @functools.cached_property
     def class_names(self) -> list[str]:
         if self.renamed is None:
-            return self.facts["class_names"]
+            return self.record.class_names
         return list(dict.fromkeys(filter(None, self.renamed)))
 
     @functools.cached_property
@@ -93,7 +91,7 @@ class Predictor:
 
     @property
     def input_shape(self) -> tuple[int, ...]:
-        return tuple(self.facts["input_shape"])
+        return tuple(self.record.input_shape)
 
     @functools.cached_property
     def scaling(self) -> Scaling:
@@ -102,12 +100,13 @@ class Predictor:
     @functools.cached_property
     def store(self) -> Encoders | None:
         """Of the encoder, for a model that reads its features."""
-        if not self.facts.get("encoder"):
+        if not self.record.encoder:
             return None
-        store = find_encoders(self.config)
-        if store.identity != self.facts["encoder"]:
+        settings = self.record.inputs
+        store = find_encoders(settings)
+        if store.identity != self.record.encoder:
             raise UserError(
-                f"encoder.name {self.config.encoder.name} is not the encoder that this model was "
+                f"encoder.name {settings.encoder.name} is not the encoder that this model was "
                 "trained on; give that one with --config.encoder.name"
             )
         return store
@@ -120,13 +119,12 @@ class Predictor:
         if len(self.input_shape) == 1:
             raise UserError(f"this model reads rows of {self.input_shape[0]} features, not images")
         height, width, channels = self.input_shape
-        frame = Frame(height, width, channels, self.config.data.fit, self.config.data.window)
-        return frame.under_rules(self.config.rules)
+        data = self.record.inputs.data
+        return Frame(height, width, channels, data.fit, data.window)
 
     def program(self, dtype: str | None = None) -> tuple[Callable[[Any, Any], jax.Array], Any]:
         """`(constants, inputs) -> probabilities`, and its constants. It leaves out an encoder."""
-        config = updated(self.config, {"dtype": dtype or self.config.dtype})
-        module, method = make_network(config, len(self.facts["class_names"])), self._method()
+        module, method = self._module(dtype), self._method()
         own = {
             name: array
             for name, array in self.arrays.items()
@@ -202,7 +200,7 @@ class Predictor:
         if inputs.ndim == 3 and inputs.shape[2] == 3 and self.frame.width != 3:
             raise UserError(f"{name} looks like one colour image; add a first axis with [None]")
         frame, store = (self.frame, self.store) if len(shape) > 1 else (Frame(), None)
-        scale = pixel_scale(name, inputs, frame, self.facts.get("pixel_scale"))
+        scale = pixel_scale(name, inputs, frame, self.record.pixel_scale)
         for chunk in converted(name, inputs, frame, scale):
             for start in range(0, len(chunk), self._chunk_length):
                 part = chunk[start : start + self._chunk_length]
@@ -224,7 +222,7 @@ class Predictor:
                 bar.update(len(chunk))
 
     def _probabilities_of(self, logits: Any, softmax: Callable[[Any], Any]) -> Any:
-        logits = logits / self.facts.get("temperature", 1)
+        logits = logits / self.record.temperature
         if self._merging is not None:
             logits = logits + np.where(self._merging.any(1), 0, _NEVER).astype(np.float32)
         return self.merged(softmax(logits))
@@ -238,17 +236,16 @@ class Predictor:
 
     @property
     def _chunk_length(self) -> int:
-        return min(_MOST_AT_ONCE, _PROBABILITIES_AT_ONCE // len(self.facts["class_names"]))
+        return min(_MOST_AT_ONCE, _PROBABILITIES_AT_ONCE // len(self.record.class_names))
 
     @functools.cached_property
     def _frozen_body(self) -> Any:
         if saved := within(self.arrays, "frozen"):
             return unflatten_dict(saved, ".")
-        if not self.config.finetune.adapter:
+        if not self.record.architecture.adapter:
             return None
-        module = make_network(self.config, len(self.facts["class_names"]))
-        digest = self.facts[frozen_body.DIGEST]
-        return frozen_body.read_body(self.config, module, self.input_shape, digest)
+        weights, digest = frozen_body.find_weights(self.record.fields), self.record.frozen_weights
+        return frozen_body.read_body(weights, self._module(), self.input_shape, digest)
 
     @functools.cached_property
     def _names(self) -> NameScores | None:
@@ -257,12 +254,11 @@ class Predictor:
 
     @functools.cached_property
     def _probe(self) -> Probe | None:
-        """A plain head on whitened features runs in NumPy, with nothing to compile."""
-        is_plain = not (self.facts.get("method_info") or self.config.refit)
-        is_linear = self.config.model.name == self.config.model.head == "linear"
-        if is_plain and is_linear and isinstance(self.scaling, Whitened):
-            return Probe(self.scaling, Head(**within(self.arrays, "params.head")), self._names)
-        return None
+        """A probe runs in NumPy, with nothing to compile."""
+        if not self.record.is_probe:
+            return None
+        assert isinstance(self.scaling, Whitened)
+        return Probe(self.scaling, Head(**within(self.arrays, "params.head")), self._names)
 
     @functools.cached_property
     def _scorer(self) -> Callable[[Inputs], Iterator[np.ndarray]]:
@@ -270,9 +266,13 @@ class Predictor:
         mapped = Pass(lambda constants, inputs, rows: probabilities(constants, inputs))
         return functools.partial(mapped, replicate(constants))
 
+    def _module(self, dtype: str | None = None) -> nn.Module:
+        record = self.record
+        return record.architecture.module(len(record.class_names), dtype or record.inputs.dtype)
+
     def _method(self) -> Method | None:
-        if not (given := self.facts.get("method_info")):
+        if not (given := self.record.method_info):
             return None
         info = Info(**{**given, "label_counts": tuple(given["label_counts"])})
-        factory = self.factory or find_factory(self.config.method)
-        return corrected(self.config, info, make_method(self.config, info, factory))
+        settings = MethodSettings.of(self.record.fields, self.factory)
+        return settings.corrected(settings.plain(info), info)

@@ -47,11 +47,11 @@ def promised_cutoff(run: TrainedRun, precision: float) -> float:
 
 
 def _unseen_answers(run: TrainedRun) -> UnseenAnswers:
-    if len(run.predictor.class_names) != len(run.facts["class_names"]):
+    if len(run.predictor.class_names) != len(run.record.class_names):
         raise UserError("classes were merged or deleted since this model was checked; fit again")
     if arrays := run.folder.read_arrays("unseen_answers"):
         return UnseenAnswers(**arrays)
-    dataset, _ = run.data()  # A network's answers are not kept, nor an earlier release's.
+    dataset, _ = run.data()  # A network's answers are not kept.
     if dataset.test is None:
         raise UserError(
             f"a promised precision needs a test set, or the checks of a run of fit, and "

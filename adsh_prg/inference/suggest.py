@@ -34,8 +34,11 @@ def suggest_for_network(run: TrainedRun, count: int) -> Table:
     if len(rows):
         transitions = run.folder.read_arrays("arrays").get("transitions")
         model = suggest.Model(probabilities, np.array(split.label_counts(dataset)), transitions)
-        picks = suggest.by_probabilities(rows, split.labeled, model, count, run.config.seed)
-    return suggestion_table(train, picks, count, run.predictor, run.config.data.group_column)
+        picks = suggest.by_probabilities(
+            rows, split.labeled, model, count, run.record.fields["seed"]
+        )
+    group_column = run.record.inputs.data.group_column
+    return suggestion_table(train, picks, count, run.predictor, group_column)
 
 
 def suggestion_table(

@@ -3,24 +3,22 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from adsh_prg.config.datasets import load_data, scored_examples
-from adsh_prg.config.loading import updated
 from adsh_prg.data.dataset import Dataset
-from adsh_prg.data.folders.survey import Overrules
+from adsh_prg.data.folders.survey import Decisions
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.errors import UserError
-from adsh_prg.files import REVIEW_TABLE
+from adsh_prg.features.datasets import load_data
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.probe.folds import Folds
 from adsh_prg.probe.scores import confusion_of
-from adsh_prg.runs.folder import Json
+from adsh_prg.runs.results.scored import scored_examples
 from adsh_prg.runs.results.sheet import score_sheet
 from adsh_prg.runs.saved import SavedRun
+from adsh_prg.runs.summary import Summary
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,38 +43,46 @@ class TrainedRun(SavedRun):
         """The marks of the examples whose labels it learnt from, as a `Lineage` has them."""
         return self.folder.require("lineage")["own"]["trained"]
 
-    @property
-    def identity(self) -> Json:
-        return {"step": self.checkpoint.step, "method": self.config.method}
+    def identified(self, summary: Summary) -> Summary:
+        """Adds the step and the method of the checkpoint that the scores are of."""
+        if self.record.is_probe:
+            return summary
+        method = self.record.fields["method"]
+        return dataclasses.replace(summary, step=self.checkpoint.step, method=method)
 
     def data(self) -> tuple[Dataset, Split]:
+        """The data that the model was made from. It is an error if that has changed."""
         saved = self.folder.require("split")
         dataset = self._dataset(saved.get("overrules"))
-        if dataset.fingerprint != self.facts["data"]:
+        if dataset.fingerprint != self.record.data:
             remedy = "train a new run that starts from it, with init_from"
-            remedy = "run fit again" if self.config.encoder.name else remedy
+            if self.record.kind == "project":
+                remedy = "run fit again"
             raise UserError(
-                f"the images or labels of {self.config.data.source} are not those that "
-                f"{self.folder.path} was trained on; {remedy}"
+                f"the images or labels of {self.record.inputs.data.source} have changed, or are "
+                f"read differently now, and are not those that {self.folder.path} was trained on; "
+                f"{remedy}"
             )
         try:
             split = Split(*(np.array(saved[name], int) for name in Split._fields))
         except (ValueError, TypeError):
             split = None
-        if split is None or split.fingerprint != self.facts["split"]:
+        if split is None or split.fingerprint != self.record.split:
             raise UserError(f"{self.folder.path / 'split.json'} is damaged, or was edited")
         return dataset, split
 
-    def _dataset(self, overrules: Any) -> Dataset:
+    def _dataset(self, decisions: Any) -> Dataset:
         """With the labels that the journal gave at the time."""
-        config, own = self.config, self.folder.path / REVIEW_TABLE
-        if overrules:
-            return load_data(config, False, lambda survey: Overrules.from_json(overrules))
-        if Path(config.data.corrections).name == REVIEW_TABLE and own.is_file():  # as in format 2
-            config = updated(config, {"data.corrections": str(own)})
-        return load_data(config, needs_labels=not config.data.classes)
+        record = self.record
+        return load_data(
+            record.inputs,
+            record.split_settings.strangers,
+            needs_labels=record.kind == "network",
+            learns_names=record.is_probe,
+            find_decisions=(lambda survey: Decisions.from_json(decisions)) if decisions else None,
+        )
 
-    def evaluate(self) -> Json:
+    def evaluate(self) -> Summary:
         dataset, split = self.data()
         _, examples = scored_examples(dataset, split)
         confusion, folds = None, None
@@ -86,4 +92,4 @@ class TrainedRun(SavedRun):
         as_trained = self.predictor.as_trained
         if examples:
             confusion = confusion_of(as_trained.probabilities(examples.inputs), examples.labels)
-        return self.identity | score_sheet(dataset, split, confusion, folds, as_trained.logits)
+        return self.identified(score_sheet(dataset, split, confusion, folds, as_trained.logits))

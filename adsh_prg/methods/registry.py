@@ -1,7 +1,7 @@
 """Finds a method's factory by name: a bundled one, or a user's `module:factory`."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from adsh_prg import plugins
@@ -54,13 +54,3 @@ def find_factory(name: str) -> Factory:
 def dummy_method(name: str) -> Method | None:
     """A bundled method, made only to see which parts it has. A user's may need the real `Info`."""
     return BUNDLED[name](Info(2, 2, (1, 1), 1, 1, 1)) if name in BUNDLED else None
-
-
-def parameters_of(factory: Factory) -> dict[str, inspect.Parameter]:
-    return dict(inspect.signature(factory).parameters)
-
-
-def taken_by(factory: Factory, options: Iterable[str]) -> list[str]:
-    parameters = parameters_of(factory)
-    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
-    return [option for option in options if takes_any or option in parameters]

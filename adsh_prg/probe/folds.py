@@ -55,6 +55,13 @@ def cross_validate(
         fit_and_predict: (rows to learn from, other rows) -> the logits of the others.
         copies: A number for every example, which near copies share. Those are in one group, and
             of those with one label only the first is scored.
+
+    >>> labels = np.array([0, 0, 1, 1])
+    >>> def always_the_first_class(kept, held_out):
+    ...     return np.tile([1.0, 0.0], (len(held_out), 1))
+    >>> folds = cross_validate(np.arange(4), labels, np.arange(4), 2, 0, always_the_first_class)
+    >>> folds.confusion.tolist()
+    [[2, 0], [2, 0]]
     """
     if count == 0 or not len(rows):
         return None

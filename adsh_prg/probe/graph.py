@@ -51,11 +51,24 @@ class Graph:
         sample_size: int = 20_000,
         whitening: float = 1.0,
     ) -> Self:
-        """From those `rows` of the inputs."""
+        """Whitens the features, and chooses the examples among which neighbours are sought.
+
+        Args:
+            inputs: [N, features] float32.
+            rows: The examples that the graph may use. Others, such as a test set, are never read.
+            neighbors: How many links each example gets.
+            sample_size: At most so many of the `rows` can be another example's neighbour.
+            whitening: Its power, or 0 for none.
+
+        >>> points = np.float32([[0, 0], [1, 1], [9, 9], [8, 8]])
+        >>> graph = Graph.build(points, np.arange(4), seed=0, neighbors=1)
+        >>> graph.neighbors_of(np.arange(4)).positions.ravel().tolist()
+        [1, 0, 3, 2]
+        """
         if inputs.shape[1] > MAX_FEATURES:
             raise UserError(
                 f"the graph takes at most {MAX_FEATURES:,} features, not {inputs.shape[1]:,}; "
-                "reduce them first, or set graph.neighbors=0 and augment.views=standard"
+                "reduce them first, or train a network on them with --config=folder"
             )
         if len(rows) < 2:
             raise UserError("there is only one example, and so nothing to compare it with")

@@ -21,7 +21,17 @@ class Head(NamedTuple):
 def fit_head(
     vectors: np.ndarray, labels: np.ndarray, weights: np.ndarray, num_classes: int, decay: float
 ) -> Head:
-    """Minimises the weighted mean cross-entropy plus decay / 2 · |kernel|²."""
+    """Minimises the weighted mean cross-entropy plus decay / 2 · |kernel|².
+
+    Args:
+        vectors: [N, features] float32.
+        labels: [N] classes, from 0.
+        weights: [N] how much each example counts.
+
+    >>> head = fit_head(np.float32([[-1], [1]]), np.array([0, 1]), np.ones(2), 2, decay=0.1)
+    >>> head.logits(np.float32([[-3], [0.5]])).argmax(1).tolist()
+    [0, 1]
+    """
     from scipy import optimize
 
     shares = (weights / weights.sum()).astype(np.float32)

@@ -17,6 +17,8 @@ _LEAST_DEVIATION = 0.1  # of the mean one, so that a nearly dead feature is not 
 
 
 class Probe(NamedTuple):
+    """A linear head on whitened features."""
+
     scaling: Whitened
     head: Head
     names: NameScores | None = None  # Their logits are added to the head's.
@@ -38,7 +40,14 @@ def fit_probe(
     weight_decay: float = WEIGHT_DECAY,
     names: NameScores | None = None,
 ) -> Probe:
-    """From the `labels` of the `labeled` rows of the graph's inputs. All classes count alike."""
+    """Spreads the labels over the graph, and fits a head in which all classes count alike.
+
+    Args:
+        labeled: [L] rows of the graph's inputs.
+        labels: [L] their classes, from 0.
+        weight_decay: The penalty on the head's kernel.
+        names: How well each class's name fits an example, as further evidence.
+    """
     nodes, hints = graph.nodes(labeled), NO_HINTS
     if names:
         names, positions = names.centered(graph), nodes.positions_of(labeled)

@@ -1,6 +1,6 @@
 """Scores from a confusion matrix. Classes without an example are left out of the means."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,14 +60,6 @@ def widened(bounds: Sequence[float], scored_share: float) -> list[float]:
     """From the interval of that share of the classes. The others may have any recall."""
     low, high = bounds
     return [scored_share * low, scored_share * high + (1 - scored_share)]
-
-
-def coverage(summary: Mapping[str, Any]) -> str:
-    """What a summary's scores rest on."""
-    recalls = summary["per_class_recall"]
-    scored = len(recalls) - recalls.count(None)
-    classes = f"all {scored:,}" if scored == len(recalls) else f"{scored:,} of {len(recalls):,}"
-    return f"{summary['scored_count']:,} {summary['scored_split']} examples in {classes} classes"
 
 
 def ratios(parts: np.ndarray, wholes: np.ndarray) -> list[float | None]:

@@ -1,8 +1,8 @@
 """Accuracy on many-, medium- and few-shot classes, as in Liu et al. (CVPR 2019)."""
 
 import statistics
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 _LEAST_MEDIUM, _MOST_MEDIUM = 20, 100
 GROUPS = {  # with the labels that a class of each has
@@ -23,17 +23,22 @@ def group_of(labels: int) -> str:
     return "medium" if labels >= _LEAST_MEDIUM else "few"
 
 
-def shot_groups(summary: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    """It reads only what the summary of every release has."""
-    counts, groups = summary["labeled_counts"], {}
-    recalls = summary["per_class_recall"] or [None] * len(counts)
+class ShotGroup(NamedTuple):
+    accuracy: float | None
+    classes: int
+    scored_classes: int
+    scored_count: int
+
+
+def shot_groups(
+    label_counts: Sequence[int], recalls: Sequence[float | None], scored_counts: Sequence[int]
+) -> dict[str, ShotGroup]:
+    """Each argument has an entry for each class. One that is not scored has the recall None."""
+    groups = {}
     for name in GROUPS:
-        members = [label for label, count in enumerate(counts) if group_of(count) == name]
-        scored = [label for label in members if recalls[label] is not None]
-        groups[name] = {
-            "accuracy": statistics.fmean(recalls[label] for label in scored) if scored else None,
-            "classes": len(members),
-            "scored_classes": len(scored),
-            "scored_count": sum(sum(summary["confusion_matrix"][label]) for label in scored),
-        }
+        members = [label for label, count in enumerate(label_counts) if group_of(count) == name]
+        scored = {label: recall for label in members if (recall := recalls[label]) is not None}
+        accuracy = statistics.fmean(scored.values()) if scored else None
+        count = sum(scored_counts[label] for label in scored)
+        groups[name] = ShotGroup(accuracy, len(members), len(scored), count)
     return groups

@@ -48,7 +48,16 @@ def spread_labels(
 ) -> Spread:
     """Each node gets the class with the most mass, and counts (1 − entropy / log K)².
 
-    The `labeled` rows keep their `labels`.
+    Args:
+        nodes: As `graph.nodes(labeled)` gives them.
+        labeled: [L] rows of the graph's inputs, which keep their `labels`.
+        hints: Unlabelled nodes from which a class spreads too.
+
+    >>> from adsh_prg.probe import Graph
+    >>> points, labeled = np.float32([[0, 0], [1, 1], [9, 9], [8, 8]]), np.array([0, 2])
+    >>> nodes = Graph.build(points, np.arange(4), seed=0, neighbors=1).nodes(labeled)
+    >>> spread_labels(nodes, labeled, np.array([0, 1]), 2, Spreading()).labels.tolist()
+    [0, 0, 1, 1]
     """
     positions = nodes.positions_of(labeled)
     given = positions, labels, np.ones(len(labels))

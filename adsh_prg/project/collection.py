@@ -6,13 +6,13 @@ import functools
 from collections.abc import Iterator
 
 import numpy as np
-from ml_collections import ConfigDict
 
-from adsh_prg.config.datasets import choose_split, find_encoders, groups_of
-from adsh_prg.data.dataset import UNLABELED, Dataset, Rows, chunks, copies_of
+from adsh_prg.data.dataset import UNLABELED, Dataset, Rows, chunks, copies_of, groups_of
 from adsh_prg.data.splits.checks import CheckRows, training_labels
+from adsh_prg.data.splits.choosing import choose_split
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.errors import UserError
+from adsh_prg.features.datasets import find_encoders
 from adsh_prg.features.texts import TextStore
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.inference.trained import TrainedRun
@@ -22,12 +22,12 @@ from adsh_prg.probe.questions import audit, familiarity, suggest
 from adsh_prg.probe.whitening import directions
 from adsh_prg.project.labels.photos import Photos
 from adsh_prg.project.probe_run import GraphCache
-from adsh_prg.project.settings import HOW_TO_READ_TEXT
+from adsh_prg.project.settings import HOW_TO_READ_TEXT, Settings
 
 
 @dataclasses.dataclass(frozen=True)
 class Collection:
-    config: ConfigDict
+    settings: Settings
     dataset: Dataset
     run: TrainedRun | None = None  # Its model's classes may be fewer than the labels' by now.
     photos: Photos | None = None  # for a folder of images
@@ -47,9 +47,9 @@ class Collection:
     def labels(self) -> np.ndarray:
         """Without the checks', and those that a protocol hides."""
         labels = training_labels(self.dataset)
-        if self.config.split.protocol == "given":
+        if self.settings.split.protocol == "given":
             return labels
-        labeled = choose_split(self.config, self.dataset, Lineage()).labeled
+        labeled = choose_split(self.settings.split, self.dataset, Lineage()).labeled
         return np.where(np.isin(np.arange(len(labels)), labeled), labels, UNLABELED)
 
     @functools.cached_property
@@ -59,7 +59,7 @@ class Collection:
     @functools.cached_property
     def graph(self) -> Graph:
         pool = np.setdiff1d(np.arange(len(self.labels)), self.checks.withheld)
-        return self.graphs.graph(self.config, self.dataset, pool)
+        return self.graphs.graph(self.settings, self.dataset, pool)
 
     @functools.cached_property
     def checks(self) -> CheckRows:
@@ -88,7 +88,7 @@ class Collection:
             model = suggest.Model(self.probabilities, label_counts)
         taken = np.concatenate([self.labeled, self.checks.waiting, self.checks.withheld])
         rows = suggest.candidates(copies_of(self.dataset.train), taken, np.arange(len(inputs)))
-        return suggest.by_features(self.graph, rows, self.labeled, model, count, self.config.seed)
+        return suggest.by_features(self.graph, rows, self.labeled, model, count, self.settings.seed)
 
     def strays_first(self) -> np.ndarray:
         return familiarity.strays_first(self.graph, self.labeled)
@@ -105,7 +105,7 @@ class Collection:
 
     @functools.cached_property
     def texts(self) -> TextStore | None:
-        return find_encoders(self.config).texts if self.photos else None
+        return find_encoders(self.settings).texts if self.photos else None
 
     def matching(self, words: str) -> tuple[np.ndarray, np.ndarray]:
         """All rows, best match first, and the cosines of their features to the text's."""
@@ -125,7 +125,9 @@ class Collection:
 
     def require_photos(self) -> Photos:
         if self.photos is None:
-            raise UserError(f"this needs a folder of photos, and {self.config.data.source} is none")
+            raise UserError(
+                f"this needs a folder of photos, and {self.settings.data.source} is none"
+            )
         return self.photos
 
     def doubts(self) -> list[audit.Doubt]:
@@ -134,4 +136,4 @@ class Collection:
         if num_classes < 2 or not len(labeled):
             return []
         labels, groups = self.labels[labeled], groups_of(self.dataset.train)[labeled]
-        return audit.doubts(self.graph, labeled, labels, groups, num_classes, self.config.seed)
+        return audit.doubts(self.graph, labeled, labels, groups, num_classes, self.settings.seed)

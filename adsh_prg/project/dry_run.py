@@ -3,20 +3,17 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from adsh_prg.config.checks import check_config
-from adsh_prg.config.fields import FIELDS
 from adsh_prg.data.folders.image_store import Decoded
-from adsh_prg.data.folders.survey import Overrules, Survey
-from adsh_prg.data.images.frame import DEFAULT_SIDE, Frame
+from adsh_prg.data.folders.survey import Decisions, Survey
+from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.labels.corrections import read_corrections
 from adsh_prg.data.overview import examples_by_class
-from adsh_prg.data.sources import RULES, is_folder, load_dataset
+from adsh_prg.data.sources import is_folder, load_dataset
 from adsh_prg.data.splits.strangers import with_strangers
 from adsh_prg.data.text import clean
 from adsh_prg.errors import UserError
@@ -25,40 +22,32 @@ from adsh_prg.progress import logger
 from adsh_prg.project.labels.class_names import folded
 from adsh_prg.project.labels.journal import Journal
 from adsh_prg.project.labels.state import numbers_by_name
-from adsh_prg.project.settings import next_config, without_own_table
-from adsh_prg.runs import renewal
-from adsh_prg.runs.folder import RunFolder
-from adsh_prg.runs.ownership import require_free_for_run
-from adsh_prg.runs.record import Record
+from adsh_prg.project.memory import next_round, project_record
+from adsh_prg.project.settings import Given
 
 
-def dry_run(workdir: Path, overrides: Mapping[str, Any]) -> None:
-    """What the `overrides` leave out stays as the run in `workdir` has it."""
-    require_free_for_run(workdir)
-    record = Record.read(RunFolder(renewal.current(workdir)))
-    config = without_own_table(next_config(record, workdir, overrides), workdir)
-    check_config(config)
-    if config.data.source.startswith("tfds:"):
+def dry_run(workdir: Path, given: Given) -> None:
+    """What is not `given` stays as the run in `workdir` has it."""
+    settings = next_round(workdir, project_record(workdir), given).settings()
+    data = settings.data
+    if data.source.startswith("tfds:"):
         raise UserError("--dry-run downloads nothing; use prepare for a set of TFDS")
-    arguments = {x.removeprefix("data."): config[x] for x in FIELDS if x.startswith("data.")}
-    arguments |= {"default_side": DEFAULT_SIDE, "window": config.data.window or ()}
     has_decisions = (workdir / REVIEW_TABLE).exists()
 
     # An .npz can only be read through a cache.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
         dataset = load_dataset(
-            **{**arguments, "cache_dir": cache},
-            rules=config.rules or RULES,
+            **{**vars(data), "cache_dir": cache},
             store=_Unopened(),
             needs_labels=False,
-            overrule=(lambda survey: _decisions(workdir, survey)) if has_decisions else None,
-            names_count=bool(config.data.classes),
+            find_decisions=(lambda survey: _decisions(workdir, survey)) if has_decisions else None,
+            names_count=bool(data.classes),
         )
-        dataset = with_strangers(dataset, config.split.strangers)
+        dataset = with_strangers(dataset, settings.split.strangers)
         logger.info(f"\n{examples_by_class(dataset)}\n")
     if checks := sum(bool(x.check) for x in Journal(workdir).read().photos.values()):
         logger.info(f"The counts include any labels of the {checks:,} checks, which never train.")
-    if is_folder(config.data.source):
+    if is_folder(data.source):
         logger.info("No image was decoded, so fit may still find damaged and identical ones.")
     logger.info("This was a dry run: nothing was embedded, trained or saved.")
 
@@ -73,7 +62,7 @@ class _Unopened:
         return decoded._replace(inputs=np.zeros((1, 1), np.float32))
 
 
-def _decisions(workdir: Path, survey: Survey) -> Overrules:
+def _decisions(workdir: Path, survey: Survey) -> Decisions:
     """By path, since following a photo that has moved would need its pixels."""
     rows, state = read_corrections(workdir / REVIEW_TABLE), Journal(workdir).read()
     corrections = {name: rows[clean(name)] for name in survey.names if clean(name) in rows}
@@ -82,4 +71,4 @@ def _decisions(workdir: Path, survey: Survey) -> Overrules:
     renames = {x: state.name_of(numbers[folded(x)]) for x in given if folded(x) in numbers}
     names = {renames.get(name, name) for name in survey.classes}
     names |= {correction.label for correction in corrections.values() if correction.label}
-    return Overrules(corrections, renames, {name: name for name in names})
+    return Decisions(corrections, renames, {name: name for name in names})

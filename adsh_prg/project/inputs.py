@@ -8,10 +8,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from adsh_prg.data.labels.class_list import ClassList, read_class_list
+from adsh_prg.data.labels.class_list import ClassList, class_fields, read_class_list
 from adsh_prg.errors import UserError
 from adsh_prg.inference import batches
 from adsh_prg.inference.predictor import Predictor
+from adsh_prg.project.given_tables import keep_table
+from adsh_prg.project.settings import Given
+from adsh_prg.runs.record import Record
+from adsh_prg.schema import Values
 from adsh_prg.spreadsheet import Table
 
 
@@ -21,6 +25,35 @@ def is_path(value: Any) -> bool:
 
 def is_frame(value: Any) -> bool:
     return hasattr(value, "columns")
+
+
+def given(
+    folder: Path,
+    record: Record | None,
+    photos: Any,
+    labels: Any,
+    classes: Any,
+    encoder: Any,
+    overrides: Values | None,
+) -> Given:
+    """From the arguments of `Project`, which are None where they are not given."""
+    values = dict(overrides or {})
+    if photos is not None:
+        values["data.source"] = os.fspath(photos)
+    if encoder is not None:
+        values["encoder.name"] = ",".join(map(str, [encoder] if is_path(encoder) else encoder))
+    if classes is not None:
+        values |= class_fields(class_list(classes))
+    if labels is None:
+        return Given.read(values)
+    if is_path(labels):
+        return Given.read(values, [os.fspath(labels)])
+    if isinstance(labels, list | tuple) and all(map(is_path, labels)):
+        return Given.read(values, [os.fspath(file) for file in labels] or [""])
+    Given.read(values)  # A mistake shows before the table is written.
+    earlier = record.inputs.data.labels if record else ()
+    files = keep_table(folder, label_table(labels), earlier)
+    return Given.read({"data.labels": files, **values}, files[-1:])
 
 
 def label_table(labels: Any) -> Table:

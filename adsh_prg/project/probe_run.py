@@ -1,32 +1,33 @@
-"""Fits a probe to the data that a config names, and writes its run folder."""
+"""Fits a probe to a project's data, and writes its run folder."""
 
+import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from ml_collections import ConfigDict
 
-from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import (
-    choose_split,
-    facts_of,
-    find_encoders,
-    groups_of,
-    scored_examples,
-)
-from adsh_prg.config.factories import make_graph, make_spreading
-from adsh_prg.data.dataset import Dataset, Rows, chunks
+from adsh_prg.data.dataset import Dataset, Inputs, Rows, chunks, groups_of
+from adsh_prg.data.splits.choosing import choose_split
 from adsh_prg.data.splits.lineage import Lineage
-from adsh_prg.errors import UserError
+from adsh_prg.features.datasets import find_encoders
 from adsh_prg.probe.folds import Folds, cross_validate
 from adsh_prg.probe.graph import Graph
 from adsh_prg.probe.model import Probe, fit_probe
 from adsh_prg.probe.names import NameScores, judge_names
-from adsh_prg.probe.scores import HEADLINE, confusion_of
-from adsh_prg.runs.folder import Json, RunFolder
+from adsh_prg.probe.questions.familiarity import References
+from adsh_prg.probe.scores import confusion_of
+from adsh_prg.project.settings import Settings
+from adsh_prg.runs.checkpoints import Arrays
+from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.probe_file import write_probe
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.results import text, writing
+from adsh_prg.runs.results.gallery import gallery
+from adsh_prg.runs.results.labeled_paths import LabeledPaths
+from adsh_prg.runs.results.scored import scored_examples
 from adsh_prg.runs.results.sheet import score_sheet
+from adsh_prg.runs.results.unseen import UnseenAnswers
+from adsh_prg.runs.summary import NamesVerdict, Summary
 
 
 class GraphCache:
@@ -35,111 +36,124 @@ class GraphCache:
     def __init__(self) -> None:
         self._last: tuple[Any, Graph] | None = None
 
-    def graph(self, config: ConfigDict, dataset: Dataset, rows: np.ndarray) -> Graph:
-        features = dataset.content_digest, dataset.encoder, config.dtype
-        key = features, rows.tobytes(), config.seed, config.graph.to_dict()
-        last = self._last
+    def graph(self, settings: Settings, dataset: Dataset, rows: np.ndarray) -> Graph:
+        options: dict[str, Any] = {
+            "neighbors": settings.graph.neighbors,
+            "sample_size": settings.graph.sample_size_for(len(dataset.class_names)),
+            "whitening": settings.graph.whitening,
+        }
+        features = dataset.content_digest, dataset.encoder, settings.dtype
+        key, last = (features, rows.tobytes(), settings.seed, options), self._last
         if last is None or last[0] != key:
-            last = self._last = key, make_graph(config, dataset.train.inputs, rows)
+            graph = Graph.build(dataset.train.inputs, rows, settings.seed, **options)
+            last = self._last = key, graph
         return last[1]
 
 
 class ProbeRun:
-    """Making one checks the data and chooses its split. `fit` does the work."""
+    """Making one checks the data and chooses its split. `fit` does the work.
 
-    def __init__(self, choices: Choices) -> None:
-        self._dataset = dataset = choices.dataset
+    Args:
+        automatic: The fields that were not given.
+    """
+
+    def __init__(self, settings: Settings, dataset: Dataset, automatic: Sequence[str] = ()) -> None:
+        self._settings, self._dataset = settings, dataset
         dataset.require_classes()
-        if not dataset.holds_vectors:
-            raise UserError("graph.neighbors and folds need vectors; for images, set encoder.name")
-        self._config = choices.resolved()
         self._names = None
-        if dataset.descriptions and (texts := find_encoders(self._config).texts):
+        if dataset.descriptions and (texts := find_encoders(settings).texts):
             vectors = texts.of_classes(list(dataset.descriptions.values()))
             self._names = NameScores.of(vectors, texts.columns, dataset.train.inputs.shape[1])
-        self._split = choose_split(self._config, dataset, Lineage())
-        facts = {"automatic": choices.open_fields, **facts_of(dataset), "probe": True}
-        self.record = Record(self._config, facts | {"split": self._split.fingerprint})
+        self.split = choose_split(settings.split, dataset, Lineage())
+        facts = {"automatic": list(automatic), "split": self.split.fingerprint, "is_probe": True}
+        self.record = Record.of("project", settings.fields, dataset, **facts)
 
     def describe(self, workdir: object) -> str:
-        config, dataset, split = self._config, self._dataset, self._split
-        features = config.encoder.name if dataset.encoder else "the given vectors"
-        labels = "spread labels" if config.graph.spreading else "the labels"
+        settings, dataset, split = self._settings, self._dataset, self.split
+        features = settings.encoder.name if dataset.encoder else "the given vectors"
+        labels = "spread labels" if settings.graph.spreading else "the labels"
         if self._names:
             labels += " and class names"
         return text.aligned(
             {
-                "run": f"a linear head on {features}, from {labels}, seed {config.seed}",
+                "run": f"a linear head on {features}, from {labels}, seed {settings.seed}",
                 "labels": text.describe_labels(dataset, split),
                 "pool": f"{len(split.pool):,} of {dataset.train.inputs.shape[1]:,} features"
                 + text.describe_truth(dataset, split),
-                "scoring": text.describe_scoring(dataset, split, config.folds),
+                "scoring": text.describe_scoring(dataset, split, settings.folds),
                 "folder": workdir,
             }
         )
 
-    def fit(self, folder: RunFolder | None, graphs: GraphCache) -> Json:
-        """Returns the summary. Of several processes, only the first is given a `folder`."""
-        config, dataset, split = self._config, self._dataset, self._split
-        graph = graphs.graph(config, dataset, np.union1d(split.labeled, split.pool))
+    def fit(self, folder: RunFolder | None, graphs: GraphCache) -> Summary:
+        """Without a `folder`, nothing is written."""
+        dataset, split = self._dataset, self.split
+        graph = graphs.graph(self._settings, dataset, split.trained_on)
         probe, folds = self._fitted(graph, split.labeled), self._cross_validated(graph)
-        record = self.record
-        if folds:
-            record = record.with_facts(temperature=folds.fit_temperature())
-        summary = self._summary(probe, folds) | {"names": self._verdict_on_names(graph)}
-        if folder is None:
-            return summary
-        writing.write_split(folder, dataset, split, Lineage())
-        write_probe(folder, probe, record)
-        writing.write_record(folder, dataset, record)
-        arrays = writing.result_arrays(
-            record, dataset, split, graph, probe.scaling, probe.logits, folds
-        )
-        return writing.write_results(folder, summary, arrays)
+        temperature = folds.fit_temperature() if folds else 1.0
+        summary = dataclasses.replace(self._scores(probe, folds), names=self._verdict(graph))
+        if folder:
+            record = dataclasses.replace(self.record, temperature=temperature)
+            writing.write_split(folder, dataset, split, Lineage())
+            write_probe(folder, probe, record)
+            writing.write_record(folder, dataset, record)
+            writing.write_results(folder, summary, self._arrays(graph, probe, folds, temperature))
+        return summary
 
     def _fitted(self, graph: Graph, labeled: np.ndarray) -> Probe:
         labels, num_classes = self._dataset.train.labels[labeled], len(self._dataset.class_names)
-        spreading, decay = make_spreading(self._config), self._config.optimizer.weight_decay
+        spreading = self._settings.graph.how_labels_spread
+        decay = self._settings.optimizer.weight_decay
         return fit_probe(graph, labeled, labels, num_classes, spreading, decay, self._names)
 
     def _cross_validated(self, graph: Graph) -> Folds | None:
-        config, train, labeled = self._config, self._dataset.train, self._split.labeled
+        train, labeled = self._dataset.train, self.split.labeled
 
         def fit_and_predict(kept: np.ndarray, held_out: np.ndarray) -> np.ndarray:
             return self._fitted(graph, kept).logits(Rows(train.inputs, held_out))
 
         labels, groups = train.labels[labeled], groups_of(train)[labeled]
-        return cross_validate(
-            labeled, labels, groups, config.folds, config.split.seed, fit_and_predict, train.copies
-        )
+        count, seed = self._settings.folds, self._settings.split.seed
+        return cross_validate(labeled, labels, groups, count, seed, fit_and_predict, train.copies)
 
-    def _verdict_on_names(self, graph: Graph) -> Json | None:
+    def _verdict(self, graph: Graph) -> NamesVerdict | None:
         if self._names is None:
             return None
-        labeled, classes = self._split.labeled, self._dataset.class_names
+        labeled, classes = self.split.labeled, self._dataset.class_names
         logits = self._names.centered(graph).logits_of_all(Rows(graph.inputs, labeled))
         verdict = judge_names(logits, self._dataset.train.labels[labeled])
-        return {
-            "trust": round(verdict.trust, 4),
-            "balanced_accuracy": verdict.balanced_accuracy,
-            "contradicted": {
-                classes[k]: classes[other] for k, other in verdict.contradicted.items()
-            },
-        }
+        contradicted = {classes[k]: classes[other] for k, other in verdict.contradicted.items()}
+        return NamesVerdict(round(verdict.trust, 4), verdict.balanced_accuracy, contradicted)
 
-    def _summary(self, probe: Probe, folds: Folds | None) -> Json:
-        """With the keys of a network's, of which those about steps are 0 or null."""
-        _, examples = scored_examples(self._dataset, self._split)
+    def _scores(self, probe: Probe, folds: Folds | None) -> Summary:
+        _, examples = scored_examples(self._dataset, self.split)
         confusion = folds.confusion if folds else None
         if examples:
             batches = chunks(examples.inputs, 4 * len(self._dataset.class_names))
             confusion = confusion_of(map(probe.logits, batches), examples.labels)
-        sheet = score_sheet(self._dataset, self._split, confusion, folds, probe.logits)
-        return {
-            "step": 0,
-            "method": self._config.method,
-            "loss": None,
-            "steps_per_second": None,
-            "median_of_last_20": {name: sheet[name] for name in HEADLINE},
-            **sheet,
+        return score_sheet(self._dataset, self.split, confusion, folds, probe.logits)
+
+    def _arrays(
+        self, graph: Graph, probe: Probe, folds: Folds | None, temperature: float
+    ) -> dict[str, Arrays]:
+        """What later commands need, by the stem of its file."""
+        settings, dataset, split = self._settings, self._dataset, self.split
+
+        def calibrated(inputs: Inputs) -> np.ndarray:
+            return probe.logits(inputs) / temperature
+
+        copies = dataset.train.copies
+        references = References.of(graph, probe.scaling, calibrated, settings.seed, copies)
+        arrays = {
+            "references": references._asdict(),
+            "unseen_answers": UnseenAnswers.of(dataset, calibrated)._asdict(),
         }
+        if folds:
+            arrays["folds"] = folds._asdict()
+        if dataset.train.names:
+            arrays["labeled_paths"] = LabeledPaths.of(dataset, split, probe.logits, folds)._asdict()
+        if settings.report and (
+            photos := gallery(settings.data, dataset, split, probe.logits, folds)
+        ):
+            arrays["photos"] = photos
+        return arrays

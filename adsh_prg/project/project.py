@@ -1,20 +1,15 @@
 """The one front of a run of `fit`, for Python, the command line and the page."""
 
-import hashlib
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from ml_collections import ConfigDict
 
-from adsh_prg.config.datasets import load_data
-from adsh_prg.config.loading import settled, to_fields
-from adsh_prg.data.labels.class_list import class_fields
 from adsh_prg.errors import UserError
 from adsh_prg.features.copies import with_near_copies
+from adsh_prg.features.datasets import load_data
 from adsh_prg.files import check_output
 from adsh_prg.inference import export, predict
 from adsh_prg.inference.batches import Chunk
@@ -24,22 +19,21 @@ from adsh_prg.inference.promise import promised_cutoff
 from adsh_prg.inference.suggest import check_count, suggestion_table
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.inference.unknown import Unknown
-from adsh_prg.probe.scores import coverage
-from adsh_prg.project import fitting, inputs, tables
+from adsh_prg.project import fitting, inputs, memory, tables
 from adsh_prg.project.collection import Collection
+from adsh_prg.project.journal_reader import JournalReader
 from adsh_prg.project.labels.decisions import Change, label_photos
 from adsh_prg.project.labels.model_classes import with_present_names
 from adsh_prg.project.labels.store import LabelStore
-from adsh_prg.project.overruling import Overruling
 from adsh_prg.project.probe_run import GraphCache
-from adsh_prg.project.settings import next_config, present_fields, without_own_table
+from adsh_prg.project.settings import Given
 from adsh_prg.project.trust import copies, drawing
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import RunFolder
-from adsh_prg.runs.ownership import require_free_for_run
 from adsh_prg.runs.record import Record
-from adsh_prg.runs.saved import can_change, config_for_prediction
-from adsh_prg.spreadsheet import Table, write_table
+from adsh_prg.runs.saved import CHANGEABLE
+from adsh_prg.runs.summary import Summary
+from adsh_prg.spreadsheet import Table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -48,19 +42,21 @@ if TYPE_CHECKING:
 class Project:
     """A folder of photos, their labels and the current model, kept in one run folder.
 
-    It opens any run of `adsh-prg fit`, or creates one, which embeds the photos. What is not given
-    stays as the run has it. Each method sees the photos and the labels as they are at that moment.
+    It opens any run of `adsh-prg fit`, or creates one, which embeds the photos. From its next `fit`
+    on, it remembers all that it was given. Each method sees the photos and the labels as they are
+    at that moment.
 
     Args:
         run: The run folder.
         photos: A folder of images, or an .npz. A new project needs it.
         labels: What `--labels` would give: a label file, a list of them, a DataFrame with such a
-            file's columns, or a mapping from path to label. The next `fit` makes them the run's.
+            file's columns, or a mapping from path to label. They join the earlier ones, and an
+            empty list clears those.
         classes: Their names, which then count as labels do. Or with descriptions: a mapping from
             name to description, or a DataFrame or a file with `label` and `description`.
         encoder: A name on the Hugging Face Hub or a folder of weights, or a list of several. For a
             new project with `classes`, the default reads text.
-        overrides: Other fields of the config, by dotted name.
+        overrides: Other settings, by dotted name, such as `{"data.fit": "crop"}`.
 
     Raises:
         adsh_prg.errors.UserError: For bad input, here and in each method.
@@ -70,7 +66,8 @@ class Project:
     """The run folder."""
     store: LabelStore
     """@private"""
-    _overrides: dict[str, Any]
+    _given: Given  # since the last `fit`
+    _graphs: GraphCache
 
     def __init__(
         self,
@@ -82,46 +79,33 @@ class Project:
         encoder: str | os.PathLike[str] | Sequence[str] | None = None,
         overrides: Mapping[str, Any] | None = None,
     ) -> None:
-        self._start(Path(run).expanduser().absolute(), overrides or {})
-        if photos is not None:
-            self._overrides["data.source"] = os.fspath(photos)
-        if encoder is not None:
-            names = [encoder] if isinstance(encoder, str | os.PathLike) else encoder
-            self._overrides["encoder.name"] = ",".join(str(name) for name in names)
-        if classes is not None:
-            self._overrides |= class_fields(inputs.class_list(classes))
-        is_new = Record.read(self._files) is None
-        if is_new and "data.source" not in self._overrides:
-            raise UserError(f"{self.folder} is not a run folder: it has no config.json")
-        if not is_new:
-            self._require_own_kind()
-        if labels is not None:
-            self._overrides["data.labels"] = self._label_files(labels)
-        self._overrides = settled(self._overrides)
-        if is_new:
-            fitting.create(self._next_config(), self.folder, self.store)
-        elif photos is not None and self.store.exists:
-            source = next_config(Record.read(self._files), self.folder, {}).data.source
-            fitting.require_same_photos(source, self._overrides["data.source"], self.folder)
+        folder = Path(run).expanduser().absolute()
+        record = memory.project_record(folder)
+        if record is None and photos is None and "data.source" not in (overrides or {}):
+            raise UserError(f"{folder} is not a run folder: it has no config.json")
+        self._start(
+            folder, inputs.given(folder, record, photos, labels, classes, encoder, overrides)
+        )
+        if record is None:
+            fitting.create(self._given, self.folder, self.store)
+        elif photos is not None:  # This refuses other photos before anyone labels them.
+            memory.next_round(self.folder, record, self._given)
 
     @classmethod
-    def with_config(cls, run: Path, config: ConfigDict, kept: Sequence[str] = ()) -> Self:
-        """@private For the command `fit`, whose flags replace all but the `kept` fields."""
+    def without_reading(cls, run: Path, given: Given) -> Self:
+        """@private For the command `fit`, which would otherwise read a new folder twice."""
         project = cls.__new__(cls)
-        project._start(run, {k: x for k, x in to_fields(config).items() if k not in kept})
+        project._start(run, given)
         return project
 
     def __repr__(self) -> str:
-        record, summary = Record.read(self._files), self._files.read("summary")
-        photos = self._overrides.get("data.source") or (record and self._config().data.source)
-        state = "no model yet"
+        summary, state = Summary.read(RunFolder(renewal.current(self.folder))), "no model yet"
         if summary:
-            counts = summary["labeled_counts"]
+            counts = summary.labeled_counts
             state = f"a model of {len(counts):,} classes from {sum(counts):,} labels"
-        if summary and summary["scored_split"]:
-            state += (
-                f", balanced accuracy {summary['balanced_accuracy']:.1%} on {coverage(summary)}"
-            )
+        if summary and summary.scored_split:
+            state += f", balanced accuracy {summary.balanced_accuracy:.1%} on {summary.coverage}"
+        photos = self._given.values.get("data.source") or self._record().inputs.data.source
         return f"<Project {self.folder} of {photos}: {state}>"
 
     def label(self, labels: "Mapping[Any, Any] | DataFrame") -> None:
@@ -144,7 +128,9 @@ class Project:
 
     def fit(self) -> dict[str, Any]:
         """Fits a new model to the labels, and returns the content of `summary.json`."""
-        return fitting.fit(self._next_config(), self.folder, self.store, self._graphs)
+        summary = fitting.fit(self._given, self.folder, self.store, self._graphs)
+        self._given = Given()  # The run remembers it now, and others may change it.
+        return summary.to_json()
 
     def predict(
         self, images: Any, unknown: bool = False, precision: float | None = None
@@ -197,7 +183,7 @@ class Project:
             rows, predictor = self._waiting_checks(collection, count), None
         else:
             rows, predictor = collection.worth_labelling(count), collection.predictor
-        train, group_column = collection.dataset.train, collection.config.data.group_column
+        train, group_column = collection.dataset.train, collection.settings.data.group_column
         return _frame(suggestion_table(train, rows, count, predictor, group_column))
 
     def audit(self) -> "DataFrame":
@@ -246,24 +232,29 @@ class Project:
 
     def collection(self) -> Collection:
         """@private Reads the photos and the labels again."""
-        record, config = Record.require(self._files), self._config()
-        if not config.graph.neighbors:
-            raise UserError(f"{self.folder} has graph.neighbors=0, and this needs a graph")
+        record = self._record()
+        settings = memory.all_given(record, self.folder, self._given).settings()
         run = self._saved_run() if record.has_model else None
-        overruling = Overruling(self.store)
-        dataset = load_data(config, False, overruling if config.encoder.name else None)
-        if run and dataset.encoder != record.facts["encoder"]:
+        reader = JournalReader(self.store)
+        dataset = load_data(
+            settings,
+            settings.split.strangers,
+            needs_labels=False,
+            learns_names=True,
+            find_decisions=reader,
+        )
+        if run and dataset.encoder != record.encoder:
             raise UserError(
-                f"{self.folder} was made with another encoder than {config.encoder.name}"
+                f"{self.folder} was made with another encoder than {settings.encoder.name}"
             )
         if run:
             run = with_present_names(run, self.store)
             if run.renamed and not any(run.renamed):  # Every class has been deleted.
                 run = None
-        return Collection(config, dataset, run, overruling.photos, self._graphs)
+        return Collection(settings, dataset, run, reader.photos, self._graphs)
 
     def _waiting_checks(self, collection: Collection, count: int) -> list[int]:
-        if collection.photos is None or collection.config.split.protocol != "given":
+        if collection.photos is None or collection.settings.split.protocol != "given":
             raise UserError(
                 "checks need a folder of photos, with split.protocol=given; other data is judged "
                 "by its test set, such as x_test and y_test in an .npz"
@@ -273,49 +264,15 @@ class Project:
         paths = (photos.paths[at] for at in self.store.current(photos).waiting_checks)
         return [rows[path] for path in paths if path in rows][:count]
 
-    def _start(self, run: Path, overrides: Mapping[str, Any]) -> None:
-        self.folder = run
-        self._overrides, self.store = dict(overrides), LabelStore(self.folder)
-        self._graphs = GraphCache()
+    def _start(self, run: Path, given: Given) -> None:
+        self.folder, self.store = run, LabelStore(run)
+        self._given, self._graphs = given, GraphCache()
         self._opened: tuple[object, TrainedRun] | None = None
 
-    @property
-    def _files(self) -> RunFolder:
-        return RunFolder(renewal.current(self.folder))
-
-    def _require_own_kind(self) -> None:
-        config = Record.require(self._files).config
-        if not (config.graph.neighbors or config.encoder.name):
-            raise UserError(
-                f"{self.folder} was not trained on frozen features, which this needs; run "
-                "`adsh-prg fit` on the same images and labels, and use that run"
-            )
-
-    def _label_files(self, labels: Any) -> list[str]:
-        """A table is kept in the run folder, under a name that no other table has."""
-        if inputs.is_path(labels):
-            return [os.fspath(labels)]
-        if isinstance(labels, list | tuple) and all(map(inputs.is_path, labels)):
-            return list(map(os.fspath, labels))
-        table = inputs.label_table(labels)
-        require_free_for_run(self.folder)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        digest = hashlib.sha256(json.dumps(table).encode()).hexdigest()[:12]
-        file = self.folder / f"given_labels_{digest}.csv"
-        if not file.exists():
-            write_table(file, table)
-        return [str(file)]
-
-    def _config(self) -> ConfigDict:
-        """That of the current model, with the overrides."""
-        record = Record.require(self._files)
-        overrides = present_fields(record, self.folder)
-        overrides |= {name: value for name, value in self._overrides.items() if value is not None}
-        return without_own_table(config_for_prediction(record, overrides), self.folder)
-
-    def _next_config(self) -> ConfigDict:
-        require_free_for_run(self.folder)
-        return next_config(Record.read(self._files), self.folder, self._overrides)
+    def _record(self) -> Record:
+        if record := memory.project_record(self.folder):
+            return record
+        raise UserError(f"{self.folder} is not a run folder: it has no config.json")
 
     def _trained(self) -> TrainedRun:
         return with_present_names(self._saved_run(), self.store)
@@ -324,13 +281,13 @@ class Project:
         """Opened again only once another model has taken its place."""
         stamp, opened = renewal.stamp(self.folder), self._opened
         if opened is None or opened[0] != stamp:
-            given = self._overrides.items()
-            overrides = {name: x for name, x in given if can_change(name) and x is not None}
+            given = self._given.values.items()
+            overrides = {name: x for name, x in given if name in CHANGEABLE and x is not None}
             opened = self._opened = stamp, TrainedRun.open(self.folder, overrides)
         return opened[1]
 
     def _classified(self, run: TrainedRun, images: Any) -> Iterator[Chunk]:
-        return inputs.classified(run.predictor, images, Path(run.config.data.source))
+        return inputs.classified(run.predictor, images, Path(run.record.inputs.data.source))
 
 
 def _frame(table: Table) -> "DataFrame":

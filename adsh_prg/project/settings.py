@@ -1,84 +1,159 @@
-"""Which fields a project's model depends on, and which of them a run hands to its next round."""
+"""What a project is given, and how it remembers that from one round to the next."""
 
-from collections.abc import Mapping
+import dataclasses
+import difflib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from ml_collections import ConfigDict
-
-from adsh_prg.config.loading import OPTIONS, load_config, to_fields, updated
-from adsh_prg.files import REVIEW_TABLE
-from adsh_prg.progress import logger
+from adsh_prg.data.splits.protocols import SplitSettings
+from adsh_prg.errors import UserError
+from adsh_prg.features.settings import InputSettings
+from adsh_prg.probe.spreading import Spreading
 from adsh_prg.runs.record import Record
-from adsh_prg.runs.relocation import moved_fields
-from adsh_prg.runs.saved import pinned_fields
-
-# All other fields are read by the trainer alone.
-_PROBE_SECTIONS = ("data.", "split.", "graph.", "encoder.")
-_PROBE_FIELDS = (
-    *("method", "model.name", "seed", "folds", "dtype", "optimizer.weight_decay"),
-    *("report", "rules", "revised"),
+from adsh_prg.schema import (
+    NOT_NEGATIVE,
+    POSITIVE,
+    SEED,
+    Field,
+    Rule,
+    Values,
+    between,
+    fields_of,
+    flatten,
+    setting,
+    typed,
 )
+
+DEFAULT_ENCODER = "facebook/dinov2-small"
 ENCODERS_FOR_NAMES = "google/siglip2-base-patch16-224,facebook/dinov2-small"
 HOW_TO_READ_TEXT = f"fit again with --encoder={ENCODERS_FOR_NAMES}"
-# A repeated `fit` keeps these, unless it is given them.
-KEPT_FIELDS = (
-    *("encoder.name", "data.classes", "data.descriptions", "rules"),
-    *("data.split_column", "data.where", "data.exclude", "data.rename"),
-)
-_HOW_DATA_IS_READ = ("rules", "data.window")  # These stay as a run first chose them.
+_FOLDS = Rule("0, or 2 to 100", lambda count: count == 0 or 2 <= count <= 100)
+_LEAST_SAMPLE, _SAMPLE_PER_CLASS = 20_000, 60
+_LARGEST_SAMPLE = 100_000  # The search for neighbours is quadratic in it.
 
 
-def without_trainer_fields(config: ConfigDict) -> ConfigDict:
-    """Puts them back to their defaults, with a warning, so that the record claims none."""
-    defaults, fields = to_fields(load_config("frozen")), to_fields(config)
-    unused = [
-        name
-        for name, default in defaults.items()
-        if not (name in _PROBE_FIELDS or name.startswith(_PROBE_SECTIONS))
-        and fields[name] != default
-    ]
-    if unused:
-        logger.warning(
-            f"these fields have no effect, since the head is fitted directly: {', '.join(unused)}. "
-            "They apply with another method, or with train --config=frozen"
-        )
-    return updated(config, {name: defaults[name] for name in unused})
+@dataclasses.dataclass(frozen=True)
+class GraphSettings:
+    neighbors: int = setting(12, between(1, 256))
+    sample_size: int = setting(0, between(2, 2**20), is_open=True)  # 0 goes by the classes
+    whitening: float = setting(1.0, between(0, 2))
+    spreading: float = setting(0.9, between(0, 0.999))
+    label_weight: float = setting(5.0, POSITIVE)
+    rare_classes: bool = setting(True)
+
+    def sample_size_for(self, num_classes: int) -> int:
+        usual = min(max(_SAMPLE_PER_CLASS * num_classes, _LEAST_SAMPLE), _LARGEST_SAMPLE)
+        return self.sample_size or usual
+
+    @property
+    def how_labels_spread(self) -> Spreading:
+        return Spreading(self.spreading, self.label_weight, self.rare_classes)
 
 
-def next_config(record: Record | None, folder: Path, overrides: Mapping[str, Any]) -> ConfigDict:
-    """What the run in `folder` was given, with `overrides`. What it chose is chosen again."""
-    if record is None:
-        best = {"encoder.name": ENCODERS_FOR_NAMES} if overrides.get("data.classes") else {}
-        return load_config("frozen", {**best, **overrides})
-    chosen = set(record.facts["automatic"]) - set(_HOW_DATA_IS_READ)
-    given = {name: value for name, value in to_fields(record.config).items() if name not in chosen}
-    if not given["data.window"]:  # Deep images may have been added since.
-        given["data.window"] = None
-    if "data.classes" in overrides:
-        given["data.descriptions"] = ()
-    if "method" in overrides:
-        given = {name: value for name, value in given.items() if not name.startswith(OPTIONS)}
-    return load_config("frozen", {**given, **present_fields(record, folder), **overrides})
+@dataclasses.dataclass(frozen=True)
+class HeadSettings:
+    weight_decay: float = setting(5e-3, NOT_NEGATIVE)
 
 
-def present_fields(record: Record, folder: Path) -> dict[str, Any]:
-    """Overrides for what is no longer as the record has it."""
-    fields: dict[str, Any] = {**pinned_fields(record), **moved_fields(record, folder)}
-    corrections = Path(fields.get("data.corrections", record.config.data.corrections))
-    # Format 2 named the run's own review.csv here, or else copied the named file into that.
-    is_taken_over = corrections.name == REVIEW_TABLE or not corrections.exists()
-    if "folder" not in record.facts and is_taken_over and (folder / REVIEW_TABLE).exists():
-        fields["data.corrections"] = ""
-    return fields
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings(InputSettings):
+    """All that a project's model depends on, besides the journal. docs/config.md has each field."""
+
+    split: SplitSettings
+    graph: GraphSettings
+    optimizer: HeadSettings
+    seed: int = setting(0, SEED)
+    folds: int = setting(5, _FOLDS)
+    report: bool = setting(True)
+
+    @classmethod
+    def of(cls, given: Values) -> Self:
+        """From values by dotted name. All others have their defaults, or follow from these."""
+        encoder = ENCODERS_FOR_NAMES if given.get("data.classes") else DEFAULT_ENCODER
+        split = typed(SplitSettings, given, "split.").automatic_values(given.get("seed", 0))
+        settings = typed(cls, {"data.source": "", "encoder.name": encoder, **split, **given})
+        if not settings.encoder.name:
+            raise UserError("a project needs encoder.name; to train on pixels, use adsh-prg train")
+        return settings
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """As config.json has them."""
+        values = flatten(dataclasses.asdict(self))
+        values["graph.sample_size"] = self.graph.sample_size or None
+        return {name: values[name] for name in FIELDS}
+
+    def with_data(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, data=dataclasses.replace(self.data, **changes))
 
 
-def without_own_table(config: ConfigDict, folder: Path) -> ConfigDict:
-    """The run's review.csv counts through the journal, however else it is given."""
+FIELDS = fields_of(Settings)
+del FIELDS["data.default_side"]  # The encoder decides the images' size.
 
-    def is_own(file: str) -> bool:
-        return Path(file).expanduser().resolve() == (folder / REVIEW_TABLE).resolve()
 
-    corrections = "" if is_own(config.data.corrections) else config.data.corrections
-    labels = [file for file in config.data.labels if not is_own(file)]
-    return updated(config, {"data.labels": labels, "data.corrections": corrections})
+@dataclasses.dataclass(frozen=True)
+class Given:
+    """What a user has given a project, by dotted name. It is the same from every front end."""
+
+    values: Values = dataclasses.field(default_factory=dict)
+    further_labels: Sequence[str] = ()  # files that join `data.labels`
+
+    @classmethod
+    def read(cls, overrides: Values, labels: Sequence[str] = ()) -> Self:
+        """Checks what was typed. An empty name among the `labels` clears the files before it."""
+        values = {name: _field(name).read(name, value) for name, value in overrides.items()}
+        if "data.classes" in values:
+            values.setdefault("data.descriptions", ())
+        files: list[str] = []
+        for file in labels:
+            if file:
+                files += _field("data.labels").read("data.labels", [file])
+            else:
+                values["data.labels"], files = (), []
+        return cls(values, files)
+
+    @classmethod
+    def remembered(cls, record: Record | None) -> Self:
+        """What a run was given. What it chose is chosen again, unless that is a window."""
+        if record is None:
+            return cls()
+        chosen = set(record.automatic)
+        if record.inputs.data.window:  # Another window would embed every image again.
+            chosen.discard("data.window")
+        return cls({k: x for k, x in record.fields.items() if k in FIELDS and k not in chosen})
+
+    def then(self, later: "Given") -> Self:
+        """The `later` values replace these, and its label files join these."""
+        values = {**self.values, **later.values}
+        files = [*values.get("data.labels", ()), *later.further_labels]
+        # The same file may be reached by several paths.
+        values["data.labels"] = tuple({Path(file).resolve(): file for file in files}.values())
+        return type(self)({name: value for name, value in values.items() if value is not None})
+
+    @property
+    def automatic(self) -> list[str]:
+        return [name for name, field in FIELDS.items() if field.is_open and name not in self.values]
+
+    def settings(self) -> Settings:
+        """Without a window for deep images, unless one was given."""
+        return Settings.of(self.values)
+
+    def surveyed_settings(self) -> Settings:
+        """With a window that suits the folder's deep images, unless one was given."""
+        settings = self.settings()
+        if "data.window" in self.values:
+            return settings
+        return settings.with_data(window=settings.data.survey_window())
+
+
+def _field(name: str) -> Field:
+    if name in FIELDS:
+        return FIELDS[name]
+    close = difflib.get_close_matches(name, FIELDS, n=1, cutoff=0.8)
+    close += [known for known in FIELDS if known.endswith(f".{name}")]
+    hint = f"; did you mean {close[-1]}?" if close else "."
+    raise UserError(
+        f"fit has no field {name!r}{hint} The fields of a network, such as method and steps, apply "
+        "to adsh-prg train, where --config=frozen trains on the same features; see docs/config.md"
+    )

@@ -155,7 +155,8 @@ def matrix(
         for (row, column), value in np.ndenumerate(values):
             text = f"{value:.2f}" if 0 < value < 10 and value % 1 else f"{value:.0f}"
             colour = "white" if value and norm(value) > 0.6 else "black"
-            panel.text(column, row, text * bool(value), ha="center", va="center", size=7, c=colour)
+            if value:
+                panel.text(column, row, text, ha="center", va="center", size=7, c=colour)
     panel.set(xlabel=columns, ylabel=rows)
     _name_classes(panel.xaxis, names, most=25, inches=4)
     _name_classes(panel.yaxis, names, most=25)
@@ -191,7 +192,9 @@ def _name_classes(axis: Any, names: Sequence[str], most: int, inches: float = _W
     positions = range(0, len(names), math.ceil(len(names) / most))
     shown = [_shown(names[position]) for position in positions]
     crowded = axis.axis_name == "x" and len(shown) * (max(map(len, shown)) + 1) > 11 * inches
-    axis.set_ticks(positions, shown, rotation=90 * crowded, size=8 if len(shown) > 20 else 10)
+    axis.set_ticks(
+        positions, shown, rotation=90 if crowded else 0, size=8 if len(shown) > 20 else 10
+    )
 
 
 def _shown(name: str, longest: int = _LONGEST_NAME) -> str:

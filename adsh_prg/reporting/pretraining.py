@@ -9,16 +9,16 @@ from adsh_prg.reporting import figures
 from adsh_prg.reporting.page import Section
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.pretraining_folder import PretrainingFolder
-from adsh_prg.runs.record import PRETRAINING_DIGEST, Record
+from adsh_prg.runs.record import Record
 
 
 class PretrainingReport:
     def __init__(self, run: Path, record: Record) -> None:
-        settings = record.config.pretrain
-        self._steps, self._folder = settings.steps, PretrainingFolder.of_run(run)
+        self._steps = record.fields.get("pretrain.steps", 0)
+        self._folder, sharing = PretrainingFolder.of_run(run), record.fields.get("pretrain.folder")
         self._lines = self._folder.metrics() if self._steps else []
-        if self._steps and settings.folder and not self._lines:  # They are copied only at the end.
-            shared = Path(settings.folder, record.facts[PRETRAINING_DIGEST])
+        if record.pretraining and sharing and not self._lines:  # They are copied only at the end.
+            shared = Path(sharing, record.pretraining)
             self._lines = PretrainingFolder(shared).metrics()
 
     def state(self) -> str:

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from adsh_prg.config.loading import flatten
 from adsh_prg.errors import UserError
 from adsh_prg.probe import shots
-from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT, coverage, ratios
+from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT, ratios
 from adsh_prg.reporting import figures, trust
 from adsh_prg.reporting.page import Section, write_page
 from adsh_prg.reporting.pretraining import PretrainingReport
@@ -16,6 +15,7 @@ from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.results.advice import describe_trust
 from adsh_prg.runs.results.text import describe_names, shot_rows
+from adsh_prg.runs.summary import Summary
 
 _CURVES = {
     "loss": {"labelled": "labeled_loss", "pool": "pool_loss"},
@@ -29,31 +29,32 @@ _MANY_CLASSES, _MOST_NAMED, _MOST_MIX_UPS = 12, 25, 200
 
 
 def write(path: Path) -> Path:
-    run = _Run(RunFolder(path))
-    title = f"{path.resolve().name}: {run.config['method']}"
-    is_sortable = len(run.config["run"]["class_names"]) > _MANY_CLASSES
+    folder = RunFolder(path)
+    record = Record.require(folder)
+    if not record.has_model:
+        raise UserError(f"{folder.path} has no model yet, and so nothing to report")
+    run, title = _Run(folder, record), path.resolve().name
+    if not record.is_probe:
+        title += f": {record.fields['method']}"
+    is_sortable = len(record.class_names) > _MANY_CLASSES
     return write_page(path, title, run.lead(), run.sections(), is_sortable)
 
 
 class _Run:
-    def __init__(self, folder: RunFolder) -> None:
-        self.config = folder.require("config")
-        self._record = Record.parse(self.config, folder.path / "config.json")
-        if not self._record.has_model:
-            raise UserError(f"{folder.path} has no model yet, and so nothing to report")
-        self._pretraining = PretrainingReport(folder.path, self._record)
+    def __init__(self, folder: RunFolder, record: Record) -> None:
+        self._record, self._pretraining = record, PretrainingReport(folder.path, record)
         self._split = folder.require("split")
-        self._summary, self._records = folder.read("summary"), folder.metrics()
+        self._summary, self._records = Summary.read(folder), folder.metrics()
         self._arrays, self._views = folder.read_arrays("arrays"), folder.read_arrays("views")
-        results = [self._summary] if self._summary else self._records
+        results = [self._summary.to_json()] if self._summary else self._records
         scored = [result for result in results if result.get("accuracy") is not None]
-        self._latest = scored[-1] if scored else None
-        if self._summary and self._summary.get("confusion_matrix"):
-            self._arrays["confusion"] = np.array(self._summary["confusion_matrix"])
+        self._latest = scored[-1] if scored else None  # the summary, or else a line of the log
+        if self._summary and self._summary.confusion_matrix:
+            self._arrays["confusion"] = np.array(self._summary.confusion_matrix)
         self._photos = folder.read_arrays("photos")
         self._unseen_answers = folder.read_arrays("unseen_answers")
         self._order = np.argsort(-np.array(self._split["labeled_counts"]), kind="stable")
-        self._names = [self.config["run"]["class_names"][label] for label in self._order]
+        self._names = [self._record.class_names[label] for label in self._order]
         self._labels = [self._split["labeled_counts"][label] for label in self._order]
 
     def lead(self) -> str:
@@ -67,7 +68,7 @@ class _Run:
             return f"A linear head, fitted to {sum(self._labels):,} labels."
         step = self._records[-1]["step"] if self._records else 0
         state = "Finished" if self._summary else "Not finished"
-        return f"{state}: step {step:,} of {self.config['steps']:,}."
+        return f"{state}: step {step:,} of {self._record.fields['steps']:,}."
 
     def _score(self) -> str:
         if not self._latest:
@@ -76,12 +77,13 @@ class _Run:
         text = "Accuracy {accuracy:.1%}, balanced accuracy {balanced_accuracy:.1%}".format(**latest)
         if not self._summary:
             return f"{text} at step {latest['step']:,}."
+        basis = self._summary.coverage
         low, high = latest["balanced_accuracy_interval"]
         caveat = f" {FOLDS_CAVEAT}" if latest["scored_split"] == CROSS_VALIDATED else ""
-        return f"{text} (95% interval {low:.1%} to {high:.1%}), on {coverage(latest)}.{caveat}"
+        return f"{text} (95% interval {low:.1%} to {high:.1%}), on {basis}.{caveat}"
 
     def sections(self) -> Iterator[Section]:
-        yield from trust.learning_curve(self._summary or {})
+        yield from trust.learning_curve(self._summary)
         yield from self._recall()
         if self._summary and (groups := shot_rows(self._summary)):
             table = [("classes", "labels of each", "accuracy", "scored on"), *groups]
@@ -90,7 +92,7 @@ class _Run:
         yield from self._mix_ups()
         yield from self._gallery()
         yield self._counts()
-        yield from self._pretraining.sections(self.config["run"]["class_names"])
+        yield from self._pretraining.sections(self._record.class_names)
         yield from self._learning()
         yield from self._over_time()
         yield from self._matrices()
@@ -98,7 +100,7 @@ class _Run:
             rows = {name: self._views[name] for name in ("clean", "weak", "strong")}
             text = "Every view should still show its class; if not, soften the augment settings."
             yield Section("Weak and strong views", text, ("views", figures.image_rows(rows)))
-        fields = flatten({name: value for name, value in self.config.items() if name != "run"})
+        fields = self._record.fields
         yield Section("Config", table=[("field", "value"), *fields.items()], folded=True)
 
     def _series(self, key: str) -> tuple[list[int], np.ndarray]:
@@ -134,7 +136,7 @@ class _Run:
             )
 
     def _mix_ups(self) -> Iterator[Section]:
-        names, confusion = self.config["run"]["class_names"], self._arrays.get("confusion")
+        names, confusion = self._record.class_names, self._arrays.get("confusion")
         if confusion is None:
             return
         pairs = [(truth, guess) for truth, guess in np.argwhere(confusion) if truth != guess]
@@ -149,7 +151,7 @@ class _Run:
             yield Section("Mixed-up classes", text, table=table, folded=len(rows) > _MOST_NAMED)
 
     def _gallery(self) -> Iterator[Section]:
-        names, typical, wrong = self.config["run"]["class_names"], [], []
+        names, typical, wrong = self._record.class_names, [], []
         parts = (self._photos.get(key, ()) for key in ("pixels", "truth", "guess"))
         for pixels, truth, guess in zip(*parts, strict=True):
             if truth < 0:
@@ -168,11 +170,11 @@ class _Run:
         text = f"{sum(self._labels):,} labels and a pool of {len(self._split['pool']):,}."
         if pool:
             panels["pool"] = [pool[label] for label in self._order]
-        elif known := self._split.get("pool_known"):
+        elif known := self._split["pool_known"]:
             text += f" The truth is known for only {known:,} of its images without a label."
         else:
             text += " The pool's true classes are unknown."
-        if strangers := self._split.get("pool_strangers"):
+        if strangers := self._split["pool_strangers"]:
             text += f" {strangers:,} of its images are known to be of no class."
         return Section("Labels and pool", text, ("counts", figures.bars(self._names, panels)))
 
@@ -193,17 +195,17 @@ class _Run:
             "precision": "The share of each class's accepted pseudo-labels that are wrong. "
             "A gap means that none was accepted.",
             "precision_where_known": "The share that is wrong among the accepted pseudo-labels "
-            f"of the {self._split.get('pool_known', 0):,} pool images that have no label and "
+            f"of the {self._split['pool_known']:,} pool images that have no label and "
             "whose truth is known. The rest of the pool may differ.",
         }
         for key, text in quantities.items():
             steps, values = self._series(key)
-            # An older log has a precision of the labelled images alone, which would flatter.
+            # Without the whole pool's truth, a precision would flatter.
             if values.ndim < 2 or (key == "precision" and not self._split["pool_counts"]):
                 continue
             if key.startswith("precision"):
                 key, values = "pseudo-label error", 1 - values
-                if self._split.get("pool_strangers"):
+                if self._split["pool_strangers"]:
                     text += " An image of no class is always wrong."
             figure = figures.over_time(self._names, steps, values[:, self._order], key)
             yield Section(f"{key.capitalize()} per class", text, (key.replace(" ", "-"), figure))
@@ -241,7 +243,7 @@ class _Run:
                     shown = _most_confused(values)
                     names, values = [names[at] for at in shown], values[np.ix_(shown, shown)]
                     text += f", in the {_MOST_NAMED} classes with the most mistakes"
-                if key == "pseudo_label_confusion" and self._split.get("pool_strangers"):
+                if key == "pseudo_label_confusion" and self._split["pool_strangers"]:
                     text += ", without those of images of no class"
                 figure = figures.matrix(names, values, *axes, ratios="guidance" in key)
                 when = f", at step {self._arrays['step']:,}" if "step" in self._arrays else ""

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from adsh_prg.probe import shots
 from adsh_prg.reporting import comparison, figures, table
 from adsh_prg.reporting.page import Section, write_page
-from adsh_prg.runs.folder import Json
+from adsh_prg.runs.summary import Summary
 from adsh_prg.runs.sweep_folder import Result, SweepFolder
 
 
@@ -49,7 +49,7 @@ def _sections(sweep: SweepFolder, results: Sequence[Result]) -> Iterator[Section
         scored = {
             method: summaries
             for method, runs in methods.items()
-            if (summaries := [r.summary for r in runs if r.summary and r.summary["scored_split"]])
+            if (summaries := [r.summary for r in runs if r.summary and r.summary.scored_split])
         }
         if scored:
             text = (
@@ -68,10 +68,10 @@ def _curve(sweep: SweepFolder, runs: Sequence[Result]) -> figures.Curve:
     return steps, np.array([[values[step] for step in steps] for values in series])
 
 
-def _recall(summaries: Mapping[str, Sequence[Json]]) -> Figure:
-    def ranked(summary: Json, key: str) -> list:
-        order = np.argsort(-np.array(summary["labeled_counts"]), kind="stable")
-        return [summary[key][label] for label in order]
+def _recall(summaries: Mapping[str, Sequence[Summary]]) -> Figure:
+    def ranked(summary: Summary, key: str) -> list:
+        order = np.argsort(-np.array(summary.labeled_counts), kind="stable")
+        return [getattr(summary, key)[label] for label in order]
 
     everything = [summary for runs in summaries.values() for summary in runs]
     names = ranked(everything[0], "class_names")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from scipy.special import stdtrit
 
-from adsh_prg.probe.shots import GROUPS, shot_groups
+from adsh_prg.probe.shots import GROUPS
 from adsh_prg.reporting import formats
 from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE, Result
 from adsh_prg.spreadsheet import Cell, table_rows
@@ -71,7 +71,7 @@ def by_line(results: Sequence[Result]) -> dict[tuple[str, str], list[Result]]:
 
 def percents(results: Sequence[Result], score: str) -> dict[int, float]:
     """By seed."""
-    values = {r.entry.seed: r.summary[score] for r in results if r.summary}
+    values = {r.entry.seed: getattr(r.summary, score) for r in results if r.summary}
     return {seed: 100 * value for seed, value in values.items() if value is not None}
 
 
@@ -90,8 +90,8 @@ def rows(results: Sequence[Result], reference: str = DEFAULT_REFERENCE) -> list[
 
 
 def _shots(runs: Sequence[Result]) -> list[Spread]:
-    groups = [shot_groups(run.summary) for run in runs if run.summary]
-    accuracies = ([of_run[name]["accuracy"] for of_run in groups] for name in GROUPS)
+    groups = [run.summary.shot_groups for run in runs if run.summary]
+    accuracies = ([of_run[name].accuracy for of_run in groups] for name in GROUPS)
     return [Spread([100 * x for x in values if x is not None]) for values in accuracies]
 
 

@@ -7,20 +7,20 @@ import numpy as np
 from adsh_prg.probe.questions import promise
 from adsh_prg.reporting import figures
 from adsh_prg.reporting.page import Section
-from adsh_prg.runs.folder import Json
 from adsh_prg.runs.results.unseen import UnseenAnswers
+from adsh_prg.runs.summary import Summary
 
 _PRECISIONS = (0.9, 0.95, 0.99)
 
 
-def learning_curve(summary: Json) -> Iterator[Section]:
-    if len(rounds := summary.get("rounds", [])) < 2:
+def learning_curve(summary: Summary | None) -> Iterator[Section]:
+    if summary is None or len(summary.rounds) < 2:
         return
-    counts, scores = ([x[key] for x in rounds] for key in ("labels", "balanced_accuracy"))
-    rows = [(f"{count:,}", f"{score:.1%}") for count, score in zip(counts, scores, strict=True)]
+    counts, scores = zip(*summary.rounds, strict=True)
+    rows = [(f"{count:,}", f"{score:.1%}") for count, score in summary.rounds]
     yield Section(
         "Learning curve",
-        f"Each round's model, on the same {summary['scored_count']:,} {summary['scored_split']} "
+        f"Each round's model, on the same {summary.scored_count:,} {summary.scored_split} "
         "examples.",
         ("rounds", figures.learning_curve(counts, scores)),
         [("training labels", "balanced accuracy"), *rows],

@@ -38,7 +38,7 @@ def file_routes(session: Session) -> flask.Blueprint:
         headers = {"ETag": f'"{digest}"', "Cache-Control": "private, no-cache"}
         if digest in flask.request.if_none_match:
             return "", 304, headers
-        content, window = io.BytesIO(), session.newest.snapshot.collection.config.data.window
+        content, window = io.BytesIO(), session.newest.snapshot.collection.settings.data.window
         read_preview(path, window, _SIDES[size]).save(content, "JPEG", quality=85)
         return content.getvalue(), headers | {"Content-Type": "image/jpeg"}
 

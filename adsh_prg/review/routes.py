@@ -39,7 +39,6 @@ def api_routes(session: Session) -> flask.Blueprint:
 
     @routes.post("/label")
     def label() -> Any:
-        """Answers with the photos as they were before."""
         changes = {
             _field("id", int, body=change): decisions.Change(
                 _field("label", str, None, change),
@@ -49,8 +48,7 @@ def api_routes(session: Session) -> flask.Blueprint:
             )
             for change in _field("changes", list)
         }
-        before = session.photos(list(changes))
-        return before, _revision(session.label(changes))
+        return list(changes), _revision(session.label(changes))
 
     @routes.post("/add-class")
     def add_class() -> Any:

@@ -1,18 +1,20 @@
 """A model's scores as the page shows them, each with what it rests on."""
 
 import collections
+import dataclasses
 
 import numpy as np
 
 from adsh_prg.data.splits.lineage import paths_among
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.probe.questions.checks import LEAST_CHECKS
-from adsh_prg.probe.scores import CHECK, CROSS_VALIDATED, FOLDS_CAVEAT, coverage, interval
+from adsh_prg.probe.scores import CHECK, CROSS_VALIDATED, FOLDS_CAVEAT, interval
 from adsh_prg.project.labels.current import CurrentLabels
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.results import advice
 from adsh_prg.runs.results.labeled_paths import LabeledPaths
 from adsh_prg.runs.results.text import describe_names
+from adsh_prg.runs.summary import CheckCounts, Summary
 
 _MOST_MIX_UPS = 100
 
@@ -21,45 +23,44 @@ class ScoreCard:
     """`classes` are the journal's numbers of the model's classes."""
 
     def __init__(self, run: TrainedRun, classes: list[int]) -> None:
-        self._classes, self._has_folds = classes, bool(run.config.folds)
-        summary = run.folder.read("summary")
-        self.names = describe_names(summary or {})
+        self._classes, self._has_folds = classes, bool(run.record.fields["folds"])
+        summary = Summary.read(run.folder)
+        self.names = describe_names(summary) if summary else ""
         self._any_summary = summary
-        self._summary = summary if summary and summary["scored_split"] else None
+        self._summary = summary if summary and summary.scored_split else None
         self._label_counts = run.folder.require("split")["labeled_counts"]
         self._history = (run.folder.read("history") or {"models": []})["models"]
         arrays = run.folder.read_arrays("labeled_paths")
         self._paths = LabeledPaths(**arrays) if arrays else None
         self._learnt = paths_among(run.learnt)
-        self._confusion = np.array(self._summary["confusion_matrix"]) if self._summary else None
+        self._confusion = np.array(self._summary.confusion_matrix) if self._summary else None
 
     def headline(self) -> Json | None:
         if not (summary := self._summary):
             return None
-        is_cross_validated = summary["scored_split"] == CROSS_VALIDATED
+        is_cross_validated = summary.scored_split == CROSS_VALIDATED
         return {
-            "value": summary["balanced_accuracy"],
-            "interval": summary["balanced_accuracy_interval"],
-            "examples": coverage(summary).replace("examples", "photos"),
+            "value": summary.balanced_accuracy,
+            "interval": summary.balanced_accuracy_interval,
+            "examples": summary.coverage.replace("examples", "photos"),
             "caveat": FOLDS_CAVEAT if is_cross_validated else "",
-            "history": [model["balanced_accuracy"] for model in self._comparable_models()],
-            "rounds": summary.get("rounds", []),
+            "rounds": [each._asdict() for each in summary.rounds],
         }
 
     def advice(self, labeled_checks: int) -> list[str]:
         """With the checks as they are by now."""
         if not (summary := self._any_summary):
             return []
-        is_rough = summary["scored_split"] in (None, CROSS_VALIDATED)
+        is_rough = summary.scored_split in (None, CROSS_VALIDATED)
         if is_rough and labeled_checks >= LEAST_CHECKS:
             return ["Retrain to get the score from your checks."]
-        counted = summary | {"checks": {"labeled": labeled_checks}}
+        counted = dataclasses.replace(summary, checks=CheckCounts(labeled_checks))
         sentences = [
             advice.describe_last_round(summary),
             advice.describe_withheld_labels(summary),
             advice.describe_next_step(counted, "open Checks"),
         ]
-        if summary["scored_split"] == CHECK and len(summary.get("rounds", ())) == 1:
+        if summary.scored_split == CHECK and len(summary.rounds) == 1:
             sentences.insert(0, "This replaces the rough guide, and does not compare with it.")
         return [sentence for sentence in sentences if sentence]
 
@@ -98,7 +99,7 @@ class ScoreCard:
         """How many photos have another label than the model saw, or were set aside or back."""
         paths = current.photos.paths
         now = {paths[at]: label for at, label in current.labels.items() if at not in current.aside}
-        if self._paths is None:  # Format 2 recorded only which photos had a label.
+        if self._paths is None:  # Without that file, only which photos had a label is known.
             return len(self._learnt ^ now.keys())
         # A class that is merged or deleted is no longer the one that the model learnt.
         names = [current.classes[n].name if n in current.classes else "" for n in self._classes]
@@ -115,13 +116,14 @@ class ScoreCard:
     def _comparable_models(self) -> list[Json]:
         """The last ones, as far back as the same classes were scored."""
 
-        def classes_of(model: Json) -> set[tuple[str, bool]]:
-            each = zip(model["class_names"], model["per_class_recall"] or (), strict=False)
-            return {(name, recall is None) for name, recall in each}
+        def classes_of(names: list[str], recalls: list[float | None]) -> set[tuple[str, bool]]:
+            return {(name, recall is None) for name, recall in zip(names, recalls, strict=False)}
 
-        models: list[Json] = []
+        if self._summary is None:
+            return []
+        models, scored = list[Json](), classes_of(self._summary.class_names, self._summary.recalls)
         for model in reversed(self._history):
-            if self._summary is None or classes_of(model) != classes_of(self._summary):
+            if classes_of(model["class_names"], model["per_class_recall"] or []) != scored:
                 break
             models.insert(0, model)
         return models
@@ -130,8 +132,8 @@ class ScoreCard:
         summary, confusion = self._summary, self._confusion
         if summary is None or confusion is None or not confusion[at].any():
             return {"recall": None, "precision": None, "unscored": self._why_unscored(at)}
-        right, value = int(confusion[at, at]), summary["per_class_recall"][at]
-        groups, earlier = summary.get("scored_groups"), self._comparable_models()[-2:-1]
+        right, value = int(confusion[at, at]), summary.recalls[at] or 0.0
+        groups, earlier = summary.scored_groups, self._comparable_models()[-2:-1]
         recall = {
             "value": value,
             "interval": interval(value, np.array([groups[at]])) if groups else [0, 1],
@@ -139,14 +141,14 @@ class ScoreCard:
             "right": right,
             "of": int(confusion[at].sum()),
         }
-        precision = {"right": right, "of": int(confusion[:, at].sum())}
-        if "per_class_precision" in summary:  # with the checks' weights
-            precision["value"] = summary["per_class_precision"][at]
+        precision: Json = {"right": right, "of": int(confusion[:, at].sum())}
+        if summary.per_class_precision:  # with the checks' weights
+            precision["value"] = summary.per_class_precision[at]
         return {"recall": recall, "precision": precision, "unscored": ""}
 
     def _why_unscored(self, at: int) -> str:
-        if self._summary and self._summary["scored_split"] != CROSS_VALIDATED:
-            return f"no {self._summary['scored_split']} photo"
+        if self._summary and self._summary.scored_split != CROSS_VALIDATED:
+            return f"no {self._summary.scored_split} photo"
         if not self._has_folds:
             return "this run has no folds"
         if self._label_counts[at] == 0:

@@ -167,7 +167,7 @@ class Session:
         self._label_file_stamps = self._stamp_label_files()  # They may be other files now.
 
     def _stamp_label_files(self) -> list[object]:
-        files = self.newest.snapshot.collection.config.data.labels if self._generations else ()
+        files = self.newest.snapshot.collection.settings.data.labels if self._generations else ()
         return [stamp_of(Path(file)) for file in files]
 
 

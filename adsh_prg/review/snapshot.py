@@ -24,11 +24,11 @@ class Snapshot:
 
     def __init__(self, project: Project) -> None:
         self.collection = collection = project.collection()
-        config, run = collection.config, collection.run
-        if collection.photos is None or config.split.protocol != "given":
+        settings, run = collection.settings, collection.run
+        if collection.photos is None or settings.split.protocol != "given":
             raise UserError(
                 f"review needs a run on a folder of images, with split.protocol=given; "
-                f"{project.folder} has {config.data.source} and {config.split.protocol}"
+                f"{project.folder} has {settings.data.source} and {settings.split.protocol}"
             )
         self.photos = photos = collection.photos
         self._stamps = [self._stamp(at) for at in range(len(photos.paths))]
@@ -37,13 +37,13 @@ class Snapshot:
         self._copies[self._positions] = copies_of(collection.dataset.train)
 
         with project.store.reading() as state:
-            known = class_numbers(state, run.facts) if run else []
-        names = run.facts["class_names"] if run else []
+            known = class_numbers(state, run.record) if run else []
+        names = run.record.class_names if run else []
         further = [name for name, number in zip(names, known, strict=True) if number is None]
         project.store.number_classes(photos, further)
         self.labels = project.store.current(photos)  # as the rankings saw them
         with project.store.reading() as state:
-            numbers = class_numbers(state, run.facts) if run else []
+            numbers = class_numbers(state, run.record) if run else []
         self.model_classes = [-1 if number is None else number for number in numbers]
         self.score_card = ScoreCard(run, self.model_classes) if run else None
 

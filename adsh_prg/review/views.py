@@ -42,7 +42,7 @@ def order(snapshot: Snapshot, current: CurrentLabels, place: Place) -> list[int]
             members = [at for at in shown if _class_of(snapshot, current, at) == name]
             if snapshot.collection.texts and set(numbers).isdisjoint(snapshot.model_classes):
                 # The model does not know the class yet, so its name finds the likely photos.
-                words = current.overrules().classes.get(name, name)
+                words = current.decisions().classes.get(name, name)
                 likely = [at for at in snapshot.matching(words) if at not in taken]
                 return [at for at in (*members, *likely) if at not in current.aside]
             return snapshot.surest_first(members, numbers)

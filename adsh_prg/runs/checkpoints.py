@@ -20,7 +20,7 @@ from adsh_prg.errors import UserError
 from adsh_prg.models import scaling
 from adsh_prg.progress import logger
 from adsh_prg.runs.folder import Json
-from adsh_prg.runs.migrations import FORMAT_VERSION, check_version, migrated_state
+from adsh_prg.runs.formats import FORMAT_VERSION, upgraded_notes, upgraded_state
 
 # How Python and TensorStore say that the machine, and not the file, is at fault.
 _OBSTACLE = re.compile(
@@ -142,11 +142,11 @@ class Checkpoints:
         items = ocp.args.Composite(state=ocp.args.StandardRestore(), notes=ocp.args.JsonRestore())
         with self._manager() as manager:
             restored = manager.restore(step, args=items)
-        notes, arrays = restored["notes"], jax.tree.map(np.asarray, restored["state"])
-        check_version(notes["format_version"], f"{self.location}/{step}")
+        notes = upgraded_notes(restored["notes"], f"{self.location}/{step}")
+        arrays = jax.tree.map(np.asarray, restored["state"])
         if notes["digest"] != _digest(arrays):
             raise ValueError("its content does not match its digest")
-        return Checkpoint(step, migrated_state(arrays, notes["format_version"]), notes)
+        return Checkpoint(step, upgraded_state(arrays, notes["format_version"]), notes)
 
     def _require_readable(self, step: int, error: Exception) -> None:
         """A checkpoint that cannot be read here and now may be whole, and must stay."""

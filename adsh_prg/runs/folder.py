@@ -14,16 +14,16 @@ from adsh_prg import locks
 from adsh_prg.errors import Occupied, UserError
 from adsh_prg.files import replacing, write_json
 from adsh_prg.progress import logger
-from adsh_prg.runs.migrations import FORMAT_VERSION, check_version
+from adsh_prg.runs.formats import FORMAT_VERSION, upgraded
 
 LOCK_NAME = ".adsh_prg_run.lock"
 # What each JSON file holds at the least.
 KEYS = {
-    "config": ("method", "run"),
+    "config": ("run",),
     "split": ("labeled", "pool", "validation", "labeled_counts", "pool_counts"),
     "lineage": ("inherited", "own"),
     "summary": (
-        *("step", "accuracy", "balanced_accuracy", "geometric_mean", "per_class_recall"),
+        *("accuracy", "balanced_accuracy", "geometric_mean", "per_class_recall"),
         *("scored_split", "scored_count", "balanced_accuracy_interval"),
         *("class_names", "labeled_counts"),
     ),
@@ -67,7 +67,7 @@ class RunFolder:
             version = content["format_version"]
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{path} is damaged, or was not written by adsh_prg") from error
-        check_version(version, path)
+        content = upgraded(stem, content, version, path)
         if missing := [key for key in KEYS[stem] if key not in content]:
             raise UserError(f"{path} is damaged: it has no {missing[0]!r}")
         return content

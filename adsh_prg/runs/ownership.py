@@ -11,7 +11,7 @@ from adsh_prg.files import JOURNAL, REVIEW_TABLE, require_local
 from adsh_prg.runs.folder import KEYS, RunFolder
 
 READY = ".adsh_prg_ready"  # a whole new run that is being moved into place
-# A key of sweep.json. An older sweep lacks it, and a user may have taken the comparison's names.
+# A key of sweep.json. While it is false, files with the comparison's names are the user's.
 OWNS_COMPARISON = "comparison"
 _COMPARISON = ("comparison.md", "comparison.csv", "comparison.tex")
 _REPORT = ("report.html", "figures")
@@ -69,7 +69,7 @@ def require_free_for_sweep(folder: Path) -> None:
         raise Occupied(f"{folder} holds a single run; use another --workdir")
     if not _wrote(folder, ["sweep"]):
         _require_untaken(folder, _SWEEP_NAMES, "sweep")
-    elif not RunFolder(folder).require("sweep").get(OWNS_COMPARISON):
+    elif not RunFolder(folder).require("sweep")[OWNS_COMPARISON]:
         for path in (folder / name for name in _COMPARISON):
             if path.exists():
                 raise Occupied(f"a sweep would replace {path}, which it did not write; move it")
@@ -82,6 +82,10 @@ def run_files(folder: Path) -> list[Path]:
     # People keep models of their own in checkpoints/. Ours are the steps that have our notes.
     steps = [notes.parent for notes in folder.glob("checkpoints/*/notes")]
     return files + [step for step in steps if step.name.removeprefix("damaged-").isdecimal()]
+
+
+def holds_run(folder: Path) -> bool:
+    return _wrote(folder, ["config"]) or (folder / READY).is_dir()
 
 
 def holds_sweep(folder: Path) -> bool:

@@ -8,7 +8,7 @@ from adsh_prg.errors import UserError
 from adsh_prg.probe.model import Probe
 from adsh_prg.runs.checkpoints import Checkpoint, to_arrays
 from adsh_prg.runs.folder import RunFolder
-from adsh_prg.runs.migrations import FORMAT_VERSION
+from adsh_prg.runs.formats import FORMAT_VERSION, upgraded_notes
 from adsh_prg.runs.record import Record
 
 _STEM, _NOTES = "probe", "notes"
@@ -30,5 +30,5 @@ def read_probe(folder: RunFolder) -> Checkpoint:
     arrays = folder.read_arrays(_STEM)
     if _NOTES not in arrays:
         raise UserError(f"{folder.path / _STEM}.npz is missing or damaged; run fit again")
-    notes = json.loads(str(arrays.pop(_NOTES)))
+    notes = upgraded_notes(json.loads(str(arrays.pop(_NOTES))), folder.path / f"{_STEM}.npz")
     return Checkpoint(0, {f"average.{name}": array for name, array in arrays.items()}, notes)

@@ -1,50 +1,63 @@
-"""What identifies a run, and what a second command on the same folder may change."""
+"""What a run says of itself in `config.json`: its fields, and under "run" its facts."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, Literal, Self
 
-from ml_collections import ConfigDict
-
-from adsh_prg import plugins
-from adsh_prg.config.field import Resume
-from adsh_prg.config.fields import FIELDS
-from adsh_prg.config.frozen_body import DIGEST
-from adsh_prg.config.loading import OVERRIDDEN, flatten, from_fields, to_fields, updated
-from adsh_prg.errors import Occupied, UserError
+from adsh_prg.data.dataset import Dataset
+from adsh_prg.data.splits.protocols import SplitSettings
+from adsh_prg.errors import UserError
+from adsh_prg.features.settings import InputSettings
+from adsh_prg.models.architecture import Architecture
 from adsh_prg.parallel import cluster
 from adsh_prg.runs.folder import Json, RunFolder
-from adsh_prg.runs.migrations import added_fields, first_source_digest
+from adsh_prg.schema import Values, flatten, nested, typed
 
-PRETRAINING_DIGEST = "pretraining"  # its key among the facts of a run with two stages
-_DIGESTS = {
-    "data": "the data's content (inputs, labels or class names)",
-    "split": "the split",
-}
-_SOURCES = {  # by field: the key among the facts, and what a message calls it
-    "method": ("method_source", "method"),
-    "model.name": ("network_source", "network"),
-    "augment.views": ("views_source", "views"),
-}
-_FACTS = ("automatic", "class_names", "input_shape", *_DIGESTS)
+Kind = Literal["network", "project"]
 
 
 @dataclasses.dataclass(frozen=True)
 class Record:
-    """The content of `config.json`: every field, and under "run" the facts of this run."""
+    kind: Kind  # whether `train` or `fit` made the run
+    fields: Values  # those of a config, or of a project's settings
+    automatic: list[str]  # the fields that were chosen, and not given
+    class_names: list[str]
+    input_shape: list[int]
+    data: str  # a digest of the inputs, labels and class names
+    split: str  # a digest; empty while a project has no model
+    pixel_scale: int | None = None
+    encoder: str = ""  # the identity of the encoder whose features the model reads
+    encoder_name: str = ""  # with its revision on the Hub
+    temperature: float = 1.0  # Logits are divided by it.
+    is_probe: bool = False  # Its model is a head in probe.npz, and no checkpoint.
 
-    config: ConfigDict
-    facts: Json
-    sources: Mapping[str, list[Path]] = dataclasses.field(default_factory=dict)  # by field
+    # Of a network:
+    method_info: Json | None = None  # the method's `Info`, if it has a say in predictions
+    pretrained: str = ""  # `model.pretrained`, with its revision
+    frozen_weights: str | None = None  # a digest of those around the adapters
+    pretraining: str | None = None  # a digest of all that the first stage depends on
+    method_source: str | None = None  # digests of a user's own code
+    network_source: str | None = None
+    views_source: str | None = None
+
+    # Of a project:
+    folder: str = ""  # where it was, so that its photos are found once all has moved
+    label_revision: int = 0  # of the journal, so that classes are found once they are renamed
+    labels: str = ""  # a digest of which examples share a training label
 
     @classmethod
-    def new(cls, config: ConfigDict, facts: Json, sources: Mapping[str, list[Path]]) -> Self:
-        digests = {
-            key: plugins.code_digest(sources[field]) if field in sources else None
-            for field, (key, _) in _SOURCES.items()
-        }
-        return cls(config, facts | digests, sources)
+    def of(cls, kind: Kind, fields: Values, dataset: Dataset, **facts: Any) -> Self:
+        return cls(
+            kind,
+            fields,
+            class_names=list(dataset.class_names),
+            input_shape=list(dataset.train.inputs.shape[1:]),
+            data=dataset.fingerprint,
+            pixel_scale=dataset.pixel_scale,
+            encoder=dataset.encoder,
+            encoder_name=dataset.encoder_name,
+            **facts,
+        )
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self | None:
@@ -56,106 +69,46 @@ class Record:
         return cls.parse(folder.require("config"), folder.path / "config.json")
 
     @classmethod
-    def parse(cls, content: Json, origin: object, fallback: Json | None = None) -> Self:
-        """What `content` lacks comes from the `fallback` record, or else from before its time."""
+    def parse(cls, content: Json, origin: object) -> Self:
+        fields = {name: x for name, x in content.items() if name not in ("format_version", "run")}
         try:
-            facts = (fallback or {}).get("run", {}) | content["run"]
-            if missing := [key for key in _FACTS if key not in facts]:
-                raise UserError(f"it has no run.{missing[0]}")
-            fields = _fields_in(fallback or {}) | _fields_in(content)
-            added = added_fields(fields)
-            config = from_fields(fields | added)
-            for name, value in to_fields(config).items():
-                if name in FIELDS:
-                    FIELDS[name].check(name, value)
-            return cls(config, facts | {"automatic": [*facts["automatic"], *added]})
+            record = cls(fields=flatten(fields), **content["run"])
+            _ = record.inputs, record.split_settings  # Making them checks their values.
         except (UserError, TypeError) as error:
             raise UserError(f"{origin} is damaged, or from a later release: {error}") from error
+        return record
 
     @property
     def content(self) -> Json:
-        return {**self.config.to_dict(), "run": self.facts}
+        """Without the facts that have their defaults."""
+        facts = {
+            fact.name: getattr(self, fact.name)
+            for fact in dataclasses.fields(self)
+            if fact.name != "fields" and getattr(self, fact.name) != fact.default
+        }
+        sections: Json = {"method_options": {}} if self.kind == "network" else {}
+        return {**sections, **nested(self.fields), "run": facts}
 
     @property
     def has_model(self) -> bool:
         """`fit` without labels leaves a record and no more."""
-        return bool(self.facts["split"])
+        return bool(self.split)
 
     @property
-    def is_probe(self) -> bool:
-        """Its model was fitted directly, and is a file of arrays and no checkpoint."""
-        return bool(self.facts.get("probe"))
-
-    def with_facts(self, **facts: Any) -> Self:
-        return dataclasses.replace(self, facts=self.facts | facts)
+    def inputs(self) -> InputSettings:
+        return typed(InputSettings, self.fields)
 
     @property
-    def choices(self) -> dict[str, Any]:
-        """What stays as it is when a later command leaves it open."""
-        fields = to_fields(self.config)
-        return {name: fields.get(name) for name in ("steps", *self.facts["automatic"])}
+    def split_settings(self) -> SplitSettings:
+        return typed(SplitSettings, self.fields, "split.")
 
-    def as_started(self, config: ConfigDict) -> ConfigDict:
-        """`config` without the revisions that its file has had since this run started."""
-        own = to_fields(self.config)
-        known = {name.removesuffix(OVERRIDDEN) for name in self.config.revised}
-        since = [name for name in config.revised if name in FIELDS and name not in known]
-        return updated(config, {name: own[name] for name in (*since, "revised")})
+    @property
+    def architecture(self) -> Architecture:
+        """A probe has the arrays of the network `linear`, and is exported as one."""
+        return Architecture("linear") if self.is_probe else Architecture.of(self.fields)
 
-    def differences(self, now: "Record") -> list[str]:
-        """Those that affect the result."""
-        old, new = to_fields(self.config), to_fields(now.config)
-        found = [
-            f"{name} was {old.get(name)!r} and is now {new.get(name)!r}"
-            for name in sorted({*old, *new})
-            if not _may_become(name, old.get(name), new.get(name))
-        ]
-        found += [
-            f"{subject} has changed"
-            for key, subject in _DIGESTS.items()
-            if self.facts[key] != now.facts[key]
-        ]
-        if self.facts.get(DIGEST) != now.facts.get(DIGEST):
-            found.append("the frozen weights have changed (finetune.weights)")
-        return found + [
-            f"the source of the {subject} has changed"
-            for field, (key, subject) in _SOURCES.items()
-            if self.facts.get(key)
-            not in (now.facts.get(key), first_source_digest(now.sources.get(field, [])))
-        ]
-
-    def edits(self, other: "Record") -> str:
-        """How `other` differs in what decides a prediction, or nothing."""
-        old, new = to_fields(self.config), to_fields(other.config)
-        changed = [
-            name
-            for name in FIELDS
-            if not (FIELDS[name].after_training or _may_become(name, old[name], new[name]))
-        ]
-        changed += [f"run.{key}" for key in _FACTS[1:] if self.facts[key] != other.facts[key]]
-        return ", ".join(changed)
-
-    def require_same_run(self, now: "Record", place: object) -> None:
-        if differences := self.differences(now):
-            data_changed = self.facts["data"] != now.facts["data"]
-            raise Occupied(
-                f"{place} holds a different run: {'; '.join(differences)}. "
-                "Undo that to continue it, or use another --workdir"
-                + (", where init_from can start from its weights" if data_changed else "")
-            )
-
-    def require_same_fields(self, config: ConfigDict, place: object) -> None:
-        """As far as `config` tells by itself: what it leaves open, and the data, may yet differ."""
-        fields = to_fields(self.as_started(config))
-        given = {
-            name: FIELDS[name].settle(value) if name in FIELDS else value
-            for name, value in fields.items()
-            if value is not None
-        }
-        if config.init_from:  # The earlier run's framing may overrule it.
-            given.pop("data.fit", None)
-        own = {name: value for name, value in to_fields(self.config).items() if name in fields}
-        self.require_same_run(dataclasses.replace(self, config=from_fields(own | given)), place)
+    def with_fields(self, fields: Values) -> Self:
+        return dataclasses.replace(self, fields={**self.fields, **fields})
 
 
 def shared_record(read: Callable[[], Record | None]) -> Record | None:
@@ -167,18 +120,3 @@ def shared_record(read: Callable[[], Record | None]) -> Record | None:
 
     content = cluster.on_primary(read_content)
     return Record.parse(content, "the first process's record") if content else None
-
-
-def _fields_in(content: Json) -> Json:
-    return flatten({k: v for k, v in content.items() if k not in ("format_version", "run")})
-
-
-def _may_become(name: str, old: Any, new: Any) -> bool:
-    if name not in FIELDS:  # an option of the method
-        return old == new
-    field = FIELDS[name]
-    if field.resume is Resume.FREE or (old is None and field.automatic):
-        return True
-    if field.resume is Resume.MAY_GROW:
-        return new >= old
-    return old == new or (old is not None and field.settle(old) == new)

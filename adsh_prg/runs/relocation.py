@@ -4,23 +4,24 @@ import os
 from pathlib import Path
 from typing import Any
 
-from adsh_prg.config.fields import encoder_names
-from adsh_prg.config.loading import to_fields
-from adsh_prg.files import REVIEW_TABLE
+from adsh_prg.features.settings import encoder_names
 from adsh_prg.runs.record import Record
 
-_PATH_FIELDS = ("data.source", "data.corrections", "data.cache_dir", "finetune.weights")
 
+def relocated(record: Record, folder: Path) -> Record:
+    """The record of a run that is in `folder` by now, with its encoder's revision pinned.
 
-def moved_fields(record: Record, folder: Path) -> dict[str, Any]:
-    """Overrides for the paths that now lie beside `folder` as they lay beside the run then."""
-    then, now = _former_folder(record), os.path.abspath(folder)
-    if then is None or then == now:
-        return {}
+    A path moves along if it now lies beside `folder` as it lay beside the run then.
+    """
+    if "@" in record.encoder_name:  # so that an upload to the Hub never strands a model
+        record = record.with_fields({"encoder.name": record.encoder_name})
+    then, now = record.folder, os.path.abspath(folder)
+    if then in ("", now):
+        return record
     is_copy = Path(then, "config.json").exists()
 
     def followed(path: str) -> str:
-        if not os.path.isabs(path or ""):  # a name, such as that of an encoder on the Hub
+        if not os.path.isabs(path):  # a name, such as that of an encoder on the Hub
             return path
         # If the run has moved and this path has not, a namesake beside the run is another thing.
         if os.path.exists(path) and not is_copy:
@@ -31,17 +32,12 @@ def moved_fields(record: Record, folder: Path) -> dict[str, Any]:
             return path
         return beside if os.path.exists(beside) else path
 
-    fields = to_fields(record.config)
-    found: dict[str, Any] = {name: followed(fields[name]) for name in _PATH_FIELDS}
-    found["data.labels"] = tuple(map(followed, fields["data.labels"]))
-    named = encoder_names(record.facts.get("encoder_name") or fields["encoder.name"])
-    if (encoders := list(map(followed, named))) != named:
-        found["encoder.name"] = ",".join(encoders)
-    return {name: value for name, value in found.items() if value != fields[name]}
-
-
-def _former_folder(record: Record) -> str | None:
-    """Format 2 shows it only in the path of the run's own review.csv."""
-    table = Path(record.config.data.corrections)
-    is_own = table.name == REVIEW_TABLE and table.is_absolute()
-    return record.facts.get("folder", str(table.parent) if is_own else None)
+    inputs = record.inputs
+    moved: dict[str, Any] = {
+        "data.source": followed(inputs.data.source),
+        "data.labels": tuple(map(followed, inputs.data.labels)),
+        "data.corrections": followed(inputs.data.corrections),
+        "data.cache_dir": followed(inputs.data.cache_dir),
+        "encoder.name": ",".join(map(followed, encoder_names(inputs.encoder.name))),
+    }
+    return record.with_fields(moved)

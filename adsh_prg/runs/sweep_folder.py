@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from adsh_prg.errors import UserError
-from adsh_prg.runs.folder import Json, RunFolder
+from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.ownership import OWNS_COMPARISON
+from adsh_prg.runs.summary import Summary
 
 DEFAULT_REFERENCE = "fixmatch"
 
@@ -21,7 +22,7 @@ class Entry(NamedTuple):
 
 class Result(NamedTuple):
     entry: Entry
-    summary: Json | None  # once it has finished
+    summary: Summary | None  # once it has finished
     failure: str | None
 
 
@@ -36,7 +37,7 @@ class SweepFolder:
     @property
     def reference(self) -> str:
         """The row that the others are compared with."""
-        return str(self._files.require("sweep").get("reference", DEFAULT_REFERENCE))
+        return str(self._files.require("sweep")["reference"])
 
     def run(self, entry: Entry) -> RunFolder:
         return RunFolder(self._files.path / entry.folder)
@@ -50,6 +51,6 @@ class SweepFolder:
 
     def result(self, entry: Entry) -> Result:
         failure = self.run(entry).read("failure")
-        summary = None if failure else self.run(entry).read("summary")
-        finished = summary and summary["step"] == entry.steps
+        summary = None if failure else Summary.read(self.run(entry))
+        finished = summary and summary.step == entry.steps
         return Result(entry, summary if finished else None, (failure or {}).get("reason"))

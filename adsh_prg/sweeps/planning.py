@@ -5,22 +5,24 @@ import itertools
 import math
 import re
 import urllib.parse
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ml_collections import ConfigDict
 
-from adsh_prg.config.checks import check_config
+from adsh_prg.config.checks import check_config, check_new_run
 from adsh_prg.config.loading import to_fields, updated
 from adsh_prg.config.method_options import warn_of_unused
 from adsh_prg.errors import UserError
 from adsh_prg.methods import BUNDLED
 from adsh_prg.plugins import is_plugin
+from adsh_prg.progress import logger
 from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE, Entry
 from adsh_prg.sweeps.effect import fields_in_effect
+from adsh_prg.training import resuming
 
 MAX_RUNS = 10_000
 
@@ -47,11 +49,13 @@ def plan(
     vary: Sequence[str],
     rows: Sequence[Sequence[str]] = (),
     workdir: Path | None = None,
+    typed: Collection[str] = (),
 ) -> Plan:
     """Checks every run before any starts. Seeds are innermost, so they reuse a compiled step.
 
     Each of the `rows` is a name, and then its FIELD=VALUE words. Of equal runs only one is
-    trained: the first that has started in `workdir`, or else the first.
+    trained: the first that has started in `workdir`, or else the first. Such a run keeps its own
+    values, and is compared only with the `typed` fields and those of its row and setting.
     """
     named, varied = _rows(config, methods, rows), _varied(vary)
     axes = [
@@ -68,6 +72,7 @@ def plan(
         shared = updated(config, setting)
         run = updated(shared, {**named[name], "seed": seed})
         check_config(run)
+        check_new_run(run)
         if run.steps is None:
             raise UserError("set --config.steps, so that every run of the sweep is as long")
         if run.pretrain.steps is None and run.pretrain.share:
@@ -78,20 +83,29 @@ def plan(
         group[own] = run
         planned[own] = Entry(name, ", ".join(words), run.seed, run.steps, own), group
     warn_of_unused(run for group in equals.values() for run in group.values())
-    return [_shared(entry, group, workdir) for entry, group in planned.values()]
+
+    runs, kept = [], set[str]()
+    for entry, group in planned.values():
+        started = (folder for folder in group if workdir and (workdir / folder).exists())
+        folder = next(started, next(iter(group)))
+        run = group[folder]
+        if workdir and (record := _record_in(workdir / folder)):
+            given = {*typed, *varied, *named[entry.method], "seed"}
+            run = resuming.continued(record, run, given, workdir / folder)
+            kept.update(resuming.passed_over(group[folder], run))
+        runs.append((entry._replace(folder=folder, steps=run.steps), run))
+    if kept:
+        logger.warning(
+            f"the runs that have started here keep their own {', '.join(sorted(kept))}, and new "
+            "ones get the config's. To compare like with like, use another --workdir"
+        )
+    return runs
 
 
-def _shared(
-    entry: Entry, equals: dict[str, ConfigDict], workdir: Path | None
-) -> tuple[Entry, ConfigDict]:
-    started = (folder for folder in equals if workdir and (workdir / folder).exists())
-    folder = next(started, next(iter(equals)))
-    config = equals[folder]
+def _record_in(folder: Path) -> Record | None:
     with contextlib.suppress(UserError):  # The run itself will report its damage.
-        if workdir and (record := Record.read(RunFolder(workdir / folder))):
-            # A stored run keeps its length where the config's has been revised since.
-            entry = entry._replace(steps=record.as_started(config).steps)
-    return entry._replace(folder=folder), config
+        return Record.read(RunFolder(folder))
+    return None
 
 
 def choose_reference(runs: Plan, asked: str | None, has_rows: bool) -> str:

@@ -10,16 +10,15 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from adsh_prg.config.fields import FIELDS
-from adsh_prg.config.loading import flatten, updated
+from adsh_prg.config.loading import updated
 from adsh_prg.errors import Occupied, UserError
 from adsh_prg.locks import locked
 from adsh_prg.progress import logger
 from adsh_prg.reporting import comparison, formats, table
 from adsh_prg.runs.folder import RunFolder
-from adsh_prg.runs.migrations import added_fields
 from adsh_prg.runs.ownership import require_free_for_run, require_free_for_sweep
 from adsh_prg.runs.pretraining_folder import PRETRAIN
-from adsh_prg.runs.record import Record
+from adsh_prg.runs.summary import Summary
 from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE, Entry, SweepFolder
 from adsh_prg.sweeps.planning import Plan, Shard
 from adsh_prg.training import run
@@ -42,7 +41,7 @@ def run_sweep(runs: Plan, workdir: Path, shard: Shard, reference: str = DEFAULT_
         for number, (entry, config) in enumerate(own, 1):
             outcome, failed = attempt(config, sweep.run(entry))
             failures += failed
-            method = f" ({config.method})" * (config.method != entry.method)
+            method = "" if config.method == entry.method else f" ({config.method})"
             _sweep_logger.info(f"[{number}/{len(own)}] {entry.folder}{method}: {outcome}")
     logger.info(tabulate(workdir))
     if failures:
@@ -50,14 +49,13 @@ def run_sweep(runs: Plan, workdir: Path, shard: Shard, reference: str = DEFAULT_
 
 
 def checked_runs(runs: Plan, workdir: Path) -> Plan:
-    """One run for each folder. It refuses a folder with other fields, and reads no data."""
+    """One run for each folder. It refuses a folder that holds something else, and reads no data."""
     sweep = SweepFolder(workdir)
     require_free_for_sweep(workdir)
     by_folder = {e.folder: (e, _with_own_checkpoints(config, e, sweep)) for e, config in runs}
     distinct = [(entry, _sharing_pretraining(c, workdir)) for entry, c in by_folder.values()]
-    for entry, config in distinct:
-        _require_same_fields(config, sweep.run(entry))
-    _warn_of_mixed_releases([sweep.run(entry) for entry, _ in distinct])
+    for entry, _ in distinct:
+        require_free_for_run(sweep.run(entry).path)
     return distinct
 
 
@@ -98,27 +96,6 @@ def _sharing_pretraining(config: ConfigDict, workdir: Path) -> ConfigDict:
     return updated(config, {"pretrain.folder": str(workdir.absolute() / PRETRAIN)})
 
 
-def _warn_of_mixed_releases(folders: list[RunFolder]) -> None:
-    with contextlib.suppress(UserError):  # The run itself will report its damage.
-        records = [folder.read("config") for folder in folders]
-        older = [bool(record and added_fields(flatten(record))) for record in records]
-        if any(older) and not all(older):
-            logger.warning(
-                f"{sum(older)} run(s) here are from an earlier release and keep its defaults, and "
-                "the others get today's. To compare like with like, use another --workdir"
-            )
-
-
-def _require_same_fields(config: ConfigDict, folder: RunFolder) -> None:
-    require_free_for_run(folder.path)
-    try:
-        record = Record.read(folder)
-    except UserError:
-        return  # The run itself will report its damage.
-    if record:
-        record.require_same_fields(config, folder.path)
-
-
 def _require_same_run(config: ConfigDict, folder: RunFolder) -> None:
     """This loads the run's data, to compare that too. Any other failure is that run's alone."""
     try:
@@ -133,20 +110,25 @@ def _require_same_run(config: ConfigDict, folder: RunFolder) -> None:
 def attempt(config: ConfigDict, folder: RunFolder) -> tuple[str, bool]:
     """Trains one run. Returns the outcome in words, and whether it failed."""
     try:
-        earlier = folder.read("summary")
+        earlier = Summary.read(folder)
         summary = run.train(config, folder.path)
     except Occupied:
         raise
     except Exception as error:  # One broken method must not cost the others their night.
-        is_bug, trace = not isinstance(error, UserError), traceback.format_exc()
-        reason = f"{type(error).__name__}: " * is_bug + str(error).partition("\n")[0]
+        reason, trace = str(error).partition("\n")[0], traceback.format_exc()
+        outcome = f"FAILED: {reason}"
+        if not isinstance(error, UserError):  # a bug
+            reason = f"{type(error).__name__}: {reason}"
+            outcome = f"FAILED: {reason}\n{trace}"
         folder.path.mkdir(parents=True, exist_ok=True)
         folder.write("failure", {"reason": reason, "traceback": trace})
-        return f"FAILED: {reason}" + f"\n{trace}" * is_bug, True
+        return outcome, True
     folder.remove("failure")
-    score = summary["balanced_accuracy"]
+    score = summary.balanced_accuracy
     outcome = "nothing to score on" if score is None else f"balanced accuracy {score:.1%}"
-    return outcome + " (finished earlier)" * (summary == earlier), False
+    if summary == earlier:
+        outcome += " (finished earlier)"
+    return outcome, False
 
 
 @contextlib.contextmanager

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from adsh_prg.config.field import Resume
 from adsh_prg.config.fields import FIELDS
 from adsh_prg.config.loading import to_fields
 from adsh_prg.errors import Occupied, Stopped, UserError
@@ -16,6 +15,7 @@ from adsh_prg.locks import locked
 from adsh_prg.progress import logger
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.sweep_folder import Entry, SweepFolder
+from adsh_prg.schema import Resume
 from adsh_prg.sweeps import running, slurm
 from adsh_prg.sweeps.job_array import ARRAYS, JobArray
 from adsh_prg.sweeps.planning import Plan
@@ -87,7 +87,7 @@ def _is_finished(sweep: SweepFolder, entry: Entry, config: ConfigDict) -> bool:
     with contextlib.suppress(UserError):  # The run itself will report its damage.
         if sweep.result(entry).summary:
             record = Record.require(sweep.run(entry))
-            return bool(record.config.refit == record.as_started(config).refit)
+            return bool(record.fields["refit"] == config.refit)
     return False
 
 

@@ -1,4 +1,4 @@
-"""The one loop, from any step to the last. Both stages of a run, and each fold, go through it."""
+"""The one loop, from any step to the last. Both stages of a run go through it."""
 
 import collections
 import contextlib
@@ -23,7 +23,7 @@ class Stage(NamedTuple):
 
 
 class Observer:
-    """What a loop does besides training. This one does nothing, which suits a fold."""
+    """What a loop does besides training. This one does nothing."""
 
     def between_steps(self, progress: Any, step: int) -> Any:
         """Also before the first step and after the last. It may empty the tally."""

@@ -1,6 +1,5 @@
 """Shows a method how the pool scores, on the schedule in `config.refresh`."""
 
-import contextlib
 from collections.abc import Callable
 
 import jax
@@ -22,10 +21,10 @@ class Refresher:
         self._refresh = jax.jit(learner.method.refresh or (lambda state, scores: state))
         self._score_pool = Pass(learner.score_pool)
 
-    def before(self, progress: Progress, step: int, stopwatch: Stopwatch | None = None) -> Progress:
+    def before(self, progress: Progress, step: int, stopwatch: Stopwatch) -> Progress:
         if not self._experiment.draws.refreshes_before(step):
             return progress
-        with stopwatch.paused_once("refresh", progress) if stopwatch else contextlib.nullcontext():
+        with stopwatch.paused_once("refresh", progress):
             state = progress.state
             scores = replicate(progress.recent_scores(step) or self._pass_scores(state, step))
             method = replicate(self._refresh(state.method, scores))

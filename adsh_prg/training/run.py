@@ -2,15 +2,15 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 from ml_collections import ConfigDict
 
-from adsh_prg.config.checks import check_config
-from adsh_prg.config.loading import updated
+from adsh_prg.config.checks import check_config, check_new_run
+from adsh_prg.config.loading import to_fields
 from adsh_prg.core.network import REFIT
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.splits.lineage import Lineage
@@ -29,11 +29,13 @@ from adsh_prg.runs.pretraining_folder import PretrainingFolder
 from adsh_prg.runs.record import Record, shared_record
 from adsh_prg.runs.results.sheet import score_sheet
 from adsh_prg.runs.results.text import describe_scores
+from adsh_prg.runs.results.writing import write_results
+from adsh_prg.runs.summary import Summary
+from adsh_prg.training import resuming
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.memory import require_memory
-from adsh_prg.training.assembly.resolution import Resolution
-from adsh_prg.training.folds import train_folds
+from adsh_prg.training.assembly.resolution import resolve
 from adsh_prg.training.loop import Stage, run_stage
 from adsh_prg.training.monitoring import console
 from adsh_prg.training.monitoring.countdown import Countdown
@@ -50,7 +52,7 @@ from adsh_prg.training.pretraining.run import (
 from adsh_prg.training.refit import check_refit
 from adsh_prg.training.refresh import Refresher
 from adsh_prg.training.scoring import Scorer
-from adsh_prg.training.summary import describe_run, result_arrays, summarize
+from adsh_prg.training.summary import describe_run, result_arrays, with_training
 
 
 class Plan(NamedTuple):
@@ -60,6 +62,9 @@ class Plan(NamedTuple):
     folder: RunFolder
     checkpoints: Checkpoints
 
+    def require_same_as(self, earlier: Record, place: object) -> None:
+        resuming.require_same_run(earlier, self.record, place, self.experiment.own_code)
+
 
 def train(
     config: ConfigDict,
@@ -67,8 +72,9 @@ def train(
     dataset: Dataset | None = None,
     profile: bool = False,
     factory: Factory | None = None,
-) -> Json:
-    """Trains, or continues the same run in `workdir`, and returns the content of `summary.json`.
+    typed: Collection[str] | None = None,
+) -> Summary:
+    """Trains, or continues the run in `workdir`.
 
     Args:
         config: As `load_config` returns it.
@@ -76,24 +82,26 @@ def train(
         dataset: Used in place of `config.data.source`.
         profile: Whether to trace a few steps into `workdir/profile`.
         factory: Used in place of `config.method`.
+        typed: The fields that the user has just given; by default, all. A run that has started
+            is compared with these, and keeps its own values of the others.
 
     Raises:
         UserError: For bad input, another run in `workdir`, or a fault.
         Stopped: After SIGTERM or Ctrl-C, once the state is saved.
     """
-    planned = plan(config, workdir, dataset, factory)
+    planned = plan(config, workdir, dataset, factory, typed)
     folder = planned.folder
     with contextlib.ExitStack() as held:
         cluster.on_primary(lambda: held.enter_context(folder.locked()))
         # Another run may have come and gone while this one was planned.
         if earlier := shared_record(lambda: Record.read(folder)) or planned.earlier:
-            earlier.require_same_run(planned.record, folder.path)
-        summary = cluster.on_primary(lambda: _finished_summary(planned))
-        if summary:
-            logger.info(f"{folder.path} is finished; raise steps to train further.")
+            planned.require_same_as(earlier, folder.path)
+        if cluster.on_primary(lambda: _is_finished(planned)):
+            logger.info(f"{folder.path} is finished; --config.steps trains it further.")
         else:
             logger.info(console.opening(planned.experiment, folder.path))
-            summary = train_to_end(planned._replace(earlier=earlier), profile)
+            _train_to_end(planned._replace(earlier=earlier), profile)
+        summary = Summary.shared(folder)
     logger.info(describe_scores(summary))
     return summary
 
@@ -103,50 +111,52 @@ def plan(
     workdir: str | Path,
     dataset: Dataset | None = None,
     factory: Factory | None = None,
+    typed: Collection[str] | None = None,
 ) -> Plan:
     """Resolves the config, and refuses what cannot run in `workdir`. It writes nothing there."""
-    check_runnable(config, factory)
     folder = RunFolder(workdir)
     cluster.on_primary(lambda: require_free_for_run(folder.path))
     earlier = shared_record(lambda: _earlier_record(folder, config.checkpoint_dir))
-    resolution = resolve(config, folder, earlier, dataset, factory)
-    planned = plan_resolved(resolution, folder, earlier)
     if earlier:
-        earlier.require_same_run(planned.record, folder.path)
-    return planned._replace(earlier=earlier)
-
-
-def check_runnable(config: ConfigDict, factory: Factory | None = None) -> None:
+        config, automatic = _continued(earlier, config, typed, folder), earlier.automatic
+    else:
+        check_new_run(config)
+        automatic = [name for name, value in to_fields(config).items() if value is None]
     check_config(config, finds_method=factory is None)
     require_divisible("batch_size", config.batch_size)
 
-
-def resolve(
-    config: ConfigDict, folder: RunFolder, earlier: Record | None, *given: Any, **options: Any
-) -> Resolution:
-    """With what the run takes over from itself, or from the one in `config.init_from`."""
-    parent, inherited = None, Lineage()
+    previous, inherited = earlier, Lineage()
     if config.init_from:
         origin = RunFolder(config.init_from)
-        parent = earlier or shared_record(lambda: Record.require(origin))
+        previous = earlier or shared_record(lambda: Record.require(origin))
         inherited = Lineage(**cluster.on_primary(lambda: _inherited(folder, origin)))
-        if parent and "data.fit" in config.revised:  # The weights know the earlier framing.
-            config = updated(config, {"data.fit": parent.config.data.fit})
-    return Resolution(config, earlier, parent, inherited, *given, **options)
-
-
-def plan_resolved(resolution: Resolution, folder: RunFolder, earlier: Record | None = None) -> Plan:
-    experiment = resolution.experiment()
+    experiment = resolve(config, previous.fields if previous else {}, inherited, dataset, factory)
     require_memory(experiment)
     if experiment.config.refit:
         check_refit(experiment)
-    record = experiment.record(resolution.open_fields)
+
+    record = experiment.record(automatic)
     if experiment.config.pretrain.steps:
         record = plan_pretraining(experiment, record, earlier, folder.path)
-    if jax.process_count() > 1 and (first := shared_record(lambda: record)):
-        first.require_same_run(record, "the first process")
     checkpoints = checkpoints_of(folder.path, experiment.config.checkpoint_dir)
-    return Plan(experiment, record, None, folder, checkpoints)
+    planned = Plan(experiment, record, earlier, folder, checkpoints)
+    if jax.process_count() > 1 and (first := shared_record(lambda: record)):
+        planned.require_same_as(first, "the first process")
+    if earlier:
+        planned.require_same_as(earlier, folder.path)
+    return planned
+
+
+def _continued(
+    earlier: Record, config: ConfigDict, typed: Collection[str] | None, folder: RunFolder
+) -> ConfigDict:
+    own = resuming.continued(earlier, config, typed, folder.path)
+    if names := resuming.passed_over(config, own):
+        logger.warning(
+            f"{folder.path} goes on with its own {', '.join(names)}, where the config has other "
+            "values; for a run with those, use another --workdir"
+        )
+    return own
 
 
 def _earlier_record(folder: RunFolder, checkpoint_dir: str) -> Record | None:
@@ -159,7 +169,10 @@ def _earlier_record(folder: RunFolder, checkpoint_dir: str) -> Record | None:
     checkpoint = checkpoints.newest()
     if checkpoint is None and (folder.metrics_path.exists() or folder.read("summary")):
         raise UserError(f"{folder.path} holds logs but no config.json; use another --workdir")
-    return Record.parse(checkpoint.notes["record"], checkpoints.location) if checkpoint else None
+    if checkpoint is None:
+        return None
+    record = Record.parse(checkpoint.notes["record"], checkpoints.location)
+    return record.with_fields({"checkpoint_dir": checkpoint_dir})  # They may have moved.
 
 
 def _inherited(folder: RunFolder, origin: RunFolder) -> Json:
@@ -167,34 +180,35 @@ def _inherited(folder: RunFolder, origin: RunFolder) -> Json:
     return own["inherited"] if own else origin.require("lineage")["own"]
 
 
-def _finished_summary(planned: Plan) -> Json | None:
+def _is_finished(planned: Plan) -> bool:
     """A run whose last checkpoint is damaged goes back to the one before.
 
     One whose refit is not as asked goes back to the last.
     """
-    config, summary = planned.experiment.config, planned.folder.read("summary")
-    if not summary or summary["step"] != (steps := config.steps):
-        return None
-    if planned.earlier and planned.earlier.config.refit != config.refit:
-        return None
+    config, summary = planned.experiment.config, Summary.read(planned.folder)
+    if not summary or summary.step != (steps := config.steps):
+        return False
+    if planned.earlier and planned.earlier.fields["refit"] != config.refit:
+        return False
     if config.refit and not planned.folder.read_arrays(REFIT):
-        return None
+        return False
     newest = planned.checkpoints.newest() if steps in planned.checkpoints.steps() else None
-    return summary if newest is None or newest.step == steps else None
+    return newest is None or newest.step == steps
 
 
-def train_to_end(planned: Plan, profile: bool = False) -> Json:
+def _train_to_end(planned: Plan, profile: bool) -> None:
     make_room_for_programs()
     with deferred_signals() as check_stop:
         checkpoint = _resume_point(planned, planned.earlier) if planned.earlier else None
-        if not planned.experiment.config.pretrain.steps:
-            return _learn_classes(planned, checkpoint, None, check_stop, profile)
         experiment, record, _, folder, _ = planned
-        # What the run has chosen must hold when it resumes in its first stage.
-        cluster.on_primary(lambda: describe_run(experiment, folder, record))
-        backbone = backbone_for(experiment, record, folder.path, check_stop, profile)
-        planned = planned._replace(experiment=handed_over(experiment, backbone))
-        return _learn_classes(planned, checkpoint, backbone.weights, check_stop, profile)
+        weights = None
+        if experiment.config.pretrain.steps:
+            # What the run has chosen must hold when it resumes in its first stage.
+            cluster.on_primary(lambda: describe_run(experiment, folder, record))
+            backbone = backbone_for(experiment, record, folder.path, check_stop, profile)
+            planned = planned._replace(experiment=handed_over(experiment, backbone))
+            weights = backbone.weights
+        _learn_classes(planned, checkpoint, weights, check_stop, profile)
 
 
 def _learn_classes(
@@ -203,7 +217,7 @@ def _learn_classes(
     backbone: Arrays | None,
     check_stop: Callable[[], None],
     profile: bool,
-) -> Json:
+) -> None:
     experiment, record, earlier, folder, checkpoints = planned
     config = experiment.config
     refresher, scorer = Refresher(experiment, check_stop), Scorer(experiment, check_stop)
@@ -215,11 +229,8 @@ def _learn_classes(
         progress, step, timing = start.first(experiment, check_stop, backbone), 0, Timing()
         if backbone:
             note_handover(experiment, folder, scorer.confusion(progress.state, 0))
-    if earlier and earlier.config.steps < record.config.steps:
-        logger.info(console.extension(experiment, earlier.config.steps, step))
-    folds = train_folds(experiment, refresher, scorer, check_stop)
-    if folds:
-        record = record.with_facts(temperature=folds.fit_temperature())
+    if earlier and earlier.fields["steps"] < config.steps:
+        logger.info(console.extension(experiment, earlier.fields["steps"], step))
     cluster.on_primary(lambda: describe_run(experiment, folder, record))
 
     outlets = Outlets(folder, checkpoints, config.checkpoints_kept, config.callback, record.content)
@@ -229,17 +240,18 @@ def _learn_classes(
         contextlib.closing(Profiler(folder.path / "profile", profile)) as profiler,
     ):
         stopwatch = Stopwatch(timing)
-        monitor = LearningMonitor(experiment, step, scorer, folds, recorder, stopwatch, profiler)
+        monitor = LearningMonitor(experiment, step, scorer, recorder, stopwatch, profiler)
         refresh = functools.partial(refresher.before, stopwatch=stopwatch)
         stage = Stage(config.steps, experiment.feed(), refresh)
         state = run_stage(stage, progress, step, monitor, check_stop).state
         state = scorer.for_prediction(state, config.steps)
     logits_of = functools.partial(scorer.logits, state)
-    arrays = result_arrays(experiment, record, state, logits_of, folds)
-    dataset, split = experiment.dataset, experiment.split
-    sheet = score_sheet(dataset, split, monitor.confusion, folds, logits_of)
-    return cluster.on_primary(
-        lambda: summarize(experiment, folder, recorder.records, timing, sheet, arrays)
+    arrays = result_arrays(experiment, record, state, logits_of)
+    sheet = score_sheet(experiment.dataset, experiment.split, monitor.confusion, None, logits_of)
+    cluster.on_primary(
+        lambda: write_results(
+            folder, with_training(sheet, record, recorder.records, timing), arrays
+        )
     )
 
 
@@ -251,17 +263,17 @@ def _resume_point(planned: Plan, earlier: Record) -> Checkpoint | None:
         checkpoint = checkpoints.newest()
         if checkpoint is None:
             # A step is saved before it is logged, so such a line proves there was a checkpoint.
-            first_saved = min(earlier.config.checkpoint_every or 1, earlier.config.steps)
+            first_saved = min(earlier.fields["checkpoint_every"], earlier.fields["steps"])
             if any(line["step"] >= first_saved for line in folder.metrics()):
                 raise UserError(
                     f"the checkpoints of {folder.path} are missing from {checkpoints.location}; "
                     "bring them back, or start again in another --workdir"
                 )
-            if not earlier.config.pretrain.steps:  # which has checkpoints of its own
+            if not earlier.pretraining:  # which has checkpoints of its own
                 logger.warning("this run ended before its first checkpoint; starting from step 0")
             return None
         saved = Record.parse(checkpoint.notes["record"], checkpoints.location)
-        saved.require_same_run(planned.record, checkpoints.location)
+        planned.require_same_as(saved, checkpoints.location)
         checkpoints.set_aside_after(checkpoint.step)
         arrays.update(checkpoint.arrays)
         return checkpoint.step, checkpoint.notes

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from adsh_prg.config.datasets import scored_examples
 from adsh_prg.core import TrainState
 from adsh_prg.core.state import Variables
 from adsh_prg.data.dataset import Inputs
 from adsh_prg.parallel.passes import Pass
 from adsh_prg.probe.scores import confusion_of
+from adsh_prg.runs.results.scored import scored_examples
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.calibration import calibrator
 from adsh_prg.training.refit import refitted

@@ -1,5 +1,6 @@
 """What a network run writes of itself: the description at the start, and the summary at the end."""
 
+import dataclasses
 import statistics
 from collections.abc import Callable
 
@@ -9,12 +10,13 @@ import numpy as np
 from adsh_prg.core import TrainState
 from adsh_prg.core.network import REFIT
 from adsh_prg.data.dataset import Inputs
-from adsh_prg.probe.folds import Folds
 from adsh_prg.probe.scores import HEADLINE
 from adsh_prg.runs.checkpoints import Arrays
 from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.results import writing
+from adsh_prg.runs.results.gallery import gallery
+from adsh_prg.runs.summary import Summary, Training
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.monitoring.stopwatch import Timing
 
@@ -32,34 +34,25 @@ def result_arrays(
     record: Record,
     state: TrainState,
     logits_of: Callable[[Inputs], np.ndarray],
-    folds: Folds | None,
 ) -> dict[str, Arrays]:
     """What later commands need, by the stem of its file."""
-    scaling = jax.device_get(state.average["normalization"])
-    data = experiment.dataset, experiment.split, experiment.graph
-    arrays = writing.result_arrays(record, *data, scaling, logits_of, folds)
-    if experiment.config.refit:
+    config, dataset, arrays = experiment.config, experiment.dataset, {}
+    if config.report and (
+        photos := gallery(record.inputs.data, dataset, experiment.split, logits_of)
+    ):
+        arrays["photos"] = photos
+    if config.refit:
         arrays[REFIT] = jax.device_get(state.average[REFIT])
     return arrays
 
 
-def summarize(
-    experiment: Experiment,
-    folder: RunFolder,
-    records: list[Json],
-    timing: Timing,
-    sheet: Json,
-    arrays: dict[str, Arrays],
-) -> Json:
-    recent = [record for record in records if "accuracy" in record][-_RECENT_EVALUATIONS:]
-    training = {
-        "step": experiment.config.steps,
-        "method": experiment.config.method,
-        "loss": records[-1]["loss"],
-        "steps_per_second": timing.steps_per_second,
-        "median_of_last_20": {
-            name: statistics.median(record[name] for record in recent) if recent else None
-            for name in HEADLINE
-        },
+def with_training(sheet: Summary, record: Record, lines: list[Json], timing: Timing) -> Summary:
+    """Adds what the `lines` of the log say of the steps."""
+    recent = [line for line in lines if "accuracy" in line][-_RECENT_EVALUATIONS:]
+    medians = {
+        name: statistics.median(line[name] for line in recent) if recent else None
+        for name in HEADLINE
     }
-    return writing.write_results(folder, training | sheet, arrays)
+    training = Training(lines[-1]["loss"], timing.steps_per_second, medians)
+    step, method = record.fields["steps"], record.fields["method"]
+    return dataclasses.replace(sheet, step=step, method=method, training=training)

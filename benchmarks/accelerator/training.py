@@ -18,7 +18,7 @@ from adsh_prg.progress import logger
 from adsh_prg.runs.pretraining_folder import PretrainingFolder
 from adsh_prg.training.assembly import pace, start
 from adsh_prg.training.assembly.pretraining import Pretraining
-from adsh_prg.training.assembly.resolution import Resolution
+from adsh_prg.training.assembly.resolution import resolve
 from adsh_prg.training.run import train
 from benchmarks.contest import print_table
 
@@ -33,12 +33,15 @@ def profile(options: argparse.Namespace) -> None:
     fields = dict.fromkeys(("steps", "eval_every", "checkpoint_every"), steps)
     fields |= dict.fromkeys(("log_every", "refresh.every"), steps // 4)
     summary = train(config_of(options, fields | {"refit": False}), folder, profile=True)
-    print(f"{summary['steps_per_second']:.1f} steps a second; the trace is in {folder}/profile\n")
+    print(
+        f"{summary.training.steps_per_second:.1f} steps a second; "
+        f"the trace is in {folder}/profile\n"
+    )
 
 
 def fitted_lengths(options: argparse.Namespace) -> dict[str, int]:
     """The recipe's stages, cut in one proportion so that their steps take the given time."""
-    experiment = Resolution(config_of(options, {})).experiment()
+    experiment = resolve(config_of(options, {}))
     stages = {"steps": (start.fresh(experiment), experiment.feed())}
     if experiment.config.pretrain.steps:
         pretraining = Pretraining.of(experiment)
@@ -61,7 +64,7 @@ def train_for_a_time(options: argparse.Namespace) -> None:
         f"`{options.recipe}`",
         f"{lengths.get('pretrain.steps', 0):,} + {lengths['steps']:,}",
         f"{100 * handover['balanced_accuracy']:.1f}" if handover else "",
-        f"{100 * summary['balanced_accuracy']:.1f}",
+        f"{100 * summary.balanced_accuracy:.1f}",
     ]
     print(f"About {options.seconds:.0f} s of steps on {jax.devices()[0].device_kind}\n")
     print_table(["", "steps of each stage", "spreading alone", "balanced accuracy"], [row])

@@ -47,9 +47,8 @@ def summary_of(row: str, seed: int, images: Path, options: argparse.Namespace) -
     if row.startswith("frozen"):
         return Project(workdir, photos=images, overrides=fields).fit()
     shared = {"data.source": str(images), "finetune.input_size": SIDE, "report": False}
-    return train(
-        load_config("adapters", shared | {"eval_every": fields["steps"]} | fields), workdir
-    )
+    config = load_config("adapters", shared | {"eval_every": fields["steps"]} | fields)
+    return train(config, workdir).to_json()
 
 
 def main() -> None:
@@ -71,7 +70,7 @@ def main() -> None:
     for row in options.rows:
         summaries = [summary_of(row, seed, images, options) for seed in options.seeds]
         scores = [100 * summary["balanced_accuracy"] for summary in summaries]
-        steps, rate = summaries[0]["step"], summaries[0]["steps_per_second"]
+        steps, rate = summaries[0].get("step"), summaries[0].get("steps_per_second")
         cost = [f"{steps:,}", f"{steps / rate / 60:.0f}"] if rate else ["", ""]
         each = ", ".join(f"{score:.1f}" for score in scores)
         table.append([row, *cost, f"{statistics.mean(scores):.1f}", each])

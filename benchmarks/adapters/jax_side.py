@@ -8,7 +8,7 @@ import optax
 
 from adsh_prg import core, methods, process
 from adsh_prg.augment.views import ImageViews
-from adsh_prg.config.frozen_body import trains
+from adsh_prg.inference.frozen_body import trains
 from adsh_prg.models.adapters import Adapter
 from adsh_prg.models.backbones import Dinov2
 from adsh_prg.models.network import initial_variables

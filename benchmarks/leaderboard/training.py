@@ -47,6 +47,6 @@ def run_on_cifar(
 
 def finished(config: ConfigDict, folder: Path) -> Json:
     if not (summary := RunFolder(folder).read("summary")):
-        summary = train(config, folder)
+        summary = train(config, folder).to_json()
         print(f"{folder}: {summary['balanced_accuracy']:.1%}", flush=True)
     return summary

@@ -34,7 +34,7 @@ def run_task(name: str, options: argparse.Namespace) -> display.Runs | None:
                 print(refusal, file=sys.stderr)
                 is_whole = False
                 continue
-            print(f"{folder}: {summary['balanced_accuracy']:.1%}", file=sys.stderr)
+            print(f"{folder}: {summary.balanced_accuracy:.1%}", file=sys.stderr)
             runs[row].append(display.Run.read(folder))
             jax.clear_caches()  # No two runs share a program, and dozens would fill the memory.
     return runs if is_whole else None

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
-from adsh_prg.config import load_config
-from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import find_encoders
+from adsh_prg.features.datasets import find_encoders
+from adsh_prg.project.settings import Settings
 
 _SMALLEST_SIDE = 32  # CIFAR's, below which little of a picture is left
 
@@ -47,7 +46,7 @@ def on_a_conveyor(image: Image.Image, rng: np.random.Generator, file: Path) -> N
 def altered_features(paths: np.ndarray, alter: Alter, seed: int) -> np.ndarray:
     """The encoder's cache knows the files by their content, so each is embedded once."""
     rng, names = np.random.default_rng(seed), [f"{number}.jpg" for number in range(len(paths))]
-    encoders = find_encoders(Choices(load_config("frozen", {"data.window": ()})))
+    encoders = find_encoders(Settings.of({}))
     with tempfile.TemporaryDirectory() as scratch:
         for path, name in zip(paths, names, strict=True):
             with Image.open(path) as image:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from mapie.risk_control import BinaryClassificationController
 
-from adsh_prg.config.factories import make_spreading
 from adsh_prg.data.dataset import Check, Dataset
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.probe.folds import Folds
@@ -129,12 +128,13 @@ def answers_of(trial: Trial) -> Iterator[list[tuple[np.ndarray, np.ndarray]]]:
             labeller.draw_checks(run, _CHECKS_FOR_PROMISE, number)
             # As `fit`, but without writing a run folder for each draw.
             collection = trial.collection(labeller.dataset)
-            config, labeled = collection.config, collection.labeled
-            settings = len(run.label_counts), make_spreading(config), config.optimizer.weight_decay
-            probe = fit_probe(collection.graph, labeled, collection.labels[labeled], *settings)
+            settings, labeled = collection.settings, collection.labeled
+            spreading, decay = settings.graph.how_labels_spread, settings.optimizer.weight_decay
+            options = len(run.label_counts), spreading, decay
+            probe = fit_probe(collection.graph, labeled, collection.labels[labeled], *options)
 
             def logits_of(inputs: np.ndarray, probe=probe, run=run) -> np.ndarray:
-                return probe.logits(inputs) / run.facts["temperature"]
+                return probe.logits(inputs) / run.record.temperature
 
             def answers(features: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 probabilities = softmax(logits_of(features))

@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
-from adsh_prg.config import load_config
-from adsh_prg.config.choices import Choices
 from adsh_prg.data.dataset import Check, Dataset, Examples, in_memory
 from adsh_prg.features.copies import with_near_copies
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.project.collection import Collection
 from adsh_prg.project.probe_run import GraphCache, ProbeRun
+from adsh_prg.project.settings import Settings
 from adsh_prg.runs.folder import RunFolder
 from benchmarks.photo_sets import Photos
 from benchmarks.photos import QUICK
@@ -46,14 +45,13 @@ class Trial:
         return self.fit_to(self.dataset(features, labels), folds)
 
     def fit_to(self, dataset: Dataset, folds: int = 0) -> TrainedRun:
-        config = load_config("frozen", QUICK | {"folds": folds, "seed": self.seed})
+        settings = Settings.of(QUICK | {"folds": folds, "seed": self.seed})
         folder = RunFolder(tempfile.mkdtemp(dir=self.scratch))
-        ProbeRun(Choices(config, dataset)).fit(folder, self.graphs)
+        ProbeRun(settings, dataset).fit(folder, self.graphs)
         return TrainedRun.open(folder.path)
 
     def collection(self, dataset: Dataset, run: TrainedRun | None = None) -> Collection:
-        config = Choices(load_config("frozen", {"seed": self.seed}), dataset).resolved()
-        return Collection(config, dataset, run, None, self.graphs)
+        return Collection(Settings.of({"seed": self.seed}), dataset, run, None, self.graphs)
 
     def test_probabilities(self, run: TrainedRun) -> np.ndarray:
         features = self.photos.features[self.photos.is_test]

@@ -1,13 +1,12 @@
 """`fit --dry-run`, and what `fit` remembers for its next round."""
 
 import logging
-from unittest import mock
 
 import frozen
 import pytest
+import tiny
 
 from adsh_prg import Project
-from adsh_prg.cli import program
 from adsh_prg.data.labels.columns import Columns
 from adsh_prg.inference.new_labels import evaluate_on
 from adsh_prg.inference.trained import TrainedRun
@@ -16,14 +15,12 @@ from adsh_prg.inference.trained import TrainedRun
 @pytest.fixture
 def fit(tmp_path, monkeypatch, caplog):
     """Runs the command in this process, and returns what it said."""
-    monkeypatch.setattr(program, "process", mock.Mock())
-    monkeypatch.setattr(program, "signal", mock.Mock())
     monkeypatch.chdir(tmp_path)
     caplog.set_level(logging.INFO, "adsh_prg")
 
     def fit(*flags):
         caplog.clear()
-        program.main(["fit", "photos", "--labels=labels.csv", "--config.report=false", *flags])
+        tiny.call(["fit", "photos", "--labels=labels.csv", "--config.report=false", *flags])
         return "\n".join(" ".join(line.split()) for line in caplog.text.splitlines())
 
     return fit
@@ -69,5 +66,5 @@ def test_fit_remembers_what_was_settled_until_it_is_given_as_empty(tmp_path, fit
 
     frozen.write_photos(tmp_path / "new/red", {"red": frozen.COLOURS["red"]}, count=3)
     frozen.write_photos(tmp_path / "new/green", {"green": frozen.COLOURS["green"]}, count=3)
-    sheet = evaluate_on(TrainedRun.open("runs/photos"), tmp_path / "new", [], Columns())
+    sheet = evaluate_on(TrainedRun.open("runs/photos"), tmp_path / "new", [], Columns()).to_json()
     assert (sheet["scored_count"], sheet["per_class_recall"]) == (3, [None, 1])

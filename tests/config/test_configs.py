@@ -10,12 +10,14 @@ import weights
 
 from adsh_prg.cli.flags import split_overrides
 from adsh_prg.config.checks import check_config
-from adsh_prg.config.loading import bundled_configs, load_config
+from adsh_prg.config.loading import bundled_configs, load_config, updated
 from adsh_prg.core import Batch
 from adsh_prg.data.dataset import Dataset, Examples
+from adsh_prg.runs.formats import upgraded
 from adsh_prg.runs.record import Record
+from adsh_prg.training import resuming
 from adsh_prg.training.assembly import start
-from adsh_prg.training.assembly.resolution import Resolution
+from adsh_prg.training.assembly.resolution import resolve
 from adsh_prg.training.scoring import Scorer
 
 # Classes, images in the smallest class, and the image's shape.
@@ -45,9 +47,7 @@ def build(name, overrides=None, steps=1000):
     dataset = Dataset(examples, examples, tuple(map(str, range(classes))), "")
     config = load_config(name, overrides)
     check_config(config)
-    return (
-        Resolution(config, dataset=dataset).supposing("steps", steps or config.steps).experiment()
-    )
+    return resolve(updated(config, {"steps": steps or config.steps}), dataset=dataset)
 
 
 @pytest.mark.parametrize("name", bundled_configs())
@@ -82,9 +82,8 @@ def test_the_main_job_has_the_recommended_setting_and_the_papers_recipe_has_none
 @pytest.mark.parametrize("name", ["cifar10_mnar", "cifar10_fast"])
 def test_a_stored_run_keeps_the_values_that_its_config_had(name):
     stored = json.loads((tiny.ROOT / f"tests/released/configs/{name}.json").read_text())
-    record = Record.parse(stored, name)
-    record.require_same_fields(load_config(name), name)
-    resumed = record.as_started(load_config(name))
+    record = Record.parse(upgraded("config", stored, stored["format_version"], name), name)
+    resumed = resuming.continued(record, load_config(name), (), name)
     assert (resumed.refit, resumed.pretrain.steps) == (stored["refit"], 0)
 
 

@@ -5,6 +5,7 @@ from adsh_prg.config.checks import check_config
 from adsh_prg.config.fields import FIELDS
 from adsh_prg.config.loading import load_config, to_fields, updated
 from adsh_prg.errors import UserError
+from adsh_prg.project import settings
 from adsh_prg.sweeps.planning import plan
 
 LINKED = """
@@ -41,12 +42,9 @@ def test_a_plain_dict_of_a_few_fields_is_a_config(tmp_path):
         load_config(str(tmp_path / "few.py"))
 
 
-def test_each_automatic_value_is_chosen_once(monkeypatch):
-    calls, field = [], FIELDS["refresh.every"]
-    counting = type(field)(int, automatic=lambda run: calls.append(0) or 6)
-    monkeypatch.setitem(FIELDS, "refresh.every", counting)
-    config = tiny.build({"refresh.every": None, "refresh.sample_size": None}).config
-    assert (len(calls), config.refresh.start, config.refresh.sample_size) == (1, 12, 6 * 16)
+def test_automatic_values_follow_from_each_other():
+    config = tiny.build({"steps": 96, "refresh.every": None, "refresh.sample_size": None}).config
+    assert (config.refresh.every, config.refresh.start, config.refresh.sample_size) == (6, 12, 96)
 
 
 @pytest.mark.parametrize(
@@ -54,6 +52,7 @@ def test_each_automatic_value_is_chosen_once(monkeypatch):
     [
         ("step", "5", "did you mean steps"),
         ("gamma", "5", "did you mean split.gamma"),
+        ("graph.neighbors", "5", "applies to adsh-prg fit"),
         ("steps", "1.5", "steps must be a whole number"),
         ("augment.flip", "maybe", "must be true or false"),
         ("threshold", "nan", "threshold must be above 0"),
@@ -77,4 +76,4 @@ def test_overrides_take_the_type_of_their_field():
 
 def test_every_field_is_documented():
     page = (tiny.ROOT / "docs/config.md").read_text()
-    assert [name for name in FIELDS if f"`{name}`" not in page] == []
+    assert [name for name in FIELDS | settings.FIELDS if f"`{name}`" not in page] == []

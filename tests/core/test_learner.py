@@ -17,11 +17,11 @@ from sklearn.datasets import make_moons
 
 from adsh_prg import core, methods
 from adsh_prg.config import load_config
-from adsh_prg.config.choices import Choices
-from adsh_prg.config.factories import make_method
+from adsh_prg.config.loading import to_fields
 from adsh_prg.core import network
 from adsh_prg.errors import UserError
 from adsh_prg.methods import ByView, Method, Targets
+from adsh_prg.methods.settings import MethodSettings
 from adsh_prg.models.backbones import NETWORKS, Mlp
 
 INFO = methods.Info(
@@ -212,7 +212,7 @@ def test_a_second_head_needs_features():
 
 def test_a_new_simpro_run_has_a_weak_and_a_strong_labelled_view_and_two_strong_ones():
     config = load_config("digits_mnar", {"method": "simpro"})
-    method = make_method(Choices(config).resolved(), INFO, methods.BUNDLED["simpro"])
+    method = MethodSettings.of(to_fields(config)).plain(INFO)
     learner = learner_of(NETWORKS["linear"](3), method)
     state = learner.init(KEY, POOL)
     views = learner.augment(state, BATCH)

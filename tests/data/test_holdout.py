@@ -8,7 +8,7 @@ from adsh_prg.config import load_config
 from adsh_prg.data.dataset import Examples, in_memory
 from adsh_prg.data.splits.holdout import hold_out
 from adsh_prg.probe.scores import interval
-from adsh_prg.training.assembly.resolution import Resolution
+from adsh_prg.training.assembly.resolution import resolve
 
 
 def test_only_classes_that_can_spare_labels_give_some():
@@ -37,7 +37,7 @@ def test_a_later_run_keeps_the_held_out_set_and_adds_only_unseen_labels():
 def test_copies_in_an_array_are_held_out_together():
     rows = np.tile(np.arange(20), 3)
     dataset = in_memory(Examples(rows[:, None].astype(np.float32), rows % 2), None, "ab")
-    split = Resolution(load_config("folder", {"steps": 1}), dataset=dataset).experiment().split
+    split = resolve(load_config("folder", {"steps": 1}), dataset=dataset).split
     assert len(split.validation) == 12
     assert not set(rows[split.validation]) & set(rows[split.labeled])
 

@@ -98,16 +98,13 @@ def test_a_faint_drawing_in_one_colour_stays_on_white():
     np.testing.assert_array_equal(framed(Image.fromarray(drawing), FRAME)[..., 0], expected)
 
 
-@pytest.mark.parametrize("order", [(2, 3), (3, 2)])
-def test_a_released_run_reads_its_pictures_as_it_did_from_a_shared_cache(tmp_path, order):
+def test_a_folder_keeps_its_repaired_and_its_wholly_transparent_pictures(tmp_path):
     root = write_images(tmp_path / "photos", "x/1.png", "y/2.png")
     Image.fromarray(np.dstack([pixels_of("3"), np.zeros((8, 8), np.uint8)])).save(root / "3.png")
     Image.fromarray(pixels_of("4")).save(root / "4.jpg", exif=MISTYPED)
-    train = {rules: load(root, rules=rules).train for rules in order}
-    assert train[2].names == ["3.png", "x/1.png", "y/2.png"]
-    assert train[3].names == ["3.png", "4.jpg", "x/1.png", "y/2.png"]
-    assert train[2].inputs[0].min() == 255
-    np.testing.assert_array_equal(train[3].inputs[0], pixels_of("3"))
+    train = load(root).train
+    assert train.names == ["3.png", "4.jpg", "x/1.png", "y/2.png"]
+    np.testing.assert_array_equal(train.inputs[0], pixels_of("3"))
 
 
 def test_a_file_that_is_no_picture_is_called_what_it_is(read):

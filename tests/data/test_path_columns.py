@@ -37,10 +37,9 @@ def test_the_column_that_names_images_in_full_wins(root, text):
     assert given(load(root, text)) == {"2.png": "x", "3.png": "y"}
 
 
-def test_a_released_run_keeps_the_column_that_it_took(root, caplog):
+def test_two_columns_that_fit_other_photos_are_named(root, caplog):
     write_images(root, *(f"{number}.png" for number in range(4)))
     text = "id,original_filename,label\n0,2.png,x\n1,3.png,y"
-    assert given(load(root, text, rules=2)) == {"0.png": "x", "1.png": "y"}
     load(root, text)
     assert (
         "although 'id' fits other images; to use that, give --config.data.path_column=id"
@@ -82,7 +81,6 @@ def test_rows_of_another_folder_do_not_label_namesakes(root, caplog):
     text = "path,label\nD:\\s\\photos\\1.png,x\nD:\\s\\photos\\2.png,y\nD:\\s\\south\\3.png,y"
     assert given(load(root, text)) == {"1.png": "x", "2.png": "y"}
     assert "D:/s/south: 1 row(s), from" in caplog.text
-    assert len(given(load(root, text, rules=2))) == 3
 
 
 def test_two_folders_that_may_both_be_meant_get_a_warning_that_where_settles(root, caplog):
@@ -138,7 +136,6 @@ def test_json_lines_are_a_table(root):
     lines = [json.dumps(record, ensure_ascii=False) for record in records]
     (root / "metadata.jsonl").write_text("\n".join([*lines, ""]), encoding="utf-8")
     assert given(load(root)) == {"one/a.png": "7", "one/b.png": "é\u2028x"}
-    assert load(root, rules=2).class_names == ("one", "two")
     for line, message in [
         ("[1]", "line 3 is not one"),
         ('{"file_name": "e", "label": 1}', "row 3"),

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from adsh_prg.data.sampler import Sampler
 from adsh_prg.data.splits import counts
-from adsh_prg.data.splits.protocols import Protocol, make_split
+from adsh_prg.data.splits.protocols import SplitSettings, make_split
 from adsh_prg.errors import UserError
 
 LABELS = np.tile(np.arange(10), 5000)
@@ -34,7 +34,7 @@ def per_class(rows):
     ],
 )
 def test_label_counts(fields, expected):
-    split = make_split(LABELS, NAMES, Protocol(**fields))
+    split = make_split(LABELS, NAMES, SplitSettings(**fields))
     assert per_class(split.labeled) == [int(count) for count in expected.split()]
 
 
@@ -49,7 +49,7 @@ def test_label_counts(fields, expected):
     ],
 )
 def test_long_tail_pools_hold_further_images(shape, expected):
-    split = make_split(LABELS, NAMES, Protocol(**LONG_TAIL, pool_shape=shape))
+    split = make_split(LABELS, NAMES, SplitSettings(**LONG_TAIL, pool_shape=shape))
     assert per_class(split.pool) == expected
     assert not np.isin(split.labeled, split.pool).any()
 
@@ -58,12 +58,12 @@ def test_long_tail_pools_hold_further_images(shape, expected):
     ("shape", "expected"), [("middle", [1, 4, 16, 8, 2]), ("head_tail", [8, 2, 1, 4, 16])]
 )
 def test_pool_shapes_with_an_odd_number_of_classes(shape, expected):
-    protocol = Protocol("long_tail", pool_shape=shape, pool_head=16, pool_gamma=16)
+    protocol = SplitSettings("long_tail", pool_shape=shape, pool_head=16, pool_gamma=16)
     assert protocol.pool_counts(5).tolist() == expected
 
 
 def test_a_reversed_budget_pool_counts_labels_only_where_it_must():
-    protocol = Protocol("budget", pool_shape="reversed", pool_head=5000, pool_gamma=100)
+    protocol = SplitSettings("budget", pool_shape="reversed", pool_head=5000, pool_gamma=100)
     pool = per_class(make_split(LABELS, NAMES, protocol).pool)
     assert (pool[0], pool[8], pool[9]) == (50 + 10, 2998 + 1, 5000)
 
@@ -84,18 +84,20 @@ def test_budget_equals_a_linear_search(classes, head, total):
 
 def test_the_pool_is_everything_with_or_without_the_labelled_images():
     labels = np.concatenate([LABELS, [-1, -1]])
-    assert len(make_split(labels, NAMES, Protocol("cadr")).pool) == 50_002
-    assert len(make_split(labels, NAMES, Protocol("cadr", labeled_in_pool=False)).pool) == 49_930
+    assert len(make_split(labels, NAMES, SplitSettings("cadr")).pool) == 50_002
+    assert (
+        len(make_split(labels, NAMES, SplitSettings("cadr", labeled_in_pool=False)).pool) == 49_930
+    )
 
 
 def test_given_takes_the_labels_as_they_come():
-    split = make_split(np.array([1, -1, 0, -1, 0]), ["a", "b"], Protocol(), np.array([4]))
+    split = make_split(np.array([1, -1, 0, -1, 0]), ["a", "b"], SplitSettings(), np.array([4]))
     assert [rows.tolist() for rows in split] == [[0, 2], [0, 1, 2, 3], [4]]
 
 
 def test_the_seed_decides_the_images_and_the_shuffled_order():
     first, again, other = (
-        make_split(LABELS, NAMES, Protocol("cadr", seed, shuffle_classes=True)).labeled
+        make_split(LABELS, NAMES, SplitSettings("cadr", seed, shuffle_classes=True)).labeled
         for seed in (1, 1, 2)
     )
     assert first.tolist() == again.tolist()
@@ -114,7 +116,7 @@ def test_the_seed_decides_the_images_and_the_shuffled_order():
 )
 def test_an_impossible_split_is_named(fields, message):
     with pytest.raises(UserError, match=message):
-        make_split(LABELS, NAMES, Protocol(**fields))
+        make_split(LABELS, NAMES, SplitSettings(**fields))
 
 
 @given(st.integers(1, 20), st.integers(1, 50))

@@ -7,13 +7,13 @@ import pytest
 from photos import labels_by_name, load, write_images
 
 from adsh_prg.cli.flags import split_overrides
-from adsh_prg.config.loading import settled
 from adsh_prg.data.folders.companions import companions
 from adsh_prg.data.labels.classes import Label
 from adsh_prg.data.labels.odd_classes import odd_classes
 from adsh_prg.data.settings import Exclusions
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
+from adsh_prg.project.settings import Given
 
 NAMES = [f"{letter}.png" for letter in "abcdef"]
 
@@ -26,7 +26,7 @@ def root(tmp_path):
 def offered(message, field):
     """The flag that a message offers, as `load` takes it after a shell has read it."""
     flag = re.search(rf"--config\.data\.{field}=('[^']*'|[^\s,]+)", message)[0]
-    return {field: settled(split_overrides(shlex.split(flag))[1])[f"data.{field}"]}
+    return {field: Given.read(split_overrides(shlex.split(flag))[1]).values[f"data.{field}"]}
 
 
 SPLIT = """path,label,part
@@ -94,12 +94,11 @@ def test_val_csv_is_scored_unless_test_csv_has_labels(root, test, scored, pool):
     assert dataset.train.names == [f"set/images/{letter}.png" for letter in f"ab{pool}"]
 
 
-def test_a_released_run_trains_on_the_images_of_val_csv_and_is_told(root, caplog):
+def test_val_csv_trains_only_if_it_is_given(root):
     write_images(root, *NAMES[:3])
     (root / "train.csv").write_text("path,label\na,x\nb,y")
     (root / "val.csv").write_text("path,label\nc,y")
-    assert load(root, rules=2).train.names == NAMES[:3]
-    assert "val.csv is not read" in caplog.text
+    assert load(root).train.names == NAMES[:2]
     both = load_dataset(str(root), [str(root / "train.csv"), str(root / "val.csv")])
     assert (labels_by_name(both)["c.png"], both.test) == ("y", None)
 
@@ -247,7 +246,6 @@ def test_a_folder_that_only_wraps_another_is_looked_through(root, train, test):
     assert (labels_by_name(dataset, "test") if test else {}) == scored
 
 
-def test_a_lone_class_is_no_wrapper_if_it_is_named_or_the_run_is_a_released_one(root):
+def test_a_lone_class_is_no_wrapper_if_it_is_named(root):
     write_images(root, "x/monday/1.png", "x/tuesday/2.png")
-    for fields in ({"classes": ["x", "y"]}, {"rules": 2}):
-        assert load(root, needs_labels=False, **fields).class_names == ("x",)
+    assert load(root, needs_labels=False, classes=["x", "y"]).class_names == ("x",)

@@ -5,18 +5,21 @@ import numpy as np
 import pytest
 import tiny
 
-from adsh_prg.config.choices import Choices
-from adsh_prg.config.datasets import choose_split
 from adsh_prg.data.dataset import STRANGER, Examples, in_memory
 from adsh_prg.data.labels.columns import Columns
 from adsh_prg.data.sources import load_dataset
+from adsh_prg.data.splits.choosing import choose_split
 from adsh_prg.data.splits.lineage import Lineage
+from adsh_prg.data.splits.protocols import SplitSettings
 from adsh_prg.data.splits.strangers import PoolTruth, with_strangers
 from adsh_prg.errors import UserError
 from adsh_prg.inference.new_labels import evaluate_on
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.reporting import run_report
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.schema import typed
+from adsh_prg.training.assembly.automatic import Hardware
+from adsh_prg.training.assembly.resolution import read_data
 
 
 def numbered(labels, **more):
@@ -33,7 +36,10 @@ ANIMALS = in_memory(
 
 
 def split_of(dataset, fields):
-    return choose_split(Choices(tiny.tiny_config(fields), dataset).resolved(), dataset, Lineage())
+    chosen, _ = read_data(
+        tiny.tiny_config({**fields, "split.strangers": ()}), Hardware.here(), {}, dataset
+    )
+    return choose_split(typed(SplitSettings, chosen, "split."), dataset, Lineage())
 
 
 def test_a_stranger_class_leaves_the_classes_the_labels_and_the_test_set():
@@ -71,8 +77,8 @@ def test_wrong_strangers_are_named(names, message):
 
 
 def test_arrays_in_memory_get_their_strangers_too():
-    choices = Choices(tiny.tiny_config({"split.strangers": "cat"}), ANIMALS)
-    assert choices.dataset.class_names == ("dog", "eel")
+    config = tiny.tiny_config({"split.strangers": "cat"})
+    assert read_data(config, Hardware.here(), {}, ANIMALS)[1].class_names == ("dog", "eel")
 
 
 def test_fit_neither_learns_nor_scores_a_folders_strangers(tmp_path, caplog):
@@ -84,7 +90,9 @@ def test_fit_neither_learns_nor_scores_a_folders_strangers(tmp_path, caplog):
 
     for name in ("green", "red"):
         frozen.write_photos(tmp_path / "new" / name, {name: frozen.COLOURS[name]}, count=3)
-    sheet = evaluate_on(TrainedRun.open(tmp_path / "run"), tmp_path / "new", [], Columns())
+    sheet = evaluate_on(
+        TrainedRun.open(tmp_path / "run"), tmp_path / "new", [], Columns()
+    ).to_json()
     assert sheet["confusion_matrix"] == [[0, 0], [0, 3]]
     assert sheet["shot_groups"]["few"]["scored_count"] == 3
     assert "3 image(s) of the run's split.strangers are not scored" in caplog.text
@@ -108,7 +116,7 @@ def test_a_pool_of_strangers_has_no_right_pseudo_label_and_y_pool_changes_no_wei
 
     assert summary["class_names"] == list("012345678")
     assert summary["scored_count"] == np.sum(digits.test.labels != 9)
-    assert TrainedRun.open(tmp_path / "known").evaluate().items() <= summary.items()
+    assert TrainedRun.open(tmp_path / "known").evaluate().to_json().items() <= summary.items()
     for line in RunFolder(tmp_path / "known").metrics():
         assert line["accepted_strangers"] == line["accepted"]
         assert set(line["precision"]) - {None} == {0}

@@ -12,12 +12,12 @@ from scipy import special
 from sklearn.datasets import load_sample_images
 
 from adsh_prg import progress
-from adsh_prg.config import load_config
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.errors import UserError
 from adsh_prg.features.encoder import Encoder
 from adsh_prg.features.store import FeatureStore
 from adsh_prg.inference.embed import write_features
+from adsh_prg.project.settings import Given
 
 RECORDED = json.loads((tiny.ROOT / "tests/recorded/transformers_tokens.json").read_text())
 MEAN, STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
@@ -37,7 +37,7 @@ def test_embed_gives_the_class_tokens_of_transformers(tmp_path, name, size):
     for file, pixels in zip(files, photos(height, width), strict=True):
         Image.fromarray(pixels).save(file)
     fields = {"encoder.name": name, "data.height": height, "data.width": width}
-    write_features(load_config("frozen", fields), files, tmp_path / "features.npz")
+    write_features(Given.read(fields).settings(), files, tmp_path / "features.npz")
     features = np.load(tmp_path / "features.npz")["features"]
     np.testing.assert_allclose(features, RECORDED["class_tokens"][name][size], atol=2e-3)
 

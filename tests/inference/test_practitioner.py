@@ -90,7 +90,7 @@ def test_predict_needs_only_the_run_keeps_the_order_and_agrees_with_evaluate(pro
     assert [row["path"] for row in rows] == [*sorted(truth), "broken.jpg"]
     predicted = {row["path"]: row["label"].removeprefix("'") for row in rows}
     correct = [predicted[name] == truth[name] for name in held_out(home / "run")]
-    assert np.mean(correct) == TrainedRun.open(home / "run").evaluate()["accuracy"] > 0.5
+    assert np.mean(correct) == TrainedRun.open(home / "run").evaluate().to_json()["accuracy"] > 0.5
 
     before = (tmp_path / "out.csv").read_bytes()
     assert "pass --overwrite" in command(arguments, code=1)
@@ -115,7 +115,7 @@ def test_suggested_labels_and_a_new_class_continue_the_run(project):
 
     both = {"data.labels": [home / "labels.csv", home / "next.csv"], "init_from": home / "run"}
     fields = {**both, "steps": 2, "seed": 5, "optimizer.learning_rate": 1e-9}
-    assert train(home, "second", fields)["class_names"] == sorted(NAMES)
+    assert train(home, "second", fields).class_names == sorted(NAMES)
     earlier, now = held_out(home / "run"), held_out(home / "second")
     assert earlier < now
     assert (now - earlier).isdisjoint(labels)
@@ -156,5 +156,5 @@ def test_the_length_is_measured_once_and_two_classes_work(project, caplog):
         summary = train(home, "timed", fields)
         assert train(home, "timed", fields) == summary
     assert caplog.text.count("Chose ") == 1
-    assert f"Chose {summary['step']:,} steps" in caplog.text
-    assert tiny.final_arrays(home / "timed")["step"] == summary["step"]
+    assert f"Chose {summary.step:,} steps" in caplog.text
+    assert tiny.final_arrays(home / "timed")["step"] == summary.step

@@ -7,11 +7,12 @@ import pytest
 import tiny
 from scipy.special import softmax
 
-from adsh_prg.config.factories import corrected, make_method
+from adsh_prg.config.loading import to_fields
 from adsh_prg.methods import Info
 from adsh_prg.methods.contract import check_method
 from adsh_prg.methods.prior import with_prior_correction
 from adsh_prg.methods.registry import BUNDLED, make
+from adsh_prg.methods.settings import MethodSettings
 from adsh_prg.runs.folder import RunFolder
 from examples.freematch import freematch
 
@@ -48,8 +49,8 @@ def test_the_switch_reaches_the_run_and_keeps_the_methods_own_parts(tmp_path):
 @pytest.mark.parametrize("strength", [1.0, 2.0])
 def test_simpro_keeps_its_own_offsets_under_the_switch(strength):
     fields = {"method": "simpro", "prior_correction": True, "method_options.strength": strength}
-    config = tiny.tiny_config(fields)
-    method = corrected(config, INFO, make_method(config, INFO, BUNDLED["simpro"]))
+    settings = MethodSettings.of(to_fields(tiny.tiny_config(fields)))
+    method = settings.corrected(settings.plain(INFO), INFO)
     _, targets = method.update(method.init(), jnp.zeros((4, 3)), jnp.arange(4), 0)
     np.testing.assert_allclose(targets.pool_offset, strength * np.log([0.1, 0.7, 0.2]), rtol=1e-6)
 

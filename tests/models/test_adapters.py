@@ -14,7 +14,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from sklearn.metrics.pairwise import cosine_similarity
 
 from adsh_prg import core, methods
-from adsh_prg.config.frozen_body import trains
+from adsh_prg.inference.frozen_body import trains
 from adsh_prg.models.adapters import Adapter, AdaptFormer
 from adsh_prg.models.backbones import NETWORKS, TRANSFORMERS, Dinov2
 from adsh_prg.models.heads import CosineHead, apply_head, pointed_at

@@ -13,7 +13,8 @@ from safetensors.numpy import load_file, save_file
 from sklearn.datasets import load_sample_images
 
 from adsh_prg.config import load_config
-from adsh_prg.config.automatic import DEFAULT_WEIGHTS
+from adsh_prg.config.loading import to_fields
+from adsh_prg.config.networks import DEFAULT_WEIGHTS
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import UserError
 from adsh_prg.inference.export import write_export
@@ -21,9 +22,8 @@ from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.models.backbones.resnet import ResNet
 from adsh_prg.models.network import initial_variables
 from adsh_prg.models.weights.pretrained import Pretrained
-from adsh_prg.runs.record import Record
 from adsh_prg.sweeps import planning
-from adsh_prg.training.assembly.resolution import Resolution
+from adsh_prg.training.assembly.automatic import Hardware, by_hardware
 
 SETTINGS = {"mean": [0.2, 0.5, 0.7], "std": [0.3, 0.2, 0.4], "input_size": [3, 160, 160]}
 TIMM = json.loads((tiny.ROOT / "tests/recorded/timm_logits.json").read_text())
@@ -117,9 +117,8 @@ def test_the_network_and_the_cache_agree_on_the_input_size(file, fields, continu
     earlier = {"model.depth": 18, "finetune.input_size": 70, "data.default_side": 70}
     earlier["model.pretrained"] = str(file)
     config = load_config("folder", {"model.pretrained": file, **fields})
-    chosen = Resolution(
-        config, parent=Record(load_config("folder", earlier), {}) if continues else None
-    )
+    earlier = to_fields(load_config("folder", earlier)) if continues else {}
+    chosen = by_hardware(to_fields(config), Hardware.here(), earlier)
     assert chosen["finetune.input_size"] == chosen["data.default_side"] == size
 
 

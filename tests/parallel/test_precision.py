@@ -1,6 +1,5 @@
 """Where a GPU or TPU may round, and what becomes of its bfloat16 on another machine."""
 
-import dataclasses
 import re
 
 import frozen
@@ -11,7 +10,6 @@ import pytest
 import tiny
 
 from adsh_prg import Classifier, core, methods
-from adsh_prg.config.fields import FIELDS
 from adsh_prg.inference.export import write_export
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.models.backbones import Linear
@@ -68,30 +66,33 @@ def test_a_network_keeps_bfloat16_on_a_laptop_only_if_it_was_asked_for(
     tmp_path, on_gpu, asked, on_laptop
 ):
     tiny.train(tmp_path, {"dtype": asked, "method": "supervised", "steps": 2})
-    assert TrainedRun.open(tmp_path).predictor.config.dtype == "bfloat16"
+    assert TrainedRun.open(tmp_path).predictor.record.inputs.dtype == "bfloat16"
     on_gpu.undo()
-    assert TrainedRun.open(tmp_path).predictor.config.dtype == on_laptop
-    assert TrainedRun.open(tmp_path, {"dtype": "bfloat16"}).predictor.config.dtype == "bfloat16"
+    assert TrainedRun.open(tmp_path).predictor.record.inputs.dtype == on_laptop
+    assert (
+        TrainedRun.open(tmp_path, {"dtype": "bfloat16"}).predictor.record.inputs.dtype == "bfloat16"
+    )
 
 
 def test_a_fit_run_with_automatic_bfloat16_features_goes_on_in_float32(tmp_path, on_gpu):
     home = frozen.write_project(tmp_path)
     labels = frozen.write_labels(home / "labels.csv", blue=3, red=2)
-    as_released = dataclasses.replace(FIELDS["dtype"], automatic=lambda run: "bfloat16")
-    on_gpu.setitem(FIELDS, "dtype", as_released)
-    frozen.fit(home, labels)
-    assert TrainedRun.open(home / "run").config.dtype == "bfloat16"
+    frozen.fit(home, labels, overrides={"dtype": "bfloat16"})
+    content = RunFolder(home / "run").require("config")
+    content["run"]["automatic"].append("dtype")
+    RunFolder(home / "run").write("config", content)
+    assert TrainedRun.open(home / "run").record.inputs.dtype == "bfloat16"
     on_gpu.undo()
     run = TrainedRun.open(home / "run")
-    assert run.config.dtype == "float32"
+    assert run.record.inputs.dtype == "float32"
     assert len(run.data()[1].labeled) == 5
     assert frozen.fit(home, labels)["labeled_counts"] == [3, 2]
-    assert Record.require(RunFolder(home / "run")).config.dtype == "float32"
+    assert Record.require(RunFolder(home / "run")).inputs.dtype == "float32"
 
 
 def test_a_saved_classifier_leaves_bfloat16_behind_too(tmp_path, on_gpu):
     vectors, labels = np.eye(4, dtype=np.float32).repeat(4, 0), np.arange(16) // 8
     Classifier(method="supervised", steps=2).fit(vectors, labels).save(tmp_path / "model.npz")
-    assert Classifier.load(tmp_path / "model.npz")._predictor.config.dtype == "bfloat16"
+    assert Classifier.load(tmp_path / "model.npz")._predictor.record.inputs.dtype == "bfloat16"
     on_gpu.undo()
-    assert Classifier.load(tmp_path / "model.npz")._predictor.config.dtype == "float32"
+    assert Classifier.load(tmp_path / "model.npz")._predictor.record.inputs.dtype == "float32"

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import entropy
 from sklearn.neighbors import NearestNeighbors
 
-from adsh_prg.data.sampler import WeightedSampler
+from adsh_prg.data.sampler import EvenSampler
 from adsh_prg.errors import UserError
 from adsh_prg.probe import neighbors, spreading
 from adsh_prg.probe.folds import Folds, assign_folds
@@ -97,9 +97,11 @@ def test_identical_vectors_give_finite_weights_and_wide_ones_are_refused():
         graph_of(np.ones((3, 8193), np.float32))
 
 
-def test_draws_follow_their_weights():
-    drawn = WeightedSampler(np.array([0, 3, 0, 1, 0]), 4000, 0, "test")(7)
-    np.testing.assert_allclose(np.bincount(drawn) / 4000, [0, 0.75, 0, 0.25], atol=0.02)
+def test_even_draws_give_each_class_the_same_share():
+    drawn = EvenSampler(np.array([0, 2, 0, 0, 0]), 4000, 0, "test")(7)
+    np.testing.assert_allclose(
+        np.bincount(drawn) / 4000, [1 / 8, 1 / 2, 1 / 8, 1 / 8, 1 / 8], atol=0.02
+    )
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 8)), min_size=1), st.integers(2, 5))

@@ -1,22 +1,19 @@
 """Class names in a project. The tiny encoder's texts are replaced by the look of their colours."""
 
-import argparse
-
 import frozen
 import numpy as np
 import onnxruntime
 import pytest
+import tiny
 from frozen import colour_of
 from page import Page
 from PIL import Image
 
 from adsh_prg import Project
-from adsh_prg.cli.commands import fit as command
 from adsh_prg.errors import UserError
 from adsh_prg.features.texts import TextStore
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.runs.folder import RunFolder
-from adsh_prg.runs.results.text import describe_scores
 
 FIELDS = {**frozen.QUICK, "data.height": 32, "report": False}
 
@@ -33,7 +30,7 @@ def create(home, classes, labels=None):
 
 def test_names_alone_give_a_model_that_answers_every_question(home, monkeypatch):
     project = create(home, {"B7": "a blue thing", "green": "", "red": None})
-    assert "accuracy is unknown" in describe_scores(project.fit())
+    assert "accuracy is unknown" in frozen.said_of(project.fit())
     assert set(project.search("something red", 20).path.map(colour_of)) == {"red"}
     assert len(project.suggest(5)) == 5
     assert project.audit().empty
@@ -53,16 +50,13 @@ def test_names_alone_give_a_model_that_answers_every_question(home, monkeypatch)
     np.testing.assert_allclose(exported, predictions.iloc[:, 3:6], atol=1e-3)
 
 
-def test_a_repeated_command_keeps_the_classes_and_the_encoders(home, monkeypatch):
-    monkeypatch.setattr(command.train, "start", lambda options, config: None)
+def test_a_repeated_command_keeps_the_classes_and_the_encoders(home):
     (home / "classes.csv").write_text('label,description\nblue,\ngreen,"green, mostly"\nred,\n')
     labels = frozen.write_labels(home / "labels.csv", blue=3, red=2)
-    parser = argparse.ArgumentParser()
-    command.add_flags(parser)
     first = [f"--classes={home}/classes.csv", f"--encoder={home}/siglip"]
     for flags in (first, [f"--labels={labels}"]):
-        arguments = [str(home / "photos"), f"--workdir={home}/run", *flags]
-        command.run(parser.parse_args(arguments, argparse.Namespace(overrides=FIELDS)))
+        fields = [f"--config.{name}={value}" for name, value in FIELDS.items()]
+        tiny.call(["fit", home / "photos", f"--workdir={home}/run", *flags, *fields])
     summary = RunFolder(home / "run").require("summary")
     assert (summary["labeled_counts"], summary["names"]["trust"]) == ([3, 0, 2], 1)
     assert len(Project(home / "run").audit()) == 5
@@ -71,7 +65,7 @@ def test_a_repeated_command_keeps_the_classes_and_the_encoders(home, monkeypatch
 def test_a_name_that_its_labels_contradict_is_pointed_out(home):
     labels = {f"{name}0{n}.png": name for name in frozen.COLOURS for n in range(3)}
     summary = create(home, {"blue": "", "green": "grey", "red": "", "lime": "green"}, labels).fit()
-    assert "labelled 'green' look more like 'lime'" in describe_scores(summary)
+    assert "labelled 'green' look more like 'lime'" in frozen.said_of(summary)
 
 
 @pytest.mark.parametrize(
@@ -129,4 +123,4 @@ def test_a_description_stays_with_its_own_class(home):
 
 def test_a_run_without_labels_can_be_evaluated(home):
     create(home, "blue,green,red").fit()
-    assert TrainedRun.open(home / "run").evaluate()["labeled_counts"] == [0, 0, 0]
+    assert TrainedRun.open(home / "run").evaluate().to_json()["labeled_counts"] == [0, 0, 0]

@@ -14,6 +14,7 @@ from sklearn.base import clone
 
 from adsh_prg import Classifier, Project
 from adsh_prg.config import load_config
+from adsh_prg.config.fields import FIELDS
 from adsh_prg.data.labels.columns import Columns
 from adsh_prg.errors import Occupied, Stopped, UserError
 from adsh_prg.inference.embed import write_features
@@ -21,7 +22,7 @@ from adsh_prg.inference.export import write_export
 from adsh_prg.inference.new_labels import evaluate_on
 from adsh_prg.inference.predict import Unknown, write_predictions
 from adsh_prg.inference.trained import TrainedRun
-from adsh_prg.methods import BUNDLED
+from adsh_prg.project.settings import Given
 from adsh_prg.reporting import run_report
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import RunFolder
@@ -52,23 +53,19 @@ def test_the_score_is_cross_validated_and_the_report_shows_photos(home, run):
     summary = run.folder.require("summary")
     assert (summary["scored_split"], summary["scored_count"]) == ("cross-validated", 9)
     assert (summary["per_class_recall"], summary["labeled_counts"]) == ([1, 1, None], [6, 3, 1])
-    assert run.evaluate().items() <= summary.items()
+    assert run.evaluate().to_json().items() <= summary.items()
     page = run_report.write(home / "run").read_text()
     assert page.count("data:image/jpeg") == 18
     assert "no random sample" in page
 
 
-TRAINER = {"method": "fixmatch", "unlabeled_weight": 0, "optimizer.learning_rate": 2, "steps": 300}
-
-
-@pytest.mark.parametrize("fields", [{}, pytest.param(TRAINER, marks=pytest.mark.slow)])
-def test_a_held_out_label_is_never_learnt_from(home, tmp_path, fields):
+def test_a_held_out_label_is_never_learnt_from(home, tmp_path):
     """The labels are unrelated to the photos, and the head could learn them by heart."""
     names = sorted(path.name for path in (home / "photos").iterdir())
     coins = np.random.default_rng(0).permutation(60) % 2
     rows = [f"{name},{'ab'[coin]}" for name, coin in zip(names, coins, strict=True)]
     (tmp_path / "labels.csv").write_text("\n".join(["path,label", *rows]))
-    fields = {**fields, "optimizer.weight_decay": 0}
+    fields = {"optimizer.weight_decay": 0}
     summary = frozen.fit(home, tmp_path / "labels.csv", tmp_path / "run", fields)
     write_predictions(
         TrainedRun.open(tmp_path / "run").predictor, [str(home / "photos")], tmp_path / "p.csv"
@@ -119,7 +116,7 @@ def test_new_photos_are_counted_and_scored_without_those_that_were_learnt(home, 
     assert [(x["label"], int(x["count"])) for x in rows] == [("blue", 10), ("green", 0), ("red", 3)]
     assert all(int(row["low"]) <= int(row["count"]) <= int(row["high"]) for row in rows)
 
-    sheet = evaluate_on(run, tmp_path / "new", [], Columns())
+    sheet = evaluate_on(run, tmp_path / "new", [], Columns()).to_json()
     assert sheet["confusion_matrix"] == [[9, 0, 0], [0, 0, 0], [0, 0, 3]]
     (tmp_path / "new/red").rename(tmp_path / "new/pink")
     with pytest.raises(UserError, match=r"(?s)does not know.*'pink'"):
@@ -128,7 +125,7 @@ def test_new_photos_are_counted_and_scored_without_those_that_were_learnt(home, 
 
 def test_both_exports_and_embedded_features_agree_with_predict(home, run, tmp_path):
     files = [str(home / f"photos/{name}07.png") for name in frozen.COLOURS]
-    write_features(load_config("frozen", frozen.fields(home)), files, tmp_path / "features.npz")
+    write_features(Given.read(frozen.fields(home)).settings(), files, tmp_path / "features.npz")
     saved = np.load(tmp_path / "features.npz")
     assert (saved["paths"].tolist(), saved["features"].shape) == (files, (3, 64))
     expected = next(run.predictor.probabilities(saved["features"]))
@@ -171,25 +168,16 @@ def test_a_repeated_fit_keeps_a_whole_model_wherever_it_ends(home, tmp_path, mon
     assert (workdir / "notes.txt").read_text() == "mine"
     models = RunFolder(workdir).require("history")["models"]
     assert [model["labeled_counts"] for model in models] == [[6, 3, 1], [6, 3], [6, 3, 1]]
-    with pytest.raises(UserError, match="pass its --labels again"):
+    with pytest.raises(UserError, match="give it more --labels"):
         frozen.fit(home, workdir=workdir)
 
 
-def test_a_run_has_the_released_keys_and_no_trace_of_a_trainer(home, run):
-    released = RunFolder(tiny.ROOT / "tests/released/format_2/reviewed")
-    for stem in ("config", "summary", "split", "history"):
-        content = run.folder.require(stem)
-        assert content["format_version"] == 3
-        assert content.keys() >= released.require(stem).keys()
-    assert run.folder.require("summary")["step"] == 0
+def test_a_run_has_the_keys_of_the_scores_and_no_trace_of_a_trainer(home, run):
+    released = json.loads((tiny.ROOT / "tests/released/format_3/names/summary.json").read_text())
+    of_steps = {"step", "method", "loss", "steps_per_second", "median_of_last_20"}
+    assert run.folder.require("summary").keys() == released.keys() - of_steps
+    assert not {"method", "steps", "model"} & run.folder.require("config").keys()
     assert not {"checkpoints", "metrics.jsonl"} & {path.name for path in (home / "run").iterdir()}
-
-
-def test_the_trainers_fields_are_accepted_and_named(home, run, tmp_path, caplog):
-    fields = {"steps": None, "batch_size": 7, "optimizer.learning_rate": 9}
-    frozen.fit(home, home / "labels.csv", tmp_path, fields)
-    assert "no effect, since the head is fitted directly: batch_size, optimizer." in caplog.text
-    tiny.assert_identical(TrainedRun.open(tmp_path).predictor.arrays, run.predictor.arrays)
 
 
 def test_a_damaged_model_or_an_edited_config_is_named(home, tmp_path):
@@ -214,7 +202,7 @@ def test_a_new_fit_removes_the_old_checkpoints_and_keeps_the_users(tmp_path, mon
 
 def test_a_loaded_run_keeps_its_settings(home):
     loaded = Classifier.load(home / "run")
-    assert (loaded.config, loaded.method) == ("frozen", "supervised")
+    assert (loaded.config, loaded.method) == ("frozen", "auto")
     assert loaded.overrides == {**frozen.QUICK, "encoder.name": str(home / "encoder")}
     images = np.stack([Image.open(file) for file in sorted((home / "photos").iterdir())])
     labels = np.full(60, None)
@@ -225,7 +213,7 @@ def test_a_loaded_run_keeps_its_settings(home):
 
 def test_fit_replaces_no_network_and_no_foreign_file(home, tmp_path):
     old = shutil.copytree(tiny.ROOT / "tests/released/format_1/finished", tmp_path / "old")
-    with pytest.raises(Occupied, match="fit cannot replace"):
+    with pytest.raises(Occupied, match="holds a network"):
         frozen.fit(home, home / "labels.csv", old)
     with pytest.raises(UserError, match="run `adsh-prg fit`"):
         Project(old)
@@ -237,7 +225,6 @@ def test_fit_replaces_no_network_and_no_foreign_file(home, tmp_path):
 def test_the_classifier_takes_vectors_with_one_label_each_and_no_pool(tmp_path):
     vectors = np.float32([[0, 0], [5, 0], [0, 5]])
     classifier = Classifier(config="frozen").fit(vectors, ["a", "b", "c"])
-    assert classifier._predictor.config.method == load_config("frozen").method
     classifier.save(tmp_path / "model")
     assert Classifier.load(tmp_path / "model").predict(vectors + 0.3).tolist() == ["a", "b", "c"]
 
@@ -249,7 +236,8 @@ def test_the_classifier_takes_images_and_a_run_starts_from_another(home, tmp_pat
     classifier = Classifier(config="frozen", overrides=frozen.fields(home))
     assert classifier.fit(images, np.where(np.arange(60) % 10, -1, truth)).score(images, truth) == 1
     fields = {"init_from": home / "run", "steps": 1, "optimizer.learning_rate": 1e-9}
-    fields |= {**frozen.fields(home), "data.labels": home / "labels.csv"}
+    fields |= {name: value for name, value in frozen.fields(home).items() if name in FIELDS}
+    fields |= {"data.labels": home / "labels.csv", "split.holdout": 0}
     training.train(load_config("frozen", fields), tmp_path)
     earlier, later = (Classifier.load(x).predict_proba(images) for x in (home / "run", tmp_path))
     np.testing.assert_array_equal(later.argmax(1), earlier.argmax(1))
@@ -257,13 +245,14 @@ def test_the_classifier_takes_images_and_a_run_starts_from_another(home, tmp_pat
     np.testing.assert_allclose(*(each["params.head.kernel"] for each in arrays), atol=1e-6)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("method", BUNDLED)
-def test_every_method_trains_a_head(home, tmp_path, method):
-    summary = frozen.fit(
-        home, home / "labels.csv", tmp_path, {"method": method, **frozen.SHORT_TRAINING}
+def test_a_method_trains_on_the_features_as_on_plain_data(home, tmp_path):
+    fields = {**frozen.fields(home), "data.labels": home / "labels.csv", "report": False}
+    fields = {name: value for name, value in fields.items() if name in FIELDS}
+    training.train(load_config("frozen", {**fields, "steps": 60, "ema_decay": 0.5}), tmp_path)
+    write_predictions(
+        TrainedRun.open(tmp_path).predictor, [str(home / "photos")], tmp_path / "p.csv"
     )
-    assert summary["balanced_accuracy"] == 1
+    assert all(row["label"] == colour_of(row["path"]) for row in rows_of(tmp_path / "p.csv"))
 
 
 @pytest.mark.slow
@@ -272,7 +261,7 @@ def test_the_commands_go_from_a_folder_to_sorted_photos(home, tmp_path):
     for arguments, said in [
         (["fit", photos, *frozen.flags(home)], "adsh-prg review runs/photos"),
         (["suggest", "runs/photos", "--count=6", "--output=next.csv"], "6 suggestions"),
-        (["fit", photos, f"--labels={home}/labels.csv", *frozen.flags(home)], "cross-validated"),
+        (["fit", "runs/photos", f"--labels={home}/labels.csv"], "cross-validated"),
         (["predict", "runs/photos", photos, "--output=p.csv", "--unknown", "--sort-into=to"], "60"),
         (["audit", "runs/photos", "--output=audit.csv"], "10 labels"),
         (["labels", "runs/photos", "--output=all.csv"], "50 labels are predictions"),

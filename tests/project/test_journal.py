@@ -227,7 +227,7 @@ def test_classes_keep_their_keys_and_reach_predictions_under_their_present_names
     assert list(merged)[3:] == Classifier.load(home / "run").classes_.tolist() == ["Blue", "red"]
     np.testing.assert_allclose(merged.Blue, before.blue + before.green, atol=1e-6)
     assert project.count(images)["count"].tolist() == [12, 6]
-    assert TrainedRun.open(home / "run").evaluate()["labeled_counts"] == [2, 2, 2]
+    assert TrainedRun.open(home / "run").evaluate().to_json()["labeled_counts"] == [2, 2, 2]
 
     page.undo()
     page.post("delete-class", name="red")

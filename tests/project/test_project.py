@@ -137,7 +137,7 @@ def test_a_project_moves_together_with_its_photos(home, tmp_path, transfer):
     project.label({"green00.png": "green"})
     project.fit()
     moved = transfer(home, tmp_path / "elsewhere")
-    assert TrainedRun.open(moved / "run").evaluate()["labeled_counts"] == [2, 1, 2]
+    assert TrainedRun.open(moved / "run").evaluate().to_json()["labeled_counts"] == [2, 1, 2]
     frozen.write_labels(moved / "labels.csv", blue=3, red=2)
     assert Project(moved / "run").fit()["labeled_counts"] == [3, 1, 2]
     assert frozen.fit(moved, moved / "labels.csv")["labeled_counts"] == [3, 1, 2]
@@ -154,7 +154,7 @@ def test_a_released_run_opens_and_keeps_its_settings(tmp_path, monkeypatch):
     project = Project("reviewed")
     assert project.predict("photos").label.nunique() == 3
     assert project.fit()["labeled_counts"] == [2, 4, 3]
-    assert TrainedRun.open("reviewed").config.graph.neighbors == 5
+    assert TrainedRun.open("reviewed").record.fields["graph.neighbors"] == 5
 
 
 def test_a_failed_start_leaves_nothing_in_the_way(home):

@@ -19,7 +19,6 @@ from adsh_prg.errors import UserError
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.reporting import run_report
 from adsh_prg.runs.folder import RunFolder
-from adsh_prg.runs.results.text import describe_scores
 
 FIRST_LABELS = {"blue00.png": "blue", "blue01.png": "blue", "red00.png": "red", "red01.png": "red"}
 GREEN_LABELS = {"green00.png": "green", "green01.png": "green"}
@@ -57,7 +56,7 @@ def checked(project, count):
 
 
 def test_checks_give_the_score_and_judge_every_round(project, tmp_path):
-    assert "only a rough guide" in describe_scores(project.fit())
+    assert "only a rough guide" in frozen.said_of(project.fit())
     paths = checked(project, 60)
     summary = project.fit()
     assert (summary["scored_split"], summary["scored_count"]) == ("check", 60)
@@ -68,10 +67,10 @@ def test_checks_give_the_score_and_judge_every_round(project, tmp_path):
     )
     assert [x["labels"] for x in summary["rounds"]] == [4, 6]
     assert summary["rounds"][0]["balanced_accuracy"] == pytest.approx(2 / 3)
-    assert "The last round helped: +33.3 points" in describe_scores(summary)
+    assert "The last round helped: +33.3 points" in frozen.said_of(summary)
     assert summary["label_next"] == "training"
     assert summary["per_class_precision"] == [1, 1, 1]
-    assert TrainedRun.open(project.folder).evaluate().items() <= summary.items()
+    assert TrainedRun.open(project.folder).evaluate().to_json().items() <= summary.items()
     assert project.labels().set_index("path").source[paths].eq("check").all()
     report = run_report.write(project.folder).read_text()
     assert "Learning curve" in report
@@ -104,7 +103,7 @@ def test_checks_and_their_copies_never_train_however_their_labels_come(project, 
     assert answers[0].equals(answers[1])
     assert len(RunFolder(project.folder).require("split")["pool"]) == 151 - 20
     assert summary["checks"] == {"labeled": 19, "waiting": 1, "labeled_copies": 1}
-    assert "at least 31 more check(s)" in describe_scores(summary)
+    assert "at least 31 more check(s)" in frozen.said_of(summary)
     assert set(again.audit().path) == {*FIRST_LABELS, *GREEN_LABELS}
 
 

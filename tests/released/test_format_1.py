@@ -15,15 +15,16 @@ from adsh_prg import Classifier
 from adsh_prg.cli import program
 from adsh_prg.config import load_config
 from adsh_prg.config.fields import FIELDS
-from adsh_prg.config.loading import bundled_configs, revised, to_fields, updated
+from adsh_prg.config.loading import bundled_configs
 from adsh_prg.defaults import default_config
 from adsh_prg.errors import UserError
+from adsh_prg.inference.batches import classified
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.models.network import Network
 from adsh_prg.reporting import run_report, sweep_report
 from adsh_prg.runs.checkpoints import to_arrays
 from adsh_prg.runs.folder import RunFolder
-from adsh_prg.runs.migrations import migrated_state
+from adsh_prg.runs.formats import upgraded_state
 from adsh_prg.sweeps.planning import Shard, plan
 from adsh_prg.sweeps.running import run_sweep
 from adsh_prg.training import run
@@ -54,33 +55,31 @@ def copy(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(WRITTEN, tmp_path / "copy"))
 
 
-@pytest.mark.parametrize("name", EXPECTED["runs"])
+@pytest.mark.parametrize("name", sorted(EXPECTED["runs"].keys() - {"photo_run"}))
 def test_a_run_evaluates_predicts_reports_and_resumes(copy, name):
     then, opened = EXPECTED["runs"][name], TrainedRun.open(name)
-    assert opened.evaluate().items() >= then["evaluation"].items()
+    assert opened.evaluate().to_json().items() >= then["evaluation"].items()
     probs = next(opened.predictor.probabilities(opened.data()[0].train.inputs[:4]))
     np.testing.assert_allclose(probs, then["probabilities"], atol=1e-5)
     state = "Finished: step 20" if name == "finished" else "Not finished: step 1"
     assert state in run_report.write(Path(name)).read_text()
 
     config = load_config(then["config"], then["fields"])
-    assert run.train(config, name)["loss"] == pytest.approx(then["final_loss"], rel=1e-4)
-    assert run.train(config, name) == RunFolder(name).read("summary")
-    assert TrainedRun.open(name).evaluate()["step"] == 20
+    summary = run.train(config, name, typed=then["fields"])
+    assert summary.training.loss == pytest.approx(then["final_loss"], rel=1e-4)
+    assert run.train(config, name, typed=()) == summary
+    assert TrainedRun.open(name).evaluate().step == 20
 
 
-def test_a_run_keeps_what_its_config_has_revised_since(copy):
-    then = EXPECTED["runs"]["stopped"]
-    changes = {"augment.padding": "black", "model.bn_momentum": 0.5}
-    config = revised(load_config(then["config"], then["fields"]), changes)
-    with pytest.raises(UserError, match=r"bn_momentum was 0\.9 and is now 0\.5"):
-        run.train(updated(config, {"model.bn_momentum": 0.5}), "stopped")
-    for _ in range(2):
-        assert run.train(config, "stopped")["loss"] == pytest.approx(then["final_loss"], rel=1e-4)
-    assert run.plan(config, "new").experiment.config.augment.padding == "black"
-    run.train(updated(config, {"augment.padding": "reflect"}), "ablation")
-    with pytest.raises(UserError, match="padding was 'reflect' and is now 'black'"):
-        run.train(config, "ablation")
+def test_a_run_whose_folder_reads_differently_predicts_and_names_init_from(copy):
+    """Format 1 did not know eval/ as a test set, and had its images in the pool."""
+    then, opened = EXPECTED["runs"]["photo_run"], TrainedRun.open("photo_run")
+    first_of_its_pool = [str(path) for path in sorted(Path("photos").rglob("*.png"))[:4]]
+    (chunk,) = classified(opened.predictor, first_of_its_pool)
+    np.testing.assert_allclose(chunk.probabilities, then["probabilities"], atol=1e-5)
+    assert "Not finished: step 1" in run_report.write(Path("photo_run")).read_text()
+    with pytest.raises(UserError, match=r"read differently now.*init_from"):
+        run.train(load_config("folder"), "photo_run", typed=())
 
 
 def test_a_new_run_starts_from_an_old_one(copy):
@@ -91,17 +90,14 @@ def test_a_new_run_starts_from_an_old_one(copy):
     np.testing.assert_array_equal(new["live.normalization.std"], old["live.normalization.std"])
 
 
-def test_a_sweep_is_finished_and_has_the_same_table(copy, caplog):
+def test_a_sweep_is_finished_and_has_the_same_table(copy):
     before = Path("sweep/table.csv").read_text()
     config = load_config("digits_mnar", EXPECTED["runs"]["finished"]["fields"])
-    run_sweep(plan(config, "fixmatch,simpro", "0", []), Path("sweep"), Shard())
+    run_sweep(plan(config, "fixmatch,simpro", "0", [], (), Path("sweep")), Path("sweep"), Shard())
     now = Path("sweep/table.csv").read_text().splitlines()
     width = len(before.splitlines()[0].split(","))
     assert [",".join(line.split(",")[:width]) for line in now] == before.splitlines()
     assert "2 of 2 runs have finished" in sweep_report.write(Path("sweep")).read_text()
-    assert "earlier release" not in caplog.text
-    run_sweep(plan(config, "fixmatch,simpro", "0,1", []), Path("sweep"), Shard(0, 4))
-    assert "2 run(s) here are from an earlier release" in caplog.text
 
 
 def test_a_saved_classifier_predicts_and_saves_again(tmp_path):
@@ -124,7 +120,7 @@ def test_a_fine_tuning_optimisers_state_migrates(name):
     params = {layer: {"kernel": np.ones((1, 1))} for layer in ("conv1", "layer4_0_conv1", "head")}
     fields = {**default_config().optimizer, "name": name}
     rule = Optimizer(9, **fields, body_rate=0.1, frozen_layers=("conv1",)).transformation()
-    migrated = migrated_state(dict.fromkeys(["seed", *EXPECTED["fine_tuning"][name]], 0), 1)
+    migrated = upgraded_state(dict.fromkeys(["seed", *EXPECTED["fine_tuning"][name]], 0), 1)
     assert set(migrated) == {"key", *to_arrays({"optimizer": rule.init(params)})}
 
 
@@ -150,18 +146,4 @@ def test_nothing_public_has_gone():
     commands = program._parser()._subparsers._group_actions[0].choices
     for command, flags in EXPECTED["surface"]["flags"].items():
         assert set(flags) <= set(commands[command]._option_string_actions), command
-    defaults = json.loads(json.dumps(to_fields(default_config())))
-    assert EXPECTED["surface"]["fields"].items() <= defaults.items()
-
-
-def test_every_later_field_says_what_held_before_it():
-    later = FIELDS.keys() - EXPECTED["surface"]["fields"].keys()
-    assert [name for name in later if FIELDS[name].before is None] == []
-
-
-def test_init_from_keeps_the_framing_that_a_config_has_revised_since(copy):
-    fields = {**EXPECTED["runs"]["photo_run"]["fields"], "init_from": "photo_run", "steps": 1}
-    config = revised(load_config("folder", fields), {"data.fit": "crop"})
-    assert run.plan(config, "next").experiment.config.data.fit == "stretch"
-    asked = updated(config, {"data.fit": "crop"})
-    assert run.plan(asked, "next").experiment.config.data.fit == "crop"
+    assert EXPECTED["surface"]["fields"].keys() <= FIELDS.keys()

@@ -12,12 +12,12 @@ from adsh_prg import Classifier, Project
 from adsh_prg.cli import program
 from adsh_prg.config import load_config
 from adsh_prg.config.fields import FIELDS
-from adsh_prg.config.loading import to_fields
-from adsh_prg.defaults import default_config
 from adsh_prg.inference.predict import Unknown, write_predictions
 from adsh_prg.inference.trained import TrainedRun
+from adsh_prg.project import settings
 from adsh_prg.reporting import run_report
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.summary import Summary
 from adsh_prg.training import run
 
 WRITTEN = Path(__file__).parent / "format_2"
@@ -50,7 +50,7 @@ def test_a_fit_run_predicts_and_reports(home, name):
 
 def test_a_fit_run_evaluates(home):
     then = EXPECTED["fit_runs"]["prg"]["evaluation"]
-    assert TrainedRun.open("prg").evaluate().items() >= then.items()
+    assert TrainedRun.open("prg").evaluate().to_json().items() >= then.items()
 
 
 @pytest.mark.parametrize("name", LABELS)
@@ -86,18 +86,18 @@ def test_a_file_of_corrections_stays_in_use_once_the_page_has_been_opened(home):
     assert Project("prg").labels().set_index("path").label["red00.png"] == "red"
 
 
-def test_a_run_with_prg_is_fitted_again_with_prg(home):
-    summary = frozen.fit(home, "labels.csv", "prg", {"method": "prg", **frozen.SHORT_TRAINING})
-    assert (summary["method"], summary["step"], summary["labeled_counts"]) == ("prg", 60, [5, 3])
+def test_a_run_with_prg_goes_on_as_a_project(home):
+    summary = Project("prg").fit()
+    assert ("step" in summary, summary["labeled_counts"]) == (False, [5, 3])
 
 
 def test_a_network_with_a_refit_evaluates_predicts_and_is_finished(home):
     then, opened = EXPECTED["refit"], TrainedRun.open("refit")
-    assert opened.evaluate().items() >= then["evaluation"].items()
+    assert opened.evaluate().to_json().items() >= then["evaluation"].items()
     probabilities = next(opened.predictor.probabilities(opened.data()[0].test.inputs[:4]))
     np.testing.assert_allclose(probabilities, then["probabilities"], atol=1e-5)
-    summary = RunFolder("refit").require("summary")
-    assert run.train(load_config("digits_mnar", then["fields"]), "refit") == summary
+    summary = Summary.read(RunFolder("refit"))
+    assert run.train(load_config("digits_mnar"), "refit", typed=()) == summary
 
 
 def test_a_saved_frozen_classifier_predicts_and_saves_again(tmp_path):
@@ -108,10 +108,11 @@ def test_a_saved_frozen_classifier_predicts_and_saves_again(tmp_path):
         np.testing.assert_allclose(probabilities, then["probabilities"], atol=1e-5)
 
 
-def test_no_flag_or_field_has_gone():
+def test_no_flag_has_gone_and_no_field_that_a_user_sets():
     commands = program._parser()._subparsers._group_actions[0].choices
     for command, flags in EXPECTED["surface"]["flags"].items():
         assert set(flags) <= set(commands[command]._option_string_actions), command
-    released = EXPECTED["surface"]["fields"]
-    assert released.items() <= json.loads(json.dumps(to_fields(default_config()))).items()
-    assert [name for name in FIELDS.keys() - released if FIELDS[name].before is None] == []
+    assert EXPECTED["surface"]["fields"].keys() - FIELDS.keys() - settings.FIELDS.keys() == {
+        "rules",
+        "revised",
+    }

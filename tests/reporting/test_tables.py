@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import json
 
 import numpy as np
@@ -10,7 +11,7 @@ from adsh_prg.probe.scores import confusion_matrix
 from adsh_prg.reporting import comparison, table
 from adsh_prg.reporting.page import Section, write_page
 from adsh_prg.runs.ownership import require_free_for_sweep
-from adsh_prg.runs.results.sheet import sheet_of, with_shot_groups
+from adsh_prg.runs.results.sheet import sheet_of
 from adsh_prg.runs.results.text import describe_scores
 from adsh_prg.runs.sweep_folder import Entry, Result, SweepFolder
 
@@ -20,17 +21,17 @@ def test_the_groups_end_at_20_and_100_labels_and_say_what_they_rest_on():
     truth = np.repeat(range(6), [5, 30, 10, 20, 7, 0])
     guesses = np.where(rng.random(72) < 0.6, truth, rng.integers(6, size=72))
     confusion, counts = confusion_matrix(truth, guesses, 6), [19, 100, 101, 20, 500, 1]
-    summary = with_shot_groups(sheet_of("test", confusion, truth, None, "abcdef", counts))
+    summary = sheet_of("test", confusion, truth, None, "abcdef", counts)
     for name, labels in {"many": [2, 4], "medium": [1, 3], "few": [0]}.items():
         expected = recall_score(truth, guesses, labels=labels, average="macro")
-        assert summary["shot_groups"][name]["accuracy"] == pytest.approx(expected)
-    said = describe_scores({"step": 1, **summary})
+        assert summary.to_json()["shot_groups"][name]["accuracy"] == pytest.approx(expected)
+    said = describe_scores(summary)
     assert f"few-shot (under 20 labels) {expected:.1%} on 5 examples in 1 of 2 class(es)" in said
     assert "on 17 examples in 2 class(es)" in said
 
 
 def test_groups_with_nothing_to_score_have_no_accuracy():
-    groups = with_shot_groups(sheet_of(None, None, None, None, "ab", [200, 1]))["shot_groups"]
+    groups = sheet_of(None, None, None, None, "ab", [200, 1]).to_json()["shot_groups"]
     assert [(x["accuracy"], x["classes"]) for x in groups.values()] == [
         (None, 1),
         (None, 0),
@@ -43,9 +44,10 @@ def runs(method, setting, *scores):
     for seed, score in enumerate(scores):
         summary = None
         if score is not None:
-            summary = dict.fromkeys(("accuracy", "balanced_accuracy", "geometric_mean"), score)
-            summary["per_class_recall"] = [score + 0.1, score - 0.1]
-            summary |= {"labeled_counts": [101, 2], "confusion_matrix": [[1, 0], [0, 1]]}
+            scores = dict.fromkeys(("accuracy", "balanced_accuracy", "geometric_mean"), score)
+            perfect = sheet_of("test", np.eye(2, dtype=int), np.arange(2), None, "ab", [101, 2])
+            recalls = [score + 0.1, score - 0.1]
+            summary = dataclasses.replace(perfect, **scores, per_class_recall=recalls)
         yield Result(Entry(method, setting, seed, 1, ""), summary, None)
 
 

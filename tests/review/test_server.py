@@ -51,8 +51,7 @@ def test_two_servers_lose_nothing_and_fit_reads_what_they_wrote(home):
     name = '=<b>"grün", 1'
     label(first, 20, name)
     label(second, 21, name.upper())
-    (before,) = label(first, 0, "blue", aside=True)
-    assert (before["label"], before["setAside"]) == ("blue", False)
+    label(first, 0, "blue", aside=True)
     post(second, "rename-class", old="blue", name="navy")
     assert "merge" in post(second, "rename-class", 400, old="navy", name=name)["error"]
     assert classes_of(second) == {name: 2, "navy": 1}

@@ -25,10 +25,9 @@ def test_a_score_is_compared_only_over_the_same_classes(home):
     page = page_with(home, blue=4, green=4, red=1)
     assert page.state()["score"]["examples"] == "8 cross-validated photos in 2 of 3 classes"
     page.label(blue09="blue")
-    assert len(page.retrain()["score"]["history"]) == 2
+    assert page.retrain()["classes"][0]["recall"]["before"] == 1
     page.label(red09="red")
     state = page.retrain()
-    assert len(state["score"]["history"]) == 1
     assert {entry["recall"]["before"] for entry in state["classes"]} == {None}
 
 

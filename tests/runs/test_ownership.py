@@ -91,7 +91,7 @@ def test_an_edited_file_is_named(copy, name, change):
 
 def test_a_field_that_was_deleted_comes_back_from_the_checkpoint(copy):
     edit(copy / "config.json", lambda content: content["model"].pop("name"))
-    assert TrainedRun.open(copy).config.model.name == "convnet"
+    assert TrainedRun.open(copy).record.architecture.name == "convnet"
 
 
 def test_a_report_does_without_damaged_arrays(copy, caplog):

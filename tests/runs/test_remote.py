@@ -35,7 +35,7 @@ def test_a_run_resumes_and_predicts_from_a_bucket_alone(tmp_path, url):
     MEMORY.rm(f"{url}/20/commit_success.txt")
     tiny.train(tmp_path / "run", fields)
     tiny.assert_identical(Bucket(url).newest().arrays, straight.arrays)
-    assert TrainedRun.open(tmp_path / "run").evaluate().items() <= summary.items()
+    assert TrainedRun.open(tmp_path / "run").evaluate().to_json().items() <= summary.items()
 
 
 @pytest.mark.parametrize("earlier", [(), (1, 2)])

@@ -10,6 +10,7 @@ from adsh_prg.errors import UserError
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.methods import BUNDLED
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.training import run
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +48,7 @@ def test_repeating_a_finished_run_changes_nothing(finished):
             {"threshold": 0.5, "seed": 3},
             "seed was 0 and is now 3; threshold was 0.22 and is now 0.5",
         ),
-        ({"split.seed": 1}, "split.seed was 0 and is now 1; the split has changed"),
+        ({"split.seed": 1}, "split.seed was 0 and is now 1"),
         ({"steps": 10}, "steps was 20 and is now 10"),
         ({"steps": 30, "method": "prg"}, "method was 'adsh_prg' and is now 'prg'"),
     ],
@@ -57,12 +58,6 @@ def test_a_change_that_affects_the_result_is_refused(finished, change, named):
     with pytest.raises(UserError, match=named):
         tiny.train(finished, change)
     assert snapshot(finished) == before
-
-
-def test_dropping_an_override_counts_as_a_change(tmp_path):
-    tiny.train(tmp_path, {"split.seed": 1})
-    with pytest.raises(UserError, match=r"split\.seed was 1 and is now 0"):
-        tiny.train(tmp_path)
 
 
 def test_data_is_known_by_content_so_it_and_the_run_may_move(finished, tmp_path):
@@ -123,4 +118,14 @@ def test_every_method_resumes_exactly_and_predicts_from_its_folder(tmp_path, met
     (resumed / "summary.json").unlink()
     tiny.command(tiny.train_arguments(resumed, {"method": method}))
     tiny.assert_same_run(resumed, tmp_path / "straight")
-    assert TrainedRun.open(resumed).evaluate().items() <= summary.items()
+    assert TrainedRun.open(resumed).evaluate().to_json().items() <= summary.items()
+
+
+def test_a_run_goes_on_from_its_own_config_and_is_compared_with_typed_flags(tmp_path, caplog):
+    tiny.train(tmp_path, {"method": "supervised", "steps": 10})
+    edited = tiny.tiny_config({"optimizer.learning_rate": 0.7, "steps": 12})
+    with pytest.raises(UserError, match=r"learning_rate was 0\.1 and is now 0\.7"):
+        run.plan(edited, tmp_path, typed=["optimizer.learning_rate"])
+    config = run.plan(edited, tmp_path, typed=["steps"]).experiment.config
+    assert (config.method, config.optimizer.learning_rate, config.steps) == ("supervised", 0.1, 12)
+    assert "goes on with its own method, optimizer.learning_rate" in caplog.text

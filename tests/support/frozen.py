@@ -8,15 +8,16 @@ import weights
 from PIL import Image
 
 from adsh_prg import Project
-from adsh_prg.config import load_config
 from adsh_prg.features.texts import TextStore
 from adsh_prg.project.fitting import TooFewLabels
+from adsh_prg.project.settings import Given
 from adsh_prg.review.server import make_app
 from adsh_prg.review.session import Session
+from adsh_prg.runs.results.text import describe_scores
+from adsh_prg.runs.summary import Summary
 
 COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "red": (200, 40, 40)}
 QUICK = {"data.height": 28, "folds": 2, "graph.neighbors": 5}
-SHORT_TRAINING = {"steps": 60, "batch_size": 32}  # for a method other than supervised
 
 
 def write_photos(root, colours=COLOURS, count=20):
@@ -61,10 +62,15 @@ def fields(home):
 
 
 def fit(home, labels=(), workdir="run", overrides=None):
-    """As the command does it. None if there is no model yet."""
+    """As the command does it, with just these label files. None if there is no model yet."""
     given = {**fields(home), "data.labels": labels, **(overrides or {})}
     with contextlib.suppress(TooFewLabels):
-        return Project.with_config(home / workdir, load_config("frozen", given)).fit()
+        return Project.without_reading(home / workdir, Given.read(given)).fit()
+
+
+def said_of(summary):
+    """What the command prints of the content of a summary.json."""
+    return describe_scores(Summary._from_json(summary))
 
 
 def page_of(run):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -53,13 +54,13 @@ def tiny_config(overrides=None):
 def train(workdir, overrides=None, dataset=None):
     from adsh_prg.training import run
 
-    return run.train(tiny_config(overrides), workdir, dataset)
+    return run.train(tiny_config(overrides), workdir, dataset).to_json()
 
 
 def build(overrides=None):
-    from adsh_prg.training.assembly.resolution import Resolution
+    from adsh_prg.training.assembly.resolution import resolve
 
-    return Resolution(tiny_config(overrides)).experiment()
+    return resolve(tiny_config(overrides))
 
 
 def final_arrays(workdir, checkpoint_dir=""):
@@ -140,6 +141,14 @@ def finish(process, code=0):
 def command(arguments, code=0, **options):
     with started(arguments, **options) as process:
         return finish(process, code)
+
+
+def call(arguments):
+    """Runs a command in this process, and leaves its signals and its logging alone."""
+    from adsh_prg.cli import program
+
+    with mock.patch.object(program, "process"), mock.patch.object(program, "signal"):
+        program.main(list(map(str, arguments)))
 
 
 def hide_optional_packages(cwd):

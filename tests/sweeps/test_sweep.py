@@ -10,14 +10,15 @@ from adsh_prg.config import load_config
 from adsh_prg.errors import Occupied, UserError
 from adsh_prg.reporting import sweep_report, table
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.summary import Summary
 from adsh_prg.runs.sweep_folder import Entry, Result, SweepFolder
 from adsh_prg.sweeps import planning, running
 
 
 def result(method, seed, score=None, failure=None):
     scores = dict.fromkeys(("accuracy", "balanced_accuracy", "geometric_mean"), score)
-    scores |= {"labeled_counts": [1], "per_class_recall": [score], "confusion_matrix": [[1]]}
-    return Result(Entry(method, "", seed, 1, ""), score and scores, failure)
+    summary = Summary("test", 1, *scores.values(), [score], None, ["a"], [1], [[1]])
+    return Result(Entry(method, "", seed, 1, ""), score and summary, failure)
 
 
 def test_the_table_pairs_by_seed_and_shows_what_is_missing(tmp_path):
@@ -85,7 +86,7 @@ def test_a_shard_checks_the_fields_of_the_others_runs_and_loads_only_its_own(tmp
 
     def run_second_shard(*first_row):
         rows = [["fixmatch", *first_row], ["simpro"]]
-        runs = planning.plan(load_config("digits_mnar", fields), None, "0", [], rows)
+        runs = planning.plan(load_config("digits_mnar", fields), None, "0", [], rows, workdir)
         running.run_sweep(runs, workdir, planning.Shard(1, 2))
 
     run_second_shard("steps=99", "log_every=7")

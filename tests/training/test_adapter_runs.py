@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from adsh_prg import Classifier, Project
 from adsh_prg.config import load_config
 from adsh_prg.config.checks import check_config
-from adsh_prg.config.choices import Choices
+from adsh_prg.config.loading import to_fields
 from adsh_prg.core import frozen, network
 from adsh_prg.errors import UserError
 from adsh_prg.features.texts import TEMPLATES
@@ -22,11 +22,10 @@ from adsh_prg.inference.predictor import Predictor
 from adsh_prg.methods import make
 from adsh_prg.models.weights import hub
 from adsh_prg.models.weights.pretrained import Pretrained
-from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.saved import SavedRun
 from adsh_prg.sweeps import planning
 from adsh_prg.training import run
-from adsh_prg.training.assembly import start
+from adsh_prg.training.assembly import automatic, start
 
 COLOURS = {"blue": (20, 20, 220), "green": (20, 220, 20), "red": (220, 20, 20)}
 TRUTH = np.repeat(range(3), 12)
@@ -54,7 +53,7 @@ def fields(tmp_path_factory):
 
 def first_state(fields, workdir, **further):
     config = load_config("adapters", fields | further)
-    experiment = run.resolve(config, RunFolder(workdir), None).experiment()
+    experiment = run.plan(config, workdir).experiment
     state = start.first(experiment).state
     variables = frozen.completed(state.live, state.frozen)
     scaled = network.scaled(variables, PIXELS)
@@ -163,7 +162,7 @@ def test_a_run_scores_on_no_photo_that_its_fit_has_learnt_from(fields, tmp_path,
     config = load_config("adapters", fields | elsewhere | {"init_from": str(tmp_path / "fit")})
 
     def planned():
-        return run.resolve(config, RunFolder(tmp_path / "run"), None).experiment()
+        return run.plan(config, tmp_path / "run").experiment
 
     assert not len(planned().split.validation)
     assert "learnt from 36 of these labels, so none is held out" in caplog.text
@@ -175,8 +174,8 @@ def test_a_run_scores_on_no_photo_that_its_fit_has_learnt_from(fields, tmp_path,
 
 def test_after_fit_a_folder_gets_its_usual_weights(fields):
     config = load_config("folder", {"data.source": fields["data.source"]})
-    of_fit = {"encoder.name": "facebook/dinov2-small", "model.pretrained": ""}
-    assert Choices(config, continued=of_fit)["model.pretrained"] == "timm/resnet18.a1_in1k"
+    of_fit = {"encoder.name": "facebook/dinov2-small"}
+    assert automatic._default_weights(to_fields(config), of_fit) == "timm/resnet18.a1_in1k"
 
 
 def test_a_sweep_compares_runs_with_and_without_an_adapter(fields):
@@ -190,7 +189,7 @@ def test_a_sweep_compares_runs_with_and_without_an_adapter(fields):
 def test_what_would_be_passed_over_is_refused(fields, tmp_path):
     def plan(given, factory=None):
         config = load_config("adapters", fields | given)
-        run.resolve(config, RunFolder(tmp_path / "run"), None, None, factory).experiment()
+        run.plan(config, tmp_path / "run", factory=factory)
 
     def reads_bias(info):
         method = make("fixmatch", info)
@@ -202,7 +201,8 @@ def test_what_would_be_passed_over_is_refused(fields, tmp_path):
     with pytest.raises(UserError, match=r"other weights than model\.pretrained"):
         plan({"finetune.weights": other})
     with pytest.raises(UserError, match=r"head_start=means needs model\.pretrained"):
-        plan({"finetune.adapter": "", "model.pretrained": "", "finetune.head_start": "means"})
+        plain = {"finetune.adapter": "", "finetune.blocks": None, "model.pretrained": ""}
+        plan(plain | {"finetune.head_start": "means"})
     with pytest.raises(UserError, match="has 'pink', and a network needs a label"):
         plan({"finetune.head_start": "names", "data.classes": "blue,green,red,pink"})
 

@@ -46,7 +46,7 @@ def test_labels_reach_their_cluster_from_outside_the_sample_and_go_no_further(ex
 def test_spread_labels_fade_out_of_batches_that_are_even_by_class(experiment, step, replaced):
     rows, given = experiment.split.trained_on, experiment.split.labeled
     backbone = backbone_with(truth_of(experiment, rows), np.arange(len(rows)))
-    draw = experiment.draws.using(handed_over(experiment, backbone).labeled)(step)
+    draw = handed_over(experiment, backbone).draws(step)
     np.testing.assert_array_equal(draw.labels, truth_of(experiment, draw.labeled_rows))
     np.testing.assert_allclose(np.bincount(draw.labels), 200, atol=50)
     without_a_label = np.mean(~np.isin(draw.labeled_rows, given))

@@ -1,5 +1,6 @@
 """A user's own network, views and method, through the config."""
 
+import dataclasses
 import shutil
 import sys
 
@@ -22,7 +23,7 @@ CONSTANT = {"optimizer.schedule": "constant"}
 @pytest.mark.slow
 def test_an_own_network_and_views_train_evaluate_and_pass_on_their_classes(tmp_path):
     summary = tiny.train(tmp_path / "run", OWN)
-    assert TrainedRun.open(tmp_path / "run").evaluate().items() <= summary.items()
+    assert TrainedRun.open(tmp_path / "run").evaluate().to_json().items() <= summary.items()
     assert summary["accuracy"] > 0.2
 
     digits = load_dataset("digits").train
@@ -47,11 +48,9 @@ def test_a_prediction_hook_holds_across_a_resume_and_in_the_predictor(tmp_path, 
     tiny.assert_same_run(resumed, tmp_path / "straight")
 
     run = TrainedRun.open(resumed)
-    assert run.evaluate().items() <= summary.items()
-    unhooked = TrainedRun(
-        run.folder, run.config, {**run.facts, "method_info": None}, run.checkpoint
-    )
-    assert unhooked.evaluate()["confusion_matrix"] != summary["confusion_matrix"]
+    assert run.evaluate().to_json().items() <= summary.items()
+    unhooked = dataclasses.replace(run, record=dataclasses.replace(run.record, method_info=None))
+    assert unhooked.evaluate().to_json()["confusion_matrix"] != summary["confusion_matrix"]
 
 
 @pytest.mark.parametrize(

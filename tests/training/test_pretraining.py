@@ -14,8 +14,7 @@ from tiny import TWO_STAGES
 
 from adsh_prg import locks
 from adsh_prg.config import load_config
-from adsh_prg.config.choices import Choices
-from adsh_prg.config.loading import revised
+from adsh_prg.config.loading import to_fields
 from adsh_prg.data.dataset import UNLABELED, Examples, in_memory
 from adsh_prg.data.sources import load_dataset
 from adsh_prg.errors import Occupied, UserError
@@ -27,7 +26,7 @@ from adsh_prg.runs.pretraining_folder import PretrainingFolder
 from adsh_prg.sweeps.planning import Shard, plan
 from adsh_prg.sweeps.running import run_sweep
 from adsh_prg.training import run
-from adsh_prg.training.assembly import pace
+from adsh_prg.training.assembly import automatic, pace
 from adsh_prg.training.assembly.pretraining import Pretraining
 from adsh_prg.training.monitoring import countdown
 
@@ -260,7 +259,7 @@ def test_without_file_locks_each_run_pretrains_for_itself(finished, tmp_path, mo
 
 def test_a_sweep_keeps_the_length_of_a_run_that_began_before_its_config_changed(finished, tmp_path):
     shutil.copytree(finished, tmp_path / "adsh_prg-0")
-    config = revised(tiny.tiny_config(TWO_STAGES), {"steps": 7})
+    config = tiny.tiny_config({**TWO_STAGES, "steps": 7})
     assert [entry.steps for entry, _ in plan(config, None, "0,1", [], (), tmp_path)] == [20, 7]
 
 
@@ -303,7 +302,9 @@ def test_a_run_that_starts_from_another_does_not_pretrain_again(finished, tmp_pa
 def test_folder_pretrains_only_from_scratch_on_thousands_of_images(shape, fields, share):
     examples = Examples(np.zeros(shape, np.uint8), np.arange(shape[0], dtype=np.int32) % 2)
     config = load_config("folder", {"data.source": "set.npz", **fields})
-    assert Choices(config, in_memory(examples, None, "ab"))["pretrain.share"] == share
+    given = to_fields(config) | {"split.pool_shape": "all"}
+    chosen = automatic.by_data(given, automatic.ACCELERATOR, in_memory(examples, None, "ab"), False)
+    assert chosen["pretrain.share"] == share
 
 
 def test_vectors_cannot_pretrain(tmp_path):

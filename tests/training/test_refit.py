@@ -8,7 +8,6 @@ import tiny
 from scipy.special import softmax
 from sklearn.metrics import balanced_accuracy_score
 
-from adsh_prg.config.factories import make_network
 from adsh_prg.core import network
 from adsh_prg.data.dataset import Examples, in_memory
 from adsh_prg.data.sources import load_dataset
@@ -58,7 +57,10 @@ def refitted(tmp_path_factory):
 
 def test_the_score_the_predictor_and_onnx_take_the_mean_of_both_heads(refitted):
     run, test = TrainedRun.open(refitted), load_dataset("digits").test
-    variables, module = variables_of(run.predictor.arrays), make_network(run.config, 10)
+    variables, module = (
+        variables_of(run.predictor.arrays),
+        run.record.architecture.module(10, "float32"),
+    )
     own, _, features, _ = jax.jit(
         lambda inputs: network.apply(module, variables, network.scaled(variables, inputs))
     )(test.inputs[:])
@@ -107,7 +109,7 @@ def test_a_finished_run_gains_loses_and_recovers_it_without_training(refitted, t
         (tmp_path / "refit.npz").write_bytes(b"")
     tiny.train(tmp_path, REFIT)
     assert tiny.train(tmp_path, CONSTANT)["confusion_matrix"] == plain
-    assert TrainedRun.open(tmp_path).evaluate()["confusion_matrix"] == plain
+    assert TrainedRun.open(tmp_path).evaluate().to_json()["confusion_matrix"] == plain
 
 
 @pytest.mark.slow
@@ -116,7 +118,10 @@ def test_it_never_reads_the_pools_true_labels(refitted):
     dataset, split = run.data()
     rows = np.union1d(split.labeled, split.pool)
     given = np.where(np.isin(rows, split.labeled), dataset.train.labels[rows], -1)
-    variables, module = variables_of(run.predictor.arrays), make_network(run.config, 10)
+    variables, module = (
+        variables_of(run.predictor.arrays),
+        run.record.architecture.module(10, "float32"),
+    )
     scaled = network.scaled(variables, dataset.train.inputs[rows])
     features = np.asarray(network.apply(module, variables, scaled).features)
     expected, found = fit_plain_head(features, given, 0)._asdict(), variables["refit"]
@@ -128,7 +133,6 @@ def test_it_never_reads_the_pools_true_labels(refitted):
     ("fields", "message"),
     [
         ({"model.name": "own_parts:plain"}, r"refit needs .* \(logits, features\)"),
-        ({"folds": 2}, "refit does not go with graph.neighbors or folds"),
         pytest.param({"method": "own_methods:nan_from"}, "non-finite", marks=pytest.mark.slow),
     ],
 )

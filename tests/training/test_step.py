@@ -101,7 +101,7 @@ def test_thresholds_come_from_the_last_steps_own_confidences(tmp_path):
     fields = {"method": "adsh", "refresh.sample_size": 40, "checkpoint_every": 4}
     tiny.train(tmp_path, {**fields, "steps": 9, "checkpoints_kept": 9})
     before, after = (Checkpoints(tmp_path)._read(step).arrays for step in (8, 9))
-    draw = (built := tiny.build(fields)).draws.using(built.labeled)
+    draw = tiny.build(fields).draws
     drawn = [draw(step).pool_indices for step in (6, 7, 5)]  # as they lie in the ring
     np.testing.assert_array_equal(before["recent.indices"], drawn)
     scores = (before[f"recent.{name}"].ravel() for name in ("confidence", "prediction"))

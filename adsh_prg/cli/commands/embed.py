@@ -19,15 +19,13 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     output = check_output(options.output, options.overwrite, [".npz"])
-    from adsh_prg.config import load_config
-    from adsh_prg.config.checks import check_config
+    from adsh_prg.project.settings import Given
 
     named = {"encoder.name": options.encoder} if options.encoder else {}
-    config = load_config("frozen", options.overrides | named)
+    settings = Given.read(options.overrides | named).settings()
     hosts.join(options)
-    check_config(config)
-    flags.set_up_jax(config)
+    flags.set_up_jax(settings.data.cache_dir)
     from adsh_prg.inference.embed import write_features
 
-    count, size = write_features(config, options.images, output)
+    count, size = write_features(settings, options.images, output)
     logger.info(f"Wrote {size:,} features for each of {count:,} images to {output}")

@@ -4,11 +4,14 @@ import json
 import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from adsh_prg.cli import flags
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
+
+if TYPE_CHECKING:
+    from adsh_prg.runs.summary import Summary
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -26,10 +29,10 @@ def run(options: Namespace) -> None:
     if options.labels and not options.on:
         raise UserError("--labels goes with --on")
     sheet = _on_new_images(options) if options.on else flags.open_run(options).evaluate()
-    print(json.dumps(sheet) if options.json else describe_scores(sheet).lstrip())
+    print(json.dumps(sheet.to_json()) if options.json else describe_scores(sheet).lstrip())
 
 
-def _on_new_images(options: Namespace) -> dict[str, Any]:
+def _on_new_images(options: Namespace) -> "Summary":
     from adsh_prg.data.labels.columns import Columns
     from adsh_prg.inference.new_labels import SETTINGS, evaluate_on
 

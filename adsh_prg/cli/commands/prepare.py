@@ -19,13 +19,13 @@ def run(options: Namespace) -> None:
 
     config = load_config(options.config, options.overrides)
     check_config(config)
-    from adsh_prg.config.choices import Choices, ForAccelerator
+    from adsh_prg.config.loading import settled, to_fields
     from adsh_prg.data.cache import cache_root
     from adsh_prg.data.overview import examples_by_class
+    from adsh_prg.training.assembly.automatic import ACCELERATOR, Hardware, by_hardware
+    from adsh_prg.training.assembly.resolution import read_data
 
-    there = ForAccelerator(config)
-    here = there if options.accelerator else Choices(config)
-    dataset = here.dataset
+    here, dataset = read_data(config, ACCELERATOR if options.accelerator else Hardware.here(), {})
     logger.info(f"\n{examples_by_class(dataset)}\n")
     logger.info(
         f"{config.data.source} is ready in {cache_root(config.data.cache_dir)}: "
@@ -33,6 +33,7 @@ def run(options: Namespace) -> None:
         f"{len(dataset.test.labels) if dataset.test else 0:,} test examples "
         f"in {len(dataset.class_names)} classes"
     )
+    there = by_hardware(settled(to_fields(config)), ACCELERATOR, {})
     side = "data.default_side"
     if here[side] != there[side] and not (dataset.encoder or config.data.height):
         logger.warning(

@@ -28,7 +28,7 @@ def run(options: Namespace) -> None:
     from adsh_prg.runs.saved import current_record
 
     check_count(options.count)
-    if options.check or current_record(options.run).config.graph.neighbors:
+    if options.check or current_record(options.run).kind == "project":
         table = flags.open_project(options).suggest(options.count, options.check).to_dict("list")
     else:
         table = suggest_for_network(flags.open_run(options), options.count)

@@ -50,10 +50,18 @@ def run(options: Namespace) -> None:
     from adsh_prg.sweeps.submitting import submit_sweep
 
     shard, workdir = parse_shard(options.shard), Path(options.workdir).expanduser()
-    runs = plan(config, options.methods, options.seeds, options.vary, options.row, workdir)
+    runs = plan(
+        config,
+        options.methods,
+        options.seeds,
+        options.vary,
+        options.row,
+        workdir,
+        options.overrides,
+    )
     reference = choose_reference(runs, options.reference, bool(options.row))
     if sbatch_options is None:
-        flags.set_up_jax(config)
+        flags.set_up_jax(config.data.cache_dir)
         run_sweep(runs, workdir, shard, reference)
     else:
         submit_sweep(runs, workdir, reference, sbatch_options)

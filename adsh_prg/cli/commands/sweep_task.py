@@ -20,5 +20,5 @@ def run(options: Namespace) -> None:
 
     array = JobArray(Path(options.array).expanduser())
     ((entry, config),) = array.runs([options.task])
-    flags.set_up_jax(config)
+    flags.set_up_jax(config.data.cache_dir)
     run_task(entry, config, array.workdir)

@@ -39,7 +39,7 @@ def by_folder(names: Sequence[str]) -> Folders:
 
 
 def read_class_folders(
-    root: Path, names: Sequence[str], classes: Collection[str] = (), unwraps: bool = True
+    root: Path, names: Sequence[str], classes: Collection[str] = ()
 ) -> ClassFolders:
     """The user has named the `classes`, so their folders are neither wrappers nor in doubt."""
 
@@ -47,7 +47,7 @@ def read_class_folders(
         return clean(name) in classes or is_only(name, [*TRAIN, *SCORED])
 
     everywhere = by_folder(names)
-    wrappers = wrappers_of(everywhere, has_meaning) if unwraps else ()
+    wrappers = wrappers_of(everywhere, has_meaning)
     base = root.joinpath(*wrappers)
     folders: Folders = collections.defaultdict(list)
     for folder, positions in everywhere.items():
@@ -61,10 +61,10 @@ def read_class_folders(
     scored = next((top for top in held_apart if top in nested), next(iter(held_apart), None))
     found = ClassFolders(has_pool=_has_pool(folders))
     for top in sorted(training):
-        found.train |= _classes_in(base / top, _below(top, folders), classes, unwraps)
+        found.train |= _classes_in(base / top, _below(top, folders), classes)
     if scored and scored not in training and not is_pool(scored):
         known = {*classes, *(name for name, _ in found.train.values())}
-        found.test = _classes_in(base / scored, _below(scored, folders), known, unwraps)
+        found.test = _classes_in(base / scored, _below(scored, folders), known)
         found.scored_folder = (*wrappers, scored)
     for (top, *_), positions in folders.items():
         if top in training or is_pool(top) or is_only(top, ["pool"]):
@@ -109,7 +109,7 @@ def _below(top: str, folders: Folders) -> Folders:
 
 
 def _classes_in(
-    part: Path, folders: Folders, classes: Collection[str], unwraps: bool
+    part: Path, folders: Folders, classes: Collection[str], unwraps: bool = True
 ) -> dict[int, tuple[str, str]]:
     wrappers = wrappers_of(folders, lambda name: clean(name) in classes) if unwraps else ()
     labels = {}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from adsh_prg.data.folders.listing import Listing
 from adsh_prg.data.folders.problems import listed
-from adsh_prg.data.folders.survey import Overrule
+from adsh_prg.data.folders.survey import FindDecisions
 from adsh_prg.data.folders.wrappers import Folder
 from adsh_prg.data.labels.columns import Columns
 from adsh_prg.data.labels.tables import TABLE_SUFFIXES
@@ -16,8 +16,8 @@ from adsh_prg.data.parts import SCORED, is_only, part_of
 from adsh_prg.data.settings import Conditions
 from adsh_prg.progress import logger
 
-# Hugging Face's and Roboflow's, beside their images, by the rules that first read them.
-_PUBLISHED = {"metadata.csv": 2, "_classes.csv": 2, "metadata.jsonl": 3}
+# Hugging Face's and Roboflow's, beside their images.
+_PUBLISHED = ("metadata.csv", "_classes.csv", "metadata.jsonl")
 _TRAINING_TABLES = ("train.csv", "train.tsv", "train.jsonl")
 _MOST_OF_A_KIND, _MOST_MENTIONED = 5, 10
 
@@ -28,9 +28,8 @@ class Labelling(NamedTuple):
     files: Sequence[Path]
     columns: Columns
     corrections: Path | None
-    rules: int
     is_optional: bool  # whether fewer than two classes will do
-    overrule: Overrule | None = None  # has the last word
+    find_decisions: FindDecisions | None = None  # has the last word
     classes: Mapping[str, str] = {}  # those that were named in advance, with their descriptions
     names_count: bool = False  # whether a class can be learnt from its name alone
     where: Conditions | None = None
@@ -46,34 +45,24 @@ class Source(NamedTuple):
     split: str | None = None  # of all its rows
 
 
-def label_sources(
-    listing: Listing, files: Sequence[Path], scored_folder: Folder, rules: int
-) -> list[Source]:
+def label_sources(listing: Listing, files: Sequence[Path], scored_folder: Folder) -> list[Source]:
     """The user's `files`, or else the folder's own, and the folder's tables of held-out images."""
     root = listing.root
-    own, held_out = _part_tables(listing, rules)
+    own, held_out = _part_tables(listing)
     for name in listing.documents:
-        if rules >= _PUBLISHED.get(posixpath.basename(name), rules + 1):
+        if posixpath.basename(name) in _PUBLISHED:
             # A file that nobody named may hold captions or sizes, so its columns must be named.
             guesses = not posixpath.basename(name).startswith("metadata")
             is_test = bool(scored_folder) and name.startswith("/".join([*scored_folder, ""]))
             (held_out if is_test else own).append(Source(root / name, True, guesses, is_test))
-    if rules > 2:
-        given = {file.resolve() for file in files}
-        held_out = [x for x in held_out if x.split is None or x.file.resolve() not in given]
+    given = {file.resolve() for file in files}
+    held_out = [x for x in held_out if x.split is None or x.file.resolve() not in given]
     return [*([Source(file) for file in files] or own), *held_out]
 
 
-def _part_tables(listing: Listing, rules: int) -> tuple[list[Source], list[Source]]:
+def _part_tables(listing: Listing) -> tuple[list[Source], list[Source]]:
     """train.csv, and those such as test.csv beside it."""
     root, documents = listing.root, {name.casefold(): name for name in listing.documents}
-    if rules < 3:
-        present = [x for x in ("train.csv", "test.csv") if x in documents and (root / x).is_file()]
-        if "train.csv" not in present:
-            return [], []
-        tests = [Source(root / name, True, rules > 1, is_test=True) for name in present[1:]]
-        return [Source(root / "train.csv")], tests
-
     # The names are sorted, so all images are in the folder that the first and the last are in.
     common = PurePosixPath(posixpath.commonpath([listing.names[0], listing.names[-1]]))
     places = [*reversed(common.parents), common]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from adsh_prg.data.folders import class_folders, first_rules
+from adsh_prg.data.folders import class_folders
 from adsh_prg.data.folders.label_sources import Labelling, Source, label_sources, mention_unread
 from adsh_prg.data.folders.listing import Listing
 from adsh_prg.data.folders.problems import Problems, listed
@@ -26,10 +26,10 @@ class NoLabels(UserError):
 def read_layout(listing: Listing, labelling: Labelling, problems: Problems) -> Layout:
     root, reader = listing.root, _Reader(listing, labelling, problems)
     # A run's review.csv means the same wherever it is given.
-    correcting = [x for x in labelling.files if labelling.rules > 2 and holds_corrections(x)]
+    correcting = [x for x in labelling.files if holds_corrections(x)]
     files = [file for file in labelling.files if file not in correcting]
     correcting += [labelling.corrections] if labelling.corrections else []
-    sources = label_sources(listing, files, reader.folders.scored_folder, labelling.rules)
+    sources = label_sources(listing, files, reader.folders.scored_folder)
     mention_unread(listing, [*(source.file for source in sources), *correcting])
 
     with_labels = reader.read_files(sources)
@@ -49,13 +49,9 @@ def read_layout(listing: Listing, labelling: Labelling, problems: Problems) -> L
 
 class _Reader:
     def __init__(self, listing: Listing, labelling: Labelling, problems: Problems) -> None:
-        root, names, rules = listing.root, listing.names, labelling.rules
         self._labelling, self._problems = labelling, problems
-        if rules == 1:
-            self.folders = first_rules.read_class_folders(root, names)
-        else:
-            classes = {*labelling.classes, *labelling.renames}
-            self.folders = class_folders.read_class_folders(root, names, classes, rules > 2)
+        classes = {*labelling.classes, *labelling.renames}
+        self.folders = class_folders.read_class_folders(listing.root, listing.names, classes)
         self._matcher = Matcher(listing, self.folders.unused, problems)
         self._layout, self._conflicts = Layout(), dict[int, str]()
         self._splits: dict[int, str] = {}  # by position: the name of its part
@@ -78,7 +74,7 @@ class _Reader:
                 logger.warning(f"{table.no_labels}; until then it is not read")
             else:
                 raise table.no_labels
-        for match in self._matcher.of_one_folder(matches, leaves_out=self._labelling.rules > 2):
+        for match in self._matcher.of_one_folder(matches):
             self._take(match)
         return with_labels
 
@@ -106,7 +102,7 @@ class _Reader:
 
     def correct(self, file: Path) -> None:
         """The paths in a run's review.csv are exact. Any other table is read as a label file."""
-        if self._labelling.rules < 3 or holds_corrections(file):
+        if holds_corrections(file):
             corrections = self._matcher.match_exactly(read_corrections(file), file)
         else:
             is_plain = holds_corrections(file, ["path", "label"])
@@ -156,8 +152,7 @@ class _Reader:
         def find(path: str) -> list[int]:
             return self._matcher.find(path, source)
 
-        where, weighs_cells = self._labelling.where, self._labelling.rules > 2
-        table = read_label_file(source.file, columns, find, source.guesses, where, weighs_cells)
+        table = read_label_file(source.file, columns, find, source.guesses, self._labelling.where)
         self._headers.append(table.header)
         return table
 

@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import os
 import posixpath
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from adsh_prg.data.folders.problems import listed
@@ -46,16 +46,14 @@ class Listing:
                 logger.warning(f"data.exclude: {pattern!r} matches no file below {self.root}")
 
 
-def list_images(
-    root: Path, suffixes: Collection[str] = SUFFIXES, exclude: Sequence[str] = ()
-) -> Listing:
+def list_images(root: Path, exclude: Sequence[str] = ()) -> Listing:
     exclusions = Exclusions(exclude)
     listing = Listing(root, exclusions=exclusions.counts)
     others: collections.Counter[tuple[str, str]] = collections.Counter()
     skipped: dict[str, str] = {}
     for name in _walk(root, "", frozenset(), skipped):
         suffix, is_excluded = os.path.splitext(name)[1].lower(), exclusions.exclude(name)
-        if suffix in suffixes:
+        if suffix in SUFFIXES:
             (listing.excluded if is_excluded else listing.names).append(name)
         elif suffix not in _DOCUMENTS:
             listing.others.append(name)

@@ -79,7 +79,7 @@ class Matcher:
         _warn_of_gone(file, [path for path in rows if not found[path]])
         return {at: rows[path] for path in rows for at in found[path] if not self._is_excluded(at)}
 
-    def of_one_folder(self, matches: list[Match], leaves_out: bool) -> list[Match]:
+    def of_one_folder(self, matches: list[Match]) -> list[Match]:
         """Where rows name several folders, some may mean other photos of the same names."""
         by_folder = collections.defaultdict(list)
         for match in matches:
@@ -91,7 +91,7 @@ class Matcher:
         own_names = {clean(path.name).casefold() for path in (root.absolute(), root.resolve())}
         own = {x for x in by_folder if posixpath.basename(x).casefold() in own_names}
         own |= {root.absolute().as_posix()} & by_folder.keys()
-        others = by_folder.keys() - own if own and leaves_out else set()
+        others = by_folder.keys() - own if own else set()
 
         def described(folders: Container[str]) -> list[str]:
             each = ((x, rows) for x, rows in by_folder.items() if x in folders)

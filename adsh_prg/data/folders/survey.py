@@ -27,7 +27,7 @@ class Survey(NamedTuple):
         return self.decoded.subset([positions[name] for name in names])
 
 
-class Overrules(NamedTuple):
+class Decisions(NamedTuple):
     corrections: Mapping[str, Correction]  # by path
     renames: Mapping[str, str]  # of the classes that the files name
     classes: Mapping[str, str] = {}  # all that there are by now, with their descriptions
@@ -42,4 +42,4 @@ class Overrules(NamedTuple):
         )
 
 
-Overrule = Callable[[Survey], Overrules]
+FindDecisions = Callable[[Survey], Decisions]

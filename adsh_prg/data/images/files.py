@@ -22,9 +22,8 @@ from adsh_prg.errors import UserError, missing_package
 MAX_PIXELS = 170_000_000
 LARGEST_KEPT_SIDE = 96
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF")
-FIRST_SUFFIXES = {*".jpg .jpeg .jpe .jfif .png .webp .bmp .tif .tiff .gif".split()}
-SUFFIXES = FIRST_SUFFIXES | {".avif", ".heic", ".heif"}
-REPAIRED = "it is read without its metadata or its end, which is damaged or too large"
+SUFFIXES = {*".jpg .jpeg .jpe .jfif .png .webp .bmp .tif .tiff .gif .avif .heic .heif".split()}
+_REPAIRED = "it is read without its metadata or its end, which is damaged or too large"
 _FURTHER_BAND = "its alpha band is nowhere opaque, so it is no transparency and is not read"
 _MAY_BE_DEEP = (".png", ".tif", ".tiff")
 _WINDOW_SAMPLE = 256
@@ -61,7 +60,7 @@ def read_image(path: Path, frame: Frame) -> Picture:
 
     picture, is_repaired = _read_or_repair(path, read)
     if is_repaired:
-        return picture._replace(note="; ".join(filter(None, [REPAIRED, picture.note])))
+        return picture._replace(note="; ".join(filter(None, [_REPAIRED, picture.note])))
     return picture
 
 
@@ -75,7 +74,7 @@ def framed(image: Image.Image, frame: Frame) -> np.ndarray:
         ImageOps.exif_transpose(upright, in_place=True)
     if frame.window and upright.mode.startswith(("I", "F")):
         upright = Image.fromarray(depth.windowed(np.asarray(upright), frame.window))
-    if not frame.trusts_alpha and transparency.has_further_band(upright):
+    if transparency.has_further_band(upright):
         upright = transparency.without_alpha(upright)
     return frame.apply(transparency.on_white(depth.full_scale(upright)))
 
@@ -115,16 +114,13 @@ def decode_chunks(
         workers.shutdown(cancel_futures=True)
 
 
-def frame_for_files(
-    frame: Frame, sample: Sequence[Path], side: int = DEFAULT_SIDE, counts_repaired: bool = True
-) -> Frame:
+def frame_for_files(frame: Frame, sample: Sequence[Path], side: int = DEFAULT_SIDE) -> Frame:
     """Small images of one size keep it; all others become square. Colour unless told otherwise."""
     sizes = set()
     for path in [] if frame.height else sample:
         with contextlib.suppress(UnreadableImage), _quiet_decoders():
-            size, is_repaired = _read_or_repair(path, lambda image, file: image.size)
-            if counts_repaired or not is_repaired:
-                sizes.add(size)
+            size, _ = _read_or_repair(path, lambda image, file: image.size)
+            sizes.add(size)
     largest = max(map(max, sizes), default=0)
     if len(sizes) == 1 and largest <= max(side, LARGEST_KEPT_SIDE):
         width, height = sizes.pop()
@@ -227,12 +223,12 @@ def _as_seen(
     has_further_band = False
     if frame.window and depth.is_deep(image):
         image, has_further_band = _through_window(image, file, frame)
-    elif not frame.trusts_alpha and transparency.has_premultiplied_band(image, file):
+    elif transparency.has_premultiplied_band(image, file):
         as_stored = dataclasses.replace(frame, window=(0, 255))
         image, has_further_band = _through_window(image, file, as_stored)
     image.draft(None, (side, side))  # A large JPEG then decodes at down to an eighth.
     ImageOps.exif_transpose(image, in_place=True)
-    if not frame.trusts_alpha and transparency.has_further_band(image):
+    if transparency.has_further_band(image):
         image, has_further_band = transparency.without_alpha(image), True
     note = _FURTHER_BAND if has_further_band else ""
     return transparency.on_white(depth.full_scale(image)), note
@@ -243,7 +239,7 @@ def _through_window(image: Image.Image, file: IO[bytes], frame: Frame) -> tuple[
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     values, opacity = depth.samples(image, file)
     pixels, has_further_band = depth.windowed(values, frame.window), False
-    if opacity is not None and not frame.trusts_alpha:
+    if opacity is not None:
         has_further_band = transparency.is_further_band(values, opacity, 1)
     if opacity is not None and not has_further_band:
         pixels = np.rint(255 - opacity * (255 - pixels)).astype(np.uint8)

@@ -21,7 +21,6 @@ class Frame:
     fit: str = "stretch"
     window: Window = ()  # for samples of more than 8 bits
     resample: str = "bicubic"  # or "bilinear"
-    trusts_alpha: bool = False  # As under rules 1 and 2: even one that is nowhere opaque counts.
 
     @classmethod
     def asked(
@@ -30,13 +29,9 @@ class Frame:
         """From the fields of `config.data`, where one side alone asks for a square."""
         return cls(height or width, width or height, channels, fit, tuple(window))
 
-    def under_rules(self, rules: int) -> "Frame":
-        return dataclasses.replace(self, trusts_alpha=rules < 3)
-
     def cache_key(self, key: bytes, name: str) -> bytes:
-        """A file that may have an alpha band is cached once for each way of reading that."""
-        is_jpeg = name.lower().endswith((".jpg", ".jpeg"))
-        return key if self.trusts_alpha or is_jpeg else key + b"+"
+        """The mark stands for how alpha bands are read. Changing it spares the cached JPEGs."""
+        return key if name.lower().endswith((".jpg", ".jpeg")) else key + b"+"
 
     @property
     def suffix(self) -> str:

@@ -48,13 +48,12 @@ def read_label_file(
     find: Find,
     guesses: bool = True,
     where: Conditions | None = None,
-    weighs_cells: bool = True,
 ) -> LabelFile:
-    """
+    """Finds a table's columns, and reads the rows that meet the conditions.
+
     Args:
         guesses: Whether labels are also taken from columns whose names do not say so.
         where: Conditions on columns that the file lacks do not apply to it.
-        weighs_cells: Whether the cells may overrule the header. Under rules 1 and 2 they do not.
     """
     table = find_table(file, given, find)
     header = table.header
@@ -62,16 +61,15 @@ def read_label_file(
     split = _column(table, given.split, "split")
     conditions = {at: x for name, x in (where or {}).items() for at in named(header, name)}
     rows = _meeting(table, table.rows(), conditions)
-    if weighs_cells and not given.path:
-        paths = path_columns.by_evidence(table, rows, given, find)
-    else:
+    if given.path:
         paths = path_columns.by_header(table, given)
+    else:
+        paths = path_columns.by_evidence(table, rows, given, find)
     rows = _without_notes(table, rows, paths, find)
 
     others = columns.candidates(header, [*paths, group, split])
     others = [at for at in others if at not in conditions] or others
-    if weighs_cells:
-        others = [at for at in others if not are_parts(cells[at] for _, cells in rows)]
+    others = [at for at in others if not are_parts(cells[at] for _, cells in rows)]
     labels, no_labels = _labels(table, rows, given, others if guesses else []), None
     if labels is None:
         labels = _Labels([], [[]] * len(rows))

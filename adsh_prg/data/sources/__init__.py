@@ -7,7 +7,7 @@ from adsh_prg.data.cache import cache_root
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.folders.image_store import ImageStore, Store
 from adsh_prg.data.folders.label_sources import Labelling
-from adsh_prg.data.folders.survey import Overrule
+from adsh_prg.data.folders.survey import FindDecisions
 from adsh_prg.data.images.frame import DEFAULT_SIDE, Frame
 from adsh_prg.data.labels.columns import Columns
 from adsh_prg.data.settings import read_conditions, read_renames
@@ -17,7 +17,6 @@ from adsh_prg.data.sources.npz import load_npz
 from adsh_prg.data.sources.tfds import load_tfds
 from adsh_prg.errors import UserError
 
-RULES = 3  # how folders and options are read; each run keeps those of its time
 _TFDS = "tfds:"
 
 
@@ -41,20 +40,20 @@ def load_dataset(
     cache_dir: str = "",
     archive: str = "",
     default_side: int = DEFAULT_SIDE,
-    rules: int = RULES,
     store: Store | None = None,
     needs_labels: bool = True,
-    overrule: Overrule | None = None,
+    find_decisions: FindDecisions | None = None,
     classes: Sequence[str] = (),
     descriptions: Sequence[str] = (),
     names_count: bool = False,
 ) -> Dataset:
     """Takes the fields of `config.data`, and fills the cache on first use.
 
-    A `store` gives a folder's inputs in place of its pixels, and `overrule` corrects its labels.
+    A `store` gives a folder's inputs in place of its pixels, and `find_decisions` has the last
+    word on its labels.
     """
     cache, path = cache_root(cache_dir), Path(source).expanduser()
-    frame = Frame.asked(height, width, channels, fit, window).under_rules(rules)
+    frame = Frame.asked(height, width, channels, fit, window)
     columns = Columns(path_column, label_column, group_column, split_column)
     if not source:
         raise UserError("data.source is not set: give --config.data.source=FOLDER")
@@ -76,9 +75,8 @@ def load_dataset(
             files,
             columns,
             corrected,
-            rules,
             is_optional=not needs_labels,
-            overrule=overrule,
+            find_decisions=find_decisions,
             classes=described,
             names_count=names_count,
             where=read_conditions(where),

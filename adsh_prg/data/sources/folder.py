@@ -1,7 +1,6 @@
 """A folder of images, labelled by its subfolders or by label files."""
 
 import collections
-import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -9,14 +8,14 @@ import numpy as np
 
 from adsh_prg.data import overview
 from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, Rows, digest
-from adsh_prg.data.folders.image_store import Decoded, Store
+from adsh_prg.data.folders.image_store import Store
 from adsh_prg.data.folders.label_sources import Labelling
 from adsh_prg.data.folders.layout import read_layout
 from adsh_prg.data.folders.listing import Listing, list_images
 from adsh_prg.data.folders.problems import Problems, listed
 from adsh_prg.data.folders.roles import Layout
-from adsh_prg.data.folders.survey import Overrules, Survey
-from adsh_prg.data.images.files import FIRST_SUFFIXES, REPAIRED, SUFFIXES, frame_for_files
+from adsh_prg.data.folders.survey import Decisions, Survey
+from adsh_prg.data.images.files import frame_for_files
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.labels.classes import Label, class_problems
 from adsh_prg.data.labels.corrections import SET_ASIDE
@@ -30,25 +29,21 @@ _HOW_TO_OVERRULE = "to let one label file overrule the rest, give --config.data.
 def load_folder(
     root: Path, store: Store, frame: Frame, default_side: int, labelling: Labelling
 ) -> Dataset:
-    listing = list_images(
-        root, SUFFIXES if labelling.rules > 1 else FIRST_SUFFIXES, labelling.exclude
-    )
+    listing = list_images(root, labelling.exclude)
     listing.warn()
     problems = Problems()
     names, layout = listing.names, read_layout(listing, labelling, problems)
     sample = [root / name for name in names[:: max(1, len(names) // 64)]]
-    frame = frame_for_files(frame, sample, default_side, counts_repaired=labelling.rules > 2)
-    if labelling.rules < 3:
-        store = _WithoutRepairs(store)
+    frame = frame_for_files(frame, sample, default_side)
     left_out = overview.warn_of_left_out(listing, layout)
-    overrules, described = None, labelling.classes
-    if labelling.overrule:
+    decisions, described = None, labelling.classes
+    if labelling.find_decisions:
         problems.raise_any(root)
         store = survey = _survey(listing, layout, store, frame, described)
-        overrules = labelling.overrule(survey)
-        described = overrules.classes
-        _apply(overrules, names, layout, described if labelling.names_count else ())
-        _warn_of_unrenamed(overrules, labelling.renames)
+        decisions = labelling.find_decisions(survey)
+        described = decisions.classes
+        _apply(decisions, names, layout, described if labelling.names_count else ())
+        _warn_of_unrenamed(decisions, labelling.renames)
     if labelling.classes:
         _require_named(layout, described, problems)
     named_only = [Label(name, "--classes") for name in described if labelling.names_count]
@@ -117,23 +112,8 @@ def load_folder(
         digest(digests[part].view(np.uint8) for part in (train, test)),
         skipped=listing.skipped | left_out | by_name,
         descriptions={x: described.get(x, x) for x in class_names} if labelling.names_count else {},
-        overrules=overrules,
+        decisions=decisions,
     )
-
-
-@dataclasses.dataclass(frozen=True)
-class _WithoutRepairs:
-    """Under rules 1 and 2, a file that needs a repair is unreadable."""
-
-    store: Store
-
-    def load(self, root: Path, names: Sequence[str], frame: Frame) -> Decoded:
-        decoded = self.store.load(root, names, frame)
-        for at in [at for at, note in decoded.notes.items() if note.startswith(REPAIRED)]:
-            decoded.rows[at], decoded.digests[at] = -1, b""
-            decoded.failures[at] = "its metadata or its end is damaged; --config.rules=3 reads it"
-            del decoded.notes[at]
-        return decoded
 
 
 def _survey(
@@ -154,10 +134,10 @@ def _survey(
 
 
 def _apply(
-    overrules: Overrules, names: Sequence[str], layout: Layout, named: Iterable[str]
+    decisions: Decisions, names: Sequence[str], layout: Layout, named: Iterable[str]
 ) -> None:
-    corrections = overrules.corrections
-    layout.rename(overrules.renames)
+    corrections = decisions.corrections
+    layout.rename(decisions.renames)
     by_position = {at: corrections[name] for at, name in enumerate(names) if name in corrections}
     layout.correct(by_position, REVIEW_TABLE)
     # While someone is labelling, a class may have test images before it has a label.
@@ -170,9 +150,9 @@ def _apply(
         del layout.test[at]
 
 
-def _warn_of_unrenamed(overrules: Overrules, renames: Mapping[str, str]) -> None:
+def _warn_of_unrenamed(decisions: Decisions, renames: Mapping[str, str]) -> None:
     replaced = renames.keys() - renames.values()
-    if kept := sorted(replaced & {label for label, _ in overrules.corrections.values()}):
+    if kept := sorted(replaced & {label for label, _ in decisions.corrections.values()}):
         logger.warning(
             f"data.rename does not apply to the labels in {REVIEW_TABLE}, which has {kept}; "
             "rename or merge those classes in the page"

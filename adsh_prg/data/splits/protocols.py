@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from adsh_prg.data.dataset import UNLABELED, Dataset, digest
 from adsh_prg.data.randomness import stream
 from adsh_prg.data.splits import counts
 from adsh_prg.errors import UserError
+from adsh_prg.schema import COUNT, SEED, between, one_of, setting
 
 
 class Split(NamedTuple):
@@ -33,22 +34,36 @@ class Split(NamedTuple):
         return np.bincount(labels, minlength=len(dataset.class_names)).tolist()
 
 
-@dataclasses.dataclass(frozen=True)
-class Protocol:
-    """The fields of `config.split` that choose labels; docs/data.md explains them."""
+_POOL_SHAPES = ("all", "consistent", "uniform", "reversed", "middle", "head_tail")
 
-    protocol: str = "given"
-    seed: int = 0
-    per_class: int = 4
-    gamma: float = 20.0
-    rounding: str = "up"
-    budget: int = 40
-    head_labels: int = 10
-    pool_shape: str = "all"
-    pool_head: int = 3000
-    pool_gamma: float = 100.0
-    labeled_in_pool: bool = True
-    shuffle_classes: bool = False
+
+@dataclasses.dataclass(frozen=True)
+class SplitSettings:
+    """The fields `split.*`, which choose the labels and the pool; docs/data.md explains them."""
+
+    protocol: str = setting("given", one_of("balanced", "cadr", "budget", "long_tail", "given"))
+    seed: int = setting(0, SEED, is_open=True)
+    per_class: int = setting(4, COUNT)
+    gamma: float = setting(20.0, COUNT)
+    rounding: str = setting("up", one_of("up", "down"))
+    budget: int = setting(40, COUNT)
+    head_labels: int = setting(10, COUNT)
+    pool_shape: str = setting("all", one_of(*_POOL_SHAPES), is_open=True)
+    pool_head: int = setting(3000, COUNT)
+    pool_gamma: float = setting(100.0, COUNT, is_open=True)
+    strangers: tuple[str, ...] = setting(())
+    labeled_in_pool: bool = setting(True)
+    shuffle_classes: bool = setting(False)
+    holdout: float = setting(0.0, between(0, 0.5), is_open=True)
+
+    def __post_init__(self) -> None:
+        if self.protocol == "given" and self.pool_shape != "all":
+            raise UserError("split.pool_shape needs a split.protocol other than 'given'")
+
+    def automatic_values(self, seed: int) -> dict[str, Any]:
+        """For the open fields that follow from the others, in a run with this `seed`."""
+        shape = "consistent" if self.protocol == "long_tail" else "all"
+        return {"split.seed": seed, "split.pool_shape": shape, "split.pool_gamma": self.gamma}
 
     def label_counts(self, num_classes: int) -> np.ndarray:
         match self.protocol:
@@ -83,7 +98,7 @@ class Protocol:
 def make_split(
     labels: np.ndarray,
     class_names: Sequence[str],
-    protocol: Protocol,
+    protocol: SplitSettings,
     validation: np.ndarray | None = None,
     pool_only: np.ndarray | None = None,
 ) -> Split:
@@ -104,7 +119,7 @@ def make_split(
 
 
 def _draw(
-    usable: np.ndarray, labels: np.ndarray, class_names: Sequence[str], protocol: Protocol
+    usable: np.ndarray, labels: np.ndarray, class_names: Sequence[str], protocol: SplitSettings
 ) -> tuple[np.ndarray, np.ndarray]:
     num_classes = len(class_names)
     head_to_tail = np.arange(num_classes)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from adsh_prg.schema import absolute
+
 WEIGHTS = "model.safetensors"
 SUPPORTED = (
     "a ResNet-18, -34 or -50 with timm's or torchvision's names, "
@@ -22,6 +24,10 @@ def is_local(source: str) -> bool:
     path = Path(source).expanduser()
     is_folder = bool(source) and (path.is_absolute() or (path / WEIGHTS).is_file())
     return source.lower().endswith(".safetensors") or path.is_file() or is_folder
+
+
+def absolute_if_local(source: str) -> str:
+    return absolute(source) if is_local(source) else source
 
 
 def locate(source: str, name: str) -> Path:

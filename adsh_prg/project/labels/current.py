@@ -3,7 +3,7 @@
 import functools
 
 from adsh_prg.data.dataset import Check
-from adsh_prg.data.folders.survey import Overrules
+from adsh_prg.data.folders.survey import Decisions
 from adsh_prg.data.labels.corrections import Correction
 from adsh_prg.project.labels.class_names import folded
 from adsh_prg.project.labels.photos import Photos
@@ -75,7 +75,7 @@ class CurrentLabels:
     def label_in(self, record: PhotoRecord) -> str:
         return "" if record.label is None else self.class_names.get(record.label, "")
 
-    def overrules(self) -> Overrules:
+    def decisions(self) -> Decisions:
         decided = (at for at, record in self.records.items() if record.is_decided)
         corrections = {
             self.photos.paths[at]: Correction(self.labels.get(at, ""), at in self.aside)
@@ -83,7 +83,7 @@ class CurrentLabels:
         }
         renames = {old: new for old, new in self.renames.items() if old != new}
         checks = {self.photos.paths[at]: check for at, check in self.checks.items()}
-        return Overrules(corrections, renames, self._descriptions(), checks)
+        return Decisions(corrections, renames, self._descriptions(), checks)
 
     def _descriptions(self) -> dict[str, str]:
         """Of each class that a person has named or chosen. Without one, its name serves."""

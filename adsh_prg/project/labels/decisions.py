@@ -83,9 +83,7 @@ def _change_photo(draft: Draft, at: int, change: Change) -> None:
     current, photos = draft.current, draft.current.photos
     was_aside, old_label = at in current.aside, current.labels.get(at, "")
     is_aside = was_aside if change.set_aside is None else change.set_aside
-    # A request that sets a photo aside, or brings it back, may repeat its label and mean nothing.
-    repeats_label = is_aside != was_aside and change.label == old_label
-    if change.label is not None and not repeats_label:
+    if change.label is not None:
         # Identical pictures with different labels would all lose them.
         for each in {at, *(copy for copy in photos.copies_of(at) if copy in current.labels)}:
             fields = _label_fields(draft, each, change)

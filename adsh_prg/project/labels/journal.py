@@ -8,7 +8,7 @@ from pathlib import Path
 from adsh_prg.errors import UserError
 from adsh_prg.files import JOURNAL, REVIEW_TABLE
 from adsh_prg.project.labels.state import Entry, LabelState
-from adsh_prg.runs.migrations import FORMAT_VERSION, check_version
+from adsh_prg.runs.formats import FORMAT_VERSION, check_version
 
 
 class Journal:

@@ -29,7 +29,7 @@ def draw(draft: Draft, collection: Collection, folder: Path, count: int) -> Entr
             return None
         raise UserError("checks are drawn from the photos that have no label, and there are none")
     guesses = np.array([collection.guesses[row][0] or "" for row in rows])
-    rng = stream(collection.config.seed, "checks", len(current.checks))
+    rng = stream(collection.settings.seed, "checks", len(current.checks))
     drawn = draw_checks(guesses, missing, rng)
     for at, weight, is_uniform in zip(*(part.tolist() for part in drawn), strict=True):
         draft.set_photo(int(positions[rows[at]]), check=[weight, is_uniform])

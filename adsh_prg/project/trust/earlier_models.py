@@ -16,8 +16,8 @@ from adsh_prg.errors import UserError
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.progress import logger
-from adsh_prg.runs.folder import Json, RunFolder
-from adsh_prg.runs.migrations import FORMAT_VERSION, check_version
+from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.formats import FORMAT_VERSION, upgraded_notes
 from adsh_prg.runs.record import Record
 
 _NOTES = "round_notes"
@@ -37,10 +37,9 @@ def labels_digest(dataset: Dataset) -> str:
     return hashlib.sha256(json.dumps(sorted(map(sorted, members.values()))).encode()).hexdigest()
 
 
-def have_same_labels(facts: Json, other: Json) -> bool:
-    """Of two runs. An earlier release recorded only a digest of the labels and photos together."""
-    key = "labels" if "labels" in facts and "labels" in other else "data"
-    return facts[key] == other[key]
+def have_same_labels(first: Record, second: Record) -> bool:
+    """Whether two runs were trained on the same labels."""
+    return first.labels == second.labels or first.data == second.data
 
 
 class EarlierModels:
@@ -52,7 +51,7 @@ class EarlierModels:
     def add(self, run: TrainedRun) -> None:
         notes = {
             "format_version": FORMAT_VERSION,
-            "record": Record(run.config, run.facts).content,
+            "record": run.record.content,
             "label_count": sum(run.label_counts),
             "learnt": run.learnt,
         }
@@ -76,10 +75,8 @@ class EarlierModels:
         arrays = self._folder.read_arrays(stem)
         if _NOTES not in arrays:
             raise UserError("it holds no model")
-        notes = json.loads(arrays.pop(_NOTES).tobytes())
-        check_version(notes["format_version"], "it")
-        record = Record.parse(notes["record"], "it")
-        predictor = Predictor(record.config, record.facts, arrays)
+        notes = upgraded_notes(json.loads(arrays.pop(_NOTES).tobytes()), "it")
+        predictor = Predictor(Record.parse(notes["record"], "it"), arrays)
         return EarlierModel(predictor, notes["label_count"], notes["learnt"])
 
     def _numbers(self) -> list[int]:

@@ -5,27 +5,27 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from ml_collections import ConfigDict
 from PIL import Image, ImageOps
 
-from adsh_prg.config.datasets import scored_examples
 from adsh_prg.data.dataset import Dataset, Examples, Inputs
 from adsh_prg.data.images.files import UnreadableImage, read_preview
 from adsh_prg.data.randomness import stream
+from adsh_prg.data.sources.settings import DataSettings
 from adsh_prg.data.splits.checks import CheckRows
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.probe.folds import Folds
+from adsh_prg.runs.results.scored import scored_examples
 
 _SAMPLE, _SIDE = 512, 112
 _PER_CLASS, _MOST_CLASSES, _MISTAKES = 6, 30, 24
 
 
 def gallery(
-    config: ConfigDict,
+    data: DataSettings,
     dataset: Dataset,
     split: Split,
     logits_of: Callable[[Inputs], np.ndarray],
-    folds: Folds | None,
+    folds: Folds | None = None,
 ) -> dict[str, np.ndarray]:
     """`truth` is −1 for the typical images. Vectors without files have no gallery."""
     if dataset.holds_vectors and not dataset.train.names:
@@ -48,7 +48,7 @@ def gallery(
         wrong = [row for row in np.argsort(-margins) if best[row] != scored.labels[row]]
         shown += [(scored, row, scored.labels[row], best[row]) for row in wrong[:_MISTAKES]]
     return {
-        "pixels": np.array([_thumbnail(config.data, part, row) for part, row, _, _ in shown]),
+        "pixels": np.array([_thumbnail(data, part, row) for part, row, _, _ in shown]),
         "truth": np.array([truth for _, _, truth, _ in shown]),
         "guess": np.array([guess for _, _, _, guess in shown]),
     }
@@ -59,7 +59,7 @@ def _best(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return logits.argmax(1), first - second
 
 
-def _thumbnail(data: ConfigDict, examples: Examples, row: int) -> np.ndarray:
+def _thumbnail(data: DataSettings, examples: Examples, row: int) -> np.ndarray:
     image = Image.new("RGB", (1, 1), "grey")
     if examples.names:
         with contextlib.suppress(UnreadableImage):  # It has gone since it was read.

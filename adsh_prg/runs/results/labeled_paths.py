@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from adsh_prg.config.datasets import scored_examples
 from adsh_prg.data.dataset import UNLABELED, Dataset, Inputs
 from adsh_prg.data.labels.corrections import SET_ASIDE
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.probe.folds import Folds
+from adsh_prg.runs.results.scored import scored_examples
 
 
 class LabeledPaths(NamedTuple):

@@ -1,19 +1,19 @@
 """The scores that `summary.json` holds and `evaluate` prints."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from adsh_prg.config.datasets import scored_examples
 from adsh_prg.data.dataset import UNLABELED, Dataset, Inputs
 from adsh_prg.data.splits.checks import CheckRows
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.probe.folds import Folds
 from adsh_prg.probe.questions.checks import Sample
 from adsh_prg.probe.scores import CHECK, CROSS_VALIDATED, interval, ratios, scores, widened
-from adsh_prg.probe.shots import shot_groups
-from adsh_prg.runs.folder import Json
+from adsh_prg.runs.results.scored import scored_examples
 from adsh_prg.runs.results.unseen import sample_of
+from adsh_prg.runs.summary import CheckCounts, Summary
 
 
 def score_sheet(
@@ -22,7 +22,7 @@ def score_sheet(
     confusion: np.ndarray | None,
     folds: Folds | None,
     logits_of: Callable[[Inputs], np.ndarray],
-) -> Json:
+) -> Summary:
     """The part of `summary.json` that `evaluate` computes too."""
     counts = split.label_counts(dataset)
     scored_split, scored = scored_examples(dataset, split)
@@ -32,31 +32,27 @@ def score_sheet(
     sheet = sheet_of(scored_split, confusion, labels, groups, dataset.class_names, counts)
     if scored and scored_split == CHECK:
         guesses = logits_of(scored.inputs).argmax(1)
-        sheet |= _weighted_scores(sample_of(dataset, CHECK, scored), guesses)
-    return with_shot_groups(sheet | _check_counts(dataset))
+        sheet = _with_weighted_scores(sheet, sample_of(dataset, CHECK, scored), guesses)
+    return dataclasses.replace(sheet, checks=_check_counts(dataset))
 
 
-def with_shot_groups(sheet: Json) -> Json:
-    return {**sheet, "shot_groups": shot_groups(sheet)}
-
-
-def _weighted_scores(sample: Sample, guesses: np.ndarray) -> Json:
+def _with_weighted_scores(sheet: Summary, sample: Sample, guesses: np.ndarray) -> Summary:
     confusion = sample.confusion(guesses)
-    return {
+    return dataclasses.replace(
+        sheet,
         **scores(confusion),
-        "per_class_precision": ratios(confusion.diagonal(), confusion.sum(0)),
-        "balanced_accuracy_interval": sample.interval(guesses == sample.labels),
-        "scored_groups": sample.effective_counts.round(1).tolist(),
-    }
+        per_class_precision=ratios(confusion.diagonal(), confusion.sum(0)),
+        balanced_accuracy_interval=sample.interval(guesses == sample.labels),
+        scored_groups=sample.effective_counts.round(1).tolist(),
+    )
 
 
-def _check_counts(dataset: Dataset) -> Json:
+def _check_counts(dataset: Dataset) -> CheckCounts | None:
     if not dataset.checks:
-        return {}
+        return None
     labeled, waiting, withheld = CheckRows.of(dataset)
     copies = np.sum(dataset.train.labels[withheld] != UNLABELED) - len(labeled)
-    counts = {"labeled": len(labeled), "waiting": len(waiting), "labeled_copies": int(copies)}
-    return {"checks": counts}
+    return CheckCounts(len(labeled), len(waiting), int(copies))
 
 
 def sheet_of(
@@ -66,7 +62,7 @@ def sheet_of(
     groups: np.ndarray | None,
     class_names: Sequence[str],
     labeled_counts: list[int],
-) -> Json:
+) -> Summary:
     """The images of one group count as one for the interval."""
     results, bounds, independent_counts = scores(confusion), None, None
     if labels is not None:
@@ -75,13 +71,13 @@ def sheet_of(
         bounds = interval(results["balanced_accuracy"], np.array(independent_counts))
         if scored_split == CROSS_VALIDATED:
             bounds = widened(bounds, len(np.unique(labels)) / len(class_names))
-    return {
-        "scored_split": scored_split,
-        "scored_count": 0 if confusion is None else int(confusion.sum()),
+    return Summary(
+        scored_split=scored_split,
+        scored_count=0 if confusion is None else int(confusion.sum()),
         **results,
-        "balanced_accuracy_interval": bounds,
-        "class_names": list(class_names),
-        "labeled_counts": labeled_counts,
-        "confusion_matrix": None if confusion is None else confusion.tolist(),
-        "scored_groups": independent_counts,
-    }
+        balanced_accuracy_interval=bounds,
+        class_names=list(class_names),
+        labeled_counts=labeled_counts,
+        confusion_matrix=None if confusion is None else confusion.tolist(),
+        scored_groups=independent_counts,
+    )

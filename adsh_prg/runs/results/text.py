@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from adsh_prg.config.datasets import scored_examples
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.data.splits.strangers import PoolTruth
-from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT, coverage
-from adsh_prg.probe.shots import GROUPS, shot_groups
-from adsh_prg.runs.folder import Json
+from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT
+from adsh_prg.probe.shots import GROUPS
 from adsh_prg.runs.results.advice import describe_trust
+from adsh_prg.runs.results.scored import scored_examples
+from adsh_prg.runs.summary import Summary
 
 _MOST_CLASSES_LISTED, _MOST_ROUNDS_LISTED = 20, 6
 
@@ -38,34 +38,34 @@ def describe_truth(dataset: Dataset, split: Split) -> str:
     return text
 
 
-def describe_scoring(dataset: Dataset, split: Split, folds: int) -> str:
+def describe_scoring(dataset: Dataset, split: Split, folds: int = 0) -> str:
     name, examples = scored_examples(dataset, split)
     if examples:
         return f"{len(examples.labels):,} {name} examples"
     return f"cross-validation in {folds} folds" if folds else "nothing"
 
 
-def describe_scores(summary: Json) -> str:
+def describe_scores(summary: Summary) -> str:
     """The scores, then recall per class beside the label counts."""
-    subject = f"Step {summary['step']}" if summary["step"] else "The model"
+    subject = f"Step {summary.step}" if summary.step else "The model"
     names, advice = describe_names(summary), _advice(summary)
-    if summary["scored_split"] is None and names:
+    if summary.balanced_accuracy_interval is None and names:
         return f"\n{names}\nThe model's accuracy is unknown until some photos are checked.{advice}"
-    if summary["scored_split"] is None:
+    if summary.balanced_accuracy_interval is None:
         return f"{subject}: there is no test set and no held-out label to score on.{advice}"
-    low, high = summary["balanced_accuracy_interval"]
+    low, high = summary.balanced_accuracy_interval
     headline = (
-        f"{subject}, on {coverage(summary)}: "
-        f"accuracy {summary['accuracy']:.1%}, balanced accuracy "
-        f"{summary['balanced_accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
-        f"geometric mean {summary['geometric_mean']:.1%}"
+        f"{subject}, on {summary.coverage}: "
+        f"accuracy {summary.accuracy:.1%}, balanced accuracy "
+        f"{summary.balanced_accuracy:.1%} (95% interval {low:.1%} to {high:.1%}), "
+        f"geometric mean {summary.geometric_mean:.1%}"
     )
-    if unscored := summary["per_class_recall"].count(None):
+    if unscored := summary.recalls.count(None):
         headline += f"\nThe scores leave out {unscored} class(es) with no example to score on."
     if groups := shot_rows(summary):
         parts = [f"{name} ({labels} labels) {x} on {basis}" for name, labels, x, basis in groups]
         headline += "\nMean recall by a class's labels:\n  " + "\n  ".join(parts)
-    if summary["scored_split"] == CROSS_VALIDATED:
+    if summary.scored_split == CROSS_VALIDATED:
         headline += f"\n{FOLDS_CAVEAT}"
     if names:
         headline += f"\n{names}"
@@ -73,55 +73,52 @@ def describe_scores(summary: Json) -> str:
     return f"\n{headline}\n\n{table}\n{advice}".rstrip()
 
 
-def shot_rows(summary: Json) -> list[tuple[str, str, str, str]]:
+def shot_rows(summary: Summary) -> list[tuple[str, str, str, str]]:
     """Each scored group's name, labels, accuracy and basis. One alone would say nothing new."""
     rows = []
-    for name, group in shot_groups(summary).items():
-        scored, classes = group["scored_classes"], group["classes"]
+    for name, group in summary.shot_groups.items():
+        scored, classes = group.scored_classes, group.classes
         if scored:
             share = f"{scored:,}" if scored == classes else f"{scored:,} of {classes:,}"
-            basis = f"{group['scored_count']:,} examples in {share} class(es)"
-            rows.append((f"{name}-shot", GROUPS[name], f"{group['accuracy']:.1%}", basis))
+            basis = f"{group.scored_count:,} examples in {share} class(es)"
+            rows.append((f"{name}-shot", GROUPS[name], f"{group.accuracy:.1%}", basis))
     return rows if len(rows) > 1 else []
 
 
-def _advice(summary: Json) -> str:
+def _advice(summary: Summary) -> str:
     """Each of its lines starts with a line break."""
     lines = describe_trust(summary)
-    if len(rounds := summary.get("rounds", [])[-_MOST_ROUNDS_LISTED:]) > 1:
-        points = [f"{x['balanced_accuracy']:.1%} with {x['labels']:,} labels" for x in rounds]
+    if len(rounds := summary.rounds[-_MOST_ROUNDS_LISTED:]) > 1:
+        points = [f"{x.balanced_accuracy:.1%} with {x.labels:,} labels" for x in rounds]
         lines.insert(0, f"Round by round, on the same examples: {', '.join(points)}.")
     return "".join(f"\n{line}" for line in lines)
 
 
-def describe_names(summary: Json) -> str:
+def describe_names(summary: Summary) -> str:
     """How far the class names were trusted, or nothing if the model has no use for them."""
-    if not (names := summary.get("names")):
+    if not (names := summary.names):
         return ""
-    if names["balanced_accuracy"] is None:
+    if names.balanced_accuracy is None:
         return "The model rests on the class names alone."
     text = (
-        f"The class names alone get {names['balanced_accuracy']:.0%} of the labels right, "
-        f"by class, and so have a weight of {names['trust']:.2f} out of 1."
+        f"The class names alone get {names.balanced_accuracy:.0%} of the labels right, "
+        f"by class, and so have a weight of {names.trust:.2f} out of 1."
     )
     # Where the names mean nothing, each would be contradicted.
-    for name, other in names["contradicted"].items() if names["trust"] else ():
+    for name, other in names.contradicted.items() if names.trust else ():
         text += f" The photos labelled {name!r} look more like {other!r}; check that name."
     return text
 
 
-def _class_table(summary: Json) -> list[str]:
+def _class_table(summary: Summary) -> list[str]:
     """Only checks give a precision: elsewhere, the classes' shares are not those of the photos."""
-    names, counts = summary["class_names"], summary["labeled_counts"]
-    confusion, precisions = (
-        np.array(summary["confusion_matrix"]),
-        summary.get("per_class_precision"),
-    )
+    names, counts = summary.class_names, summary.labeled_counts
+    confusion, precisions = (np.array(summary.confusion_matrix), summary.per_class_precision)
     width = max(len("class"), *map(len, names))
     lines = [f"{'class':<{width}}  labels  {'recall':<20}{'precision' if precisions else ''}"]
     for at in sorted(range(len(names)), key=lambda at: -counts[at]):
         right = confusion[at, at]
-        recall = _share(summary["per_class_recall"][at], right, confusion[at].sum())
+        recall = _share(summary.recalls[at], right, confusion[at].sum())
         precision = _share(precisions[at], right, confusion[:, at].sum()) if precisions else ""
         lines.append(f"{names[at]:<{width}}  {counts[at]:>6}  {recall:<20}{precision}")
     return [line.rstrip() for line in lines]

@@ -5,8 +5,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from adsh_prg.config.datasets import groups_of
-from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, Inputs, chunks, one_of_each
+from adsh_prg.data.dataset import (
+    UNLABELED,
+    Dataset,
+    Examples,
+    Inputs,
+    chunks,
+    groups_of,
+    one_of_each,
+)
 from adsh_prg.data.splits.checks import CheckRows
 from adsh_prg.probe.head import softmax
 from adsh_prg.probe.questions.checks import Sample

@@ -1,6 +1,5 @@
 """Which examples each step sees."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,9 +9,8 @@ from ml_collections import ConfigDict
 
 from adsh_prg.core import Batch
 from adsh_prg.data.randomness import stream
-from adsh_prg.data.sampler import Sampler, WeightedSampler
+from adsh_prg.data.sampler import EvenSampler, Sampler
 from adsh_prg.methods import Method
-from adsh_prg.probe.graph import Graph
 from adsh_prg.training.assembly.labeled import LabeledData, SpreadLabels
 
 
@@ -24,45 +22,37 @@ class Draw(NamedTuple):
     pool_rows: Any
     pool_indices: Any  # positions in the pool
     pool_has_label: Any
-    partner_rows: Any  # a neighbour of each pool example, or None
 
     def take(self, inputs: Any, truth: Any) -> tuple[Batch, Any]:
         """The batch, and the pool's true labels, which only the tally sees."""
-        partners = None if self.partner_rows is None else inputs[self.partner_rows]
-        pool = inputs[self.pool_rows], self.pool_indices, self.pool_has_label, partners
+        pool = inputs[self.pool_rows], self.pool_indices, self.pool_has_label
         return Batch(inputs[self.labeled_rows], self.labels, *pool), truth[self.pool_rows]
 
 
 class Draws:
+    """Called with a step, it gives that step's `Draw`."""
+
     def __init__(
-        self, config: ConfigDict, method: Method, pool: np.ndarray, graph: Graph | None
+        self, config: ConfigDict, method: Method, pool: np.ndarray, labeled: LabeledData
     ) -> None:
-        self._config, self._method, self._graph = config, method, graph
+        self._config, self._method, self._labeled = config, method, labeled
         self._pool_rows = pool.astype(np.int32)
         self._pool_batch_size = config.batch_size * config.unlabeled_ratio
         drawn = self._pool_batch_size if method.uses_pool else 0
         replacement = config.pool_sampling == "replacement"
         self._pool = Sampler(len(pool), drawn, config.seed, "pool", replacement)
+        self._has_label = np.isin(pool, labeled.rows)
+        batches = config.batch_size, config.seed, "labeled"
+        self._choose: Callable[[int], np.ndarray] = Sampler(len(labeled.rows), *batches)
+        if labeled.is_even:
+            self._choose = EvenSampler(labeled.labels, *batches)
 
-    def using(self, labeled: LabeledData) -> Callable[[int], Draw]:
-        """`step -> Draw`, with these labels and no others."""
-        batches = self._config.batch_size, self._config.seed, "labeled"
-        sampler: Callable[[int], np.ndarray]
-        if labeled.weights is None:
-            sampler = Sampler(len(labeled.rows), *batches)
-        else:
-            sampler = WeightedSampler(labeled.weights, *batches)
-        rows, has_label = labeled.rows.astype(np.int32), np.isin(self._pool_rows, labeled.given)
-
-        def draw(step: int) -> Draw:
-            chosen, indices = sampler(step), self._pool(step)
-            pool = self._pool_rows[indices], indices, has_label[indices]
-            drawn, labels = rows[chosen], labeled.labels[chosen]
-            if labeled.spread:
-                drawn = self._partly_spread(drawn, labels, labeled.spread, step)
-            return Draw(drawn, labels, *pool, self._partners(step, indices))
-
-        return draw
+    def __call__(self, step: int) -> Draw:
+        labeled, chosen, indices = self._labeled, self._choose(step), self._pool(step)
+        rows, labels = labeled.rows[chosen].astype(np.int32), labeled.labels[chosen]
+        if labeled.spread:
+            rows = self._partly_spread(rows, labels, labeled.spread, step)
+        return Draw(rows, labels, self._pool_rows[indices], indices, self._has_label[indices])
 
     def _partly_spread(
         self, rows: np.ndarray, labels: np.ndarray, spread: SpreadLabels, step: int
@@ -95,15 +85,3 @@ class Draws:
         order = stream(self._config.seed, "refresh", step).permutation(len(self._pool_rows))
         indices = np.sort(order[: self._config.refresh.sample_size]).astype(np.int32)
         return self._pool_rows[indices], indices
-
-    def _partners(self, step: int, indices: np.ndarray) -> np.ndarray | None:
-        if self._config.augment.views != "neighbors" or not len(indices):
-            return None
-        choices = stream(self._config.seed, "partners", step)
-        return self._neighbors[indices, choices.randint(len(self._neighbors.T), size=len(indices))]
-
-    @functools.cached_property
-    def _neighbors(self) -> np.ndarray:
-        graph = self._graph
-        assert graph
-        return graph.sample[graph.neighbors_of(self._pool_rows).positions].astype(np.int32)

@@ -18,11 +18,11 @@ from adsh_prg.runs.saved import SavedRun
 
 def known_by_pixels(inherited: Lineage, config: ConfigDict, dataset: Dataset) -> Lineage:
     """That run knows its labelled photos by their features, which this one never computes."""
-    root = Path(SavedRun.open(config.init_from).config.data.source)
+    root = Path(SavedRun.open(config.init_from).record.inputs.data.source)
     paths = [root / name for name in sorted(paths_among(inherited.trained))]
     height, width, channels = dataset.train.inputs.shape[1:]
     frame = Frame(height, width, channels, config.data.fit, config.data.window)
-    chunks = decode_chunks(paths, frame.under_rules(config.rules))
+    chunks = decode_chunks(paths, frame)
     marks = [content_mark(pixels) for chunk in chunks for pixels in Decoded.of(chunk).inputs]
     if len(marks) < max(1, len(paths)):
         logger.warning(

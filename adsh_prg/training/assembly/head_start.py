@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from adsh_prg.config.frozen_body import find_weights
+from adsh_prg.config.loading import to_fields
 from adsh_prg.core.network import SECOND_HEAD
 from adsh_prg.core.state import Variables
 from adsh_prg.data.cache import cache_root
@@ -16,6 +16,7 @@ from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.randomness import stream
 from adsh_prg.features.encoder import Encoder
 from adsh_prg.features.texts import TextStore
+from adsh_prg.inference.frozen_body import find_weights
 from adsh_prg.models.heads import COSINE_SCALE, HEAD, HeadParameters, apply_head, pointed_at, unit
 from adsh_prg.parallel import cluster
 from adsh_prg.probe.graph import Graph
@@ -103,7 +104,7 @@ def _some_of_pool(experiment: Experiment, taken: np.ndarray) -> np.ndarray:
 
 def _text_vectors(experiment: Experiment) -> np.ndarray:
     config, data = experiment.config, experiment.config.data
-    encoder = Encoder(find_weights(config), Frame(), "float32")
+    encoder = Encoder(find_weights(to_fields(config)), Frame(), "float32")
     words = dict(zip(data.classes, data.descriptions or data.classes, strict=True))
     texts = TextStore(cache_root(data.cache_dir), encoder, slice(None))
     return texts.of_classes([words.get(name, name) for name in experiment.dataset.class_names])

@@ -16,7 +16,7 @@ from adsh_prg.training.assembly.experiment import Experiment
 def require_memory(experiment: Experiment) -> None:
     """It counts less than a step needs, so that it never refuses a run that would fit."""
     info, learner, config = experiment.info, experiment.learner, experiment.config
-    batch = info.batch_size + info.pool_batch_size * learner.method.uses_pool
+    batch = info.batch_size + (info.pool_batch_size if learner.method.uses_pool else 0)
     if config.pretrain.steps:
         batch = max(batch, 2 * config.pretrain.batch_size * config.pretrain.view_scale**2)
     state, example = start.shapes(experiment), jnp.asarray(experiment.dataset.train.inputs[:1])

@@ -10,15 +10,16 @@ import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
-from adsh_prg.config.factories import make_network
-from adsh_prg.config.frozen_body import DIGEST, find_weights, read_body, trains
+from adsh_prg.config.loading import to_fields
 from adsh_prg.core import TrainState, frozen
 from adsh_prg.core.network import METHOD_PARAMETERS, with_method_parameters
 from adsh_prg.core.state import Variables
 from adsh_prg.data.dataset import Rows, chunks
 from adsh_prg.data.randomness import stream
 from adsh_prg.errors import UserError
+from adsh_prg.inference.frozen_body import find_weights, read_body, trains
 from adsh_prg.models import scaling
+from adsh_prg.models.architecture import Architecture
 from adsh_prg.models.network import Network, initial_variables
 from adsh_prg.parallel import cluster
 from adsh_prg.parallel.devices import replicate
@@ -30,10 +31,12 @@ from adsh_prg.training.assembly.head_start import first_heads
 from adsh_prg.training.carry import Progress
 
 _SCALING_SAMPLE = 2048
-_SAME_FOR_INIT = (
-    *("model.name", "model.depth", "model.width", "model.head", "model.pretrained", "data.fit"),
-    *("finetune.adapter", "finetune.rank", "finetune.scale", "finetune.blocks"),
-)
+# What a run must share with the one in `init_from`, with the values that a project's probe has.
+_SAME_FOR_INIT = {
+    **{"model.name": "linear", "model.depth": 1, "model.width": 1, "model.head": "linear"},
+    **{"model.pretrained": "", "data.fit": "stretch", "finetune.adapter": ""},
+    **{"finetune.rank": 0, "finetune.scale": 0, "finetune.blocks": 0},
+}
 
 
 def fresh(experiment: Experiment) -> Progress:
@@ -91,9 +94,9 @@ def before_pretraining(experiment: Experiment, rows: np.ndarray, with_weights: b
 
 def weights_digest(config: ConfigDict) -> str | None:
     """Of the pretrained weights, if there are any."""
-    return (
-        cluster.on_primary(lambda: find_weights(config).digest) if config.model.pretrained else None
-    )
+    if not config.model.pretrained:
+        return None
+    return cluster.on_primary(lambda: find_weights(to_fields(config)).digest)
 
 
 def resumed(experiment: Experiment, arrays: Arrays) -> Progress:
@@ -107,8 +110,12 @@ def resumed(experiment: Experiment, arrays: Arrays) -> Progress:
     template = Progress.starting(state, experiment.info, experiment.draws.remembered_steps)
     restored = from_arrays(template.by_name(), arrays)
     beside = restored.pop("tally"), restored.pop("recent")
-    input_shape = experiment.dataset.train.inputs.shape[1:]
-    restored["frozen"] = read_body(experiment.config, experiment.learner.module, input_shape)
+    if experiment.config.finetune.adapter:
+        weights, inputs = (
+            find_weights(to_fields(experiment.config)),
+            experiment.dataset.train.inputs,
+        )
+        restored["frozen"] = read_body(weights, experiment.learner.module, inputs.shape[1:])
     return placed(Progress(TrainState(**restored), *beside))
 
 
@@ -133,14 +140,12 @@ def _drawn(experiment: Experiment, normalization: scaling.Scaling, seed: int) ->
 
 
 def _fitted_scaling(experiment: Experiment, rows: np.ndarray | None = None) -> scaling.Scaling:
-    if experiment.graph:
-        return experiment.graph.scaling
     if experiment.config.model.pretrained:  # The weights' own also spreads grey over RGB.
         return scaling.Standard(*np.ones((2, 3), np.float32))
     if rows is None:
         rows = experiment.seen_rows(_SCALING_SAMPLE, "normalization")
     sample = Rows(experiment.dataset.train.inputs, np.sort(rows))
-    if experiment.dataset.holds_vectors and experiment.config.rules > 1:
+    if experiment.dataset.holds_vectors:
         return scaling.Robust.fit(sample[:])
     return scaling.Standard.fit(lambda: chunks(sample))
 
@@ -150,7 +155,7 @@ def _starts_from_fit(experiment: Experiment) -> bool:
     config = experiment.config
     if not config.model.pretrained:
         return False
-    if not cluster.on_primary(lambda: current_record(config.init_from).facts.get("encoder")):
+    if not cluster.on_primary(lambda: current_record(config.init_from).encoder):
         return False
     if len(experiment.split.validation) and not experiment.dataset.train.names:
         raise UserError(
@@ -177,7 +182,7 @@ def _loaded(variables: Variables, origin: str, read: Callable[[Arrays], Arrays])
 
 def _pretrained(config: ConfigDict, own: Arrays) -> Arrays:
     """The heads and the adapters stay fresh."""
-    weights = find_weights(config)
+    weights = find_weights(to_fields(config))
     body = {name: own[name] for name in own if not trains(tuple(name.split(".")[1:]))}
     return weights.fill(body) | {
         "normalization.mean": weights.mean,
@@ -189,17 +194,19 @@ def _inherited(experiment: Experiment, own: Arrays) -> Arrays:
     """Classes keep their part of a head by name. A new class keeps its fresh one."""
     config, class_names = experiment.config, experiment.dataset.class_names
     earlier = SavedRun.open(config.init_from)
-    pairs: dict[str, Any] = {name: (earlier.config[name], config[name]) for name in _SAME_FOR_INIT}
-    input_shape = experiment.dataset.train.inputs.shape[1:]
-    pairs["the input shape"] = tuple(earlier.facts["input_shape"]), input_shape
-    pairs["the encoder"] = earlier.facts.get("encoder", ""), experiment.dataset.encoder
-    if config.finetune.adapter and earlier.config.finetune.adapter:
+    record = earlier.record
+    then = {**_SAME_FOR_INIT, **record.fields}
+    pairs: dict[str, Any] = {name: (then[name], config[name]) for name in _SAME_FOR_INIT}
+    pairs["the input shape"] = tuple(record.input_shape), experiment.dataset.train.inputs.shape[1:]
+    pairs["the encoder"] = record.encoder, experiment.dataset.encoder
+    if config.finetune.adapter and then["finetune.adapter"]:
         del pairs["model.pretrained"]  # The same weights may lie elsewhere by now.
-        pairs["the frozen weights' digest"] = earlier.facts[DIGEST], find_weights(config).digest
+        digest = find_weights(to_fields(config)).digest
+        pairs["the frozen weights' digest"] = record.frozen_weights, digest
     if changed := [f"{name} was {a} and is now {b}" for name, (a, b) in pairs.items() if a != b]:
         raise UserError(f"init_from {config.init_from} has another network: {'; '.join(changed)}")
 
-    old = {name: position for position, name in enumerate(earlier.facts["class_names"])}
+    old = {name: position for position, name in enumerate(record.class_names)}
     sources = np.array([old.get(name, -1) for name in class_names])
     # The method's parameters start anew, as its state does.
     saved = within(earlier.checkpoint.arrays, "average")
@@ -213,7 +220,9 @@ def _inherited(experiment: Experiment, own: Arrays) -> Arrays:
 
 def _class_axes(experiment: Experiment) -> dict[str, int]:
     """The arrays that grow with the number of classes, whatever their layers are called."""
-    module = make_network(experiment.config, experiment.info.num_classes + 1)
+    module = Architecture.of(to_fields(experiment.config)).module(
+        experiment.info.num_classes + 1, experiment.config.dtype
+    )
     wider = dataclasses.replace(
         experiment, learner=dataclasses.replace(experiment.learner, module=module)
     )

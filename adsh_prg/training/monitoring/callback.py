@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 from adsh_prg import plugins
 from adsh_prg.config.callback import OPTIONS, find_callback
-from adsh_prg.methods.registry import taken_by
 from adsh_prg.progress import logger
 from adsh_prg.runs.folder import Json, RunFolder
 
@@ -56,7 +55,7 @@ class Callback:
 
     def _started(self) -> Callable[[Json], object]:
         offered = {"folder": self._folder.path, "run_id": self._run_id}
-        options = {name: offered[name] for name in taken_by(self._factory, OPTIONS)}
+        options = {name: offered[name] for name in plugins.taken_by(self._factory, OPTIONS)}
         receive = self._factory(copy.deepcopy(self._config), **options)
         if not callable(receive):
             raise TypeError(f"it must return a function that takes a line, not {receive!r:.40}")

@@ -18,8 +18,6 @@ def opening(experiment: Experiment, workdir: object) -> str:
     method = config.method
     if config.prior_correction:
         method += " with prior correction"
-    if config.graph.neighbors and config.graph.spreading:
-        method += " on spread labels"
     if config.refit:
         method += ", then a refit"
     network = config.model.pretrained or config.model.name
@@ -44,7 +42,7 @@ def opening(experiment: Experiment, workdir: object) -> str:
         "pool": f"{info.pool_size:,} of {' × '.join(map(str, dataset.train.inputs.shape[1:]))}, "
         + ("on the device" if experiment.is_resident else "streamed from the cache")
         + describe_truth(dataset, experiment.split),
-        "scoring": describe_scoring(dataset, experiment.split, config.folds),
+        "scoring": describe_scoring(dataset, experiment.split),
         "folder": str(workdir),
     }
     return aligned(rows)

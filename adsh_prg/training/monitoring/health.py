@@ -32,7 +32,7 @@ class HealthCheck:
         if starved := sorted(set(np.flatnonzero(accepted == 0).tolist()) - self._starved):
             self._starved.update(starved)
             names = ", ".join(repr(self._class_names[label]) for label in starved[:_MOST_NAMED])
-            more = f" and {len(starved) - _MOST_NAMED} more" * (len(starved) > _MOST_NAMED)
+            more = f" and {len(starved) - _MOST_NAMED} more" if len(starved) > _MOST_NAMED else ""
             messages.append(
                 f"step {step}: no pseudo-labels in the last {self._patience} steps for class "
                 f"{names}{more}; more labels or a longer run would help"

@@ -6,7 +6,6 @@ import numpy as np
 from adsh_prg.data.splits.strangers import PoolTruth
 from adsh_prg.parallel import cluster
 from adsh_prg.parallel.devices import replicate
-from adsh_prg.probe.folds import Folds
 from adsh_prg.probe.scores import scores
 from adsh_prg.progress import logger
 from adsh_prg.training.assembly.experiment import Experiment
@@ -27,7 +26,6 @@ class LearningMonitor(Monitor):
         experiment: Experiment,
         first_step: int,
         scorer: Scorer,
-        folds: Folds | None,
         recorder: Recorder,
         stopwatch: Stopwatch,
         profiler: Profiler,
@@ -37,7 +35,7 @@ class LearningMonitor(Monitor):
             config.steps, config.checkpoint_every, config.log_every, config.eval_every
         )
         super().__init__(periods, first_step, recorder, stopwatch, profiler)
-        self._experiment, self._scorer, self._folds = experiment, scorer, folds
+        self._experiment, self._scorer = experiment, scorer
         self._diagnose = jax.jit(experiment.learner.method.diagnostics or (lambda state: {}))
         self._truth = PoolTruth.of(experiment.dataset, experiment.split)
         self._health = HealthCheck(experiment.dataset.class_names, config.steps)
@@ -48,8 +46,6 @@ class LearningMonitor(Monitor):
         self.require_finite(tally.losses, step)
         evaluates = self.periods.is_due(self.periods.evaluation, step)
         self.confusion = self._scorer.confusion(state, step) if evaluates else None
-        if self.confusion is None and self._folds and step == self.periods.steps:
-            self.confusion = self._folds.confusion
         counted, diagnostics = jax.device_get((tally, self._diagnose(state.method)))
         if cluster.is_primary():
             if evaluates:

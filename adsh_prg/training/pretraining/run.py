@@ -1,6 +1,7 @@
 """Gets a run its backbone: it trains one, goes on with one, or takes one that is finished."""
 
 import contextlib
+import dataclasses
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,7 +18,7 @@ from adsh_prg.runs.checkpoints import Arrays, Checkpoints
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.ownership import require_free_for_pretraining
 from adsh_prg.runs.pretraining_folder import PRETRAIN, PretrainingFolder, require_same_digest
-from adsh_prg.runs.record import PRETRAINING_DIGEST, Record
+from adsh_prg.runs.record import Record
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.pretraining import Pretraining
 from adsh_prg.training.assembly.start import placed
@@ -41,11 +42,11 @@ def plan_pretraining(
     """
     require_local(experiment.config.pretrain.folder, "pretrain.folder")
     pretraining, own = Pretraining.of(experiment), PretrainingFolder.of_run(run)
-    kept = earlier.facts.get(PRETRAINING_DIGEST) if earlier else None
-    digest = kept or pretraining.digest(record.facts["network_source"])
+    kept = earlier.pretraining if earlier else None
+    digest = kept or pretraining.digest(record.network_source)
     cluster.on_primary(lambda: require_free_for_pretraining(own.path))
     cluster.on_primary(lambda: own.require_digest(digest))
-    return record.with_facts(**{PRETRAINING_DIGEST: digest})
+    return dataclasses.replace(record, pretraining=digest)
 
 
 def pretraining_checkpoints(folder: PretrainingFolder, checkpoint_dir: str) -> Checkpoints:
@@ -61,7 +62,7 @@ def backbone_for(
     profile: bool = False,
 ) -> Backbone:
     """Afterwards the `run` folder holds it too."""
-    config, digest = experiment.config, record.facts[PRETRAINING_DIGEST]
+    config, digest = experiment.config, str(record.pretraining)
     own = PretrainingFolder.of_run(run)
     if backbone := _finished(own):
         return backbone
@@ -121,7 +122,7 @@ def _trained(
     check_stop: Callable[[], None],
     profile: bool,
 ) -> Backbone:
-    config, digest = experiment.config, record.facts[PRETRAINING_DIGEST]
+    config, digest = experiment.config, str(record.pretraining)
     pretraining = Pretraining.of(experiment)
     checkpoints = pretraining_checkpoints(folder, config.checkpoint_dir)
     progress, step, timing = pretraining.first(), 0, Timing()
@@ -154,7 +155,7 @@ def _resume_point(checkpoints: Checkpoints, digest: str) -> tuple[Arrays, Json]:
         checkpoint = checkpoints.newest()
         if checkpoint is None:
             return {}
-        saved = checkpoint.notes["record"]["run"].get(PRETRAINING_DIGEST)
+        saved = Record.parse(checkpoint.notes["record"], checkpoints.location).pretraining
         require_same_digest(saved, digest, checkpoints.location)
         checkpoints.set_aside_after(checkpoint.step)
         arrays.update(checkpoint.arrays)

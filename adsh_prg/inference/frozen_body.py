@@ -7,34 +7,29 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from flax.traverse_util import flatten_dict, unflatten_dict
-from ml_collections import ConfigDict
 
 from adsh_prg.core import frozen
 from adsh_prg.core.network import HEADS
 from adsh_prg.errors import UserError
 from adsh_prg.models.adapters import is_in_adapter
 from adsh_prg.models.weights.pretrained import Pretrained
-
-DIGEST = "frozen_weights"  # its key among a run's facts
+from adsh_prg.schema import Values
 
 
 def trains(path: tuple[str, ...]) -> bool:
     return path[0] in HEADS or is_in_adapter(path)
 
 
-def find_weights(config: ConfigDict) -> Pretrained:
-    if config.finetune.adapter:
-        return Pretrained.find(config.finetune.weights, "finetune.weights")
-    return Pretrained.find(config.model.pretrained)
+def find_weights(fields: Values) -> Pretrained:
+    if fields["finetune.adapter"]:
+        return Pretrained.find(fields["finetune.weights"], "finetune.weights")
+    return Pretrained.find(fields["model.pretrained"])
 
 
 def read_body(
-    config: ConfigDict, module: nn.Module, input_shape: Sequence[int], digest: str | None = None
+    weights: Pretrained, module: nn.Module, input_shape: Sequence[int], digest: str | None = None
 ) -> Any:
-    """The frozen parameters, or None in a run without adapters."""
-    if not config.finetune.adapter:
-        return None
-    weights = find_weights(config)
+    """The parameters around the adapters. Weights that lack the given `digest` are refused."""
     if digest not in (None, weights.digest):
         raise UserError(
             f"{weights.source} does not hold the weights that this model's adapters were trained "

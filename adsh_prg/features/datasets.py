@@ -1,0 +1,71 @@
+"""Loads a run's data. With an encoder, images give way to their features."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from adsh_prg.data.cache import cache_root
+from adsh_prg.data.dataset import Dataset, Examples
+from adsh_prg.data.folders.survey import FindDecisions
+from adsh_prg.data.sources import is_folder, load_dataset
+from adsh_prg.data.splits.strangers import with_strangers
+from adsh_prg.features.copies import with_near_copies
+from adsh_prg.features.encoders import Encoders
+from adsh_prg.features.settings import InputSettings, encoder_names
+
+
+def find_encoders(settings: InputSettings) -> Encoders:
+    names, data = encoder_names(settings.encoder.name), settings.data
+    return Encoders.find(names, data.frame, settings.dtype, cache_root(data.cache_dir))
+
+
+def load_data(
+    settings: InputSettings,
+    strangers: Sequence[str] = (),
+    *,
+    needs_labels: bool = True,
+    learns_names: bool = False,
+    find_decisions: FindDecisions | None = None,
+) -> Dataset:
+    """Reads `data.source`.
+
+    Args:
+        strangers: The classes whose images are only in the pool.
+        needs_labels: Whether data with fewer than two classes is refused.
+        learns_names: Whether the model can learn a class from its name alone.
+        find_decisions: Corrects a folder's labels.
+    """
+    arguments = {
+        **vars(settings.data),
+        "needs_labels": needs_labels,
+        "find_decisions": find_decisions,
+    }
+    if not (settings.encoder.name and is_folder(settings.data.source)):
+        return prepared(settings, load_dataset(**arguments), strangers)
+    encoders = find_encoders(settings)
+    arguments.update(zip(("height", "width", "channels"), encoders.frame.shape, strict=True))
+    names_count = learns_names and settings.encoder.class_names and bool(encoders.texts)
+    dataset = load_dataset(**arguments, store=encoders, names_count=names_count)
+    if dataset.decisions:
+        dataset = dataclasses.replace(dataset, checks=dataset.decisions.checks)
+    return with_strangers(_marked(settings, dataset, encoders), strangers)
+
+
+def prepared(settings: InputSettings, dataset: Dataset, strangers: Sequence[str] = ()) -> Dataset:
+    """As `load_data`, for arrays that are read already."""
+    if dataset.holds_vectors or not settings.encoder.name:
+        return with_strangers(dataset, strangers)
+    encoders = find_encoders(settings)
+
+    def features(part: Examples) -> Examples:
+        return dataclasses.replace(part, inputs=encoders.of_arrays(part.inputs))
+
+    train, test = features(dataset.train), features(dataset.test) if dataset.test else None
+    embedded = dataclasses.replace(dataset, train=train, test=test)
+    return with_strangers(_marked(settings, embedded, encoders), strangers)
+
+
+def _marked(settings: InputSettings, dataset: Dataset, encoders: Encoders) -> Dataset:
+    dataset = dataclasses.replace(
+        dataset, encoder=encoders.identity, encoder_name=encoders.pinned_name
+    )
+    return with_near_copies(dataset) if settings.encoder.near_copies else dataset
