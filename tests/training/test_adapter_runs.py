@@ -200,11 +200,13 @@ def test_what_would_be_passed_over_is_refused(fields, tmp_path):
     other = str(weights.write_dinov2(tmp_path / "other", depth=2, seed=1))
     with pytest.raises(UserError, match=r"other weights than model\.pretrained"):
         plan({"finetune.weights": other})
+    plain = {"finetune.adapter": "", "finetune.blocks": None, "model.pretrained": ""}
     with pytest.raises(UserError, match=r"head_start=means needs model\.pretrained"):
-        plain = {"finetune.adapter": "", "finetune.blocks": None, "model.pretrained": ""}
         plan(plain | {"finetune.head_start": "means"})
+    siglip = str(weights.write_siglip(tmp_path / "siglip"))
+    names = {"finetune.head_start": "names", "model.pretrained": siglip, "finetune.input_size": 32}
     with pytest.raises(UserError, match="has 'pink', and a network needs a label"):
-        plan({"finetune.head_start": "names", "data.classes": "blue,green,red,pink"})
+        plan(names | {"data.classes": "blue,green,red,pink"})
 
 
 @pytest.mark.parametrize(
