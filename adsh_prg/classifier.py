@@ -30,8 +30,6 @@ from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.methods.registry import Factory
 from adsh_prg.project import settings as project_settings
 from adsh_prg.project.arrays import fit_arrays
-from adsh_prg.project.labels.model_classes import with_present_names
-from adsh_prg.project.labels.store import LabelStore
 from adsh_prg.runs.formats import FORMAT_VERSION, upgraded
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.relocation import relocated
@@ -44,7 +42,15 @@ _PROBE = "frozen"  # the `config` that does what the command `fit` does
 _FOLDER_STEPS = 2000
 # How fields start that say where a run's data came from and where its files went.
 _OF_ONE_RUN = (
-    *("data.source", "data.labels", "data.corrections", "data.archive", "split."),
+    *(
+        "data.source",
+        "data.further",
+        "data.subfolders",
+        "data.labels",
+        "data.corrections",
+        "data.archive",
+        "split.",
+    ),
     *("data.path_column", "data.label_column", "data.group_column"),
     *("data.classes", "data.descriptions"),
     *("init_from", "checkpoint_dir", "callback", "finetune.weights"),
@@ -174,7 +180,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         A run folder's classes are text.
         """
         if Path(path).is_dir():
-            predictor = with_present_names(TrainedRun.open(path), LabelStore(Path(path))).predictor
+            predictor = TrainedRun.open(path).predictor
             loaded = cls(**_parameters_of(predictor.record))
             return loaded._holding(predictor, predictor.class_names)
         try:

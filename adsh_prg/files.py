@@ -14,6 +14,7 @@ from adsh_prg.errors import UserError
 
 # In a run folder. They hold a person's labels, and outlive each model.
 REVIEW_TABLE, JOURNAL = "review.csv", "label_journal.jsonl"
+KNOWN_PHOTOS = "known_photos.npz"  # their features, which also outlive each model
 _DATA_FORMATS = (  # beyond those that Python knows
     ".xlsx .xlsm .ods .numbers .parquet .feather .jsonl .yaml .sqlite .db .npy .npz .pkl .pickle "
     ".joblib .onnx .pt .pth .ckpt .safetensors .keras .hdf5 .pb .tflite .mlmodel .gguf .jax"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adsh_prg import process
+from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
 
 if TYPE_CHECKING:
@@ -14,7 +15,14 @@ if TYPE_CHECKING:
 
 OVERRIDE_HELP = "Set any config field with --config.FIELD=VALUE, such as --config.steps=1000."
 _OVERRIDE = "--config."
-_REPEATABLE = ("data.labels", "data.where", "data.exclude", "data.rename", "split.strangers")
+_REPEATABLE = (
+    "data.labels",
+    "data.further",
+    "data.where",
+    "data.exclude",
+    "data.rename",
+    "split.strangers",
+)
 
 
 def split_overrides(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
@@ -50,12 +58,10 @@ def add_output(parser: ArgumentParser) -> None:
 
 def open_run(options: Namespace) -> "TrainedRun":
     from adsh_prg.inference.trained import TrainedRun
-    from adsh_prg.project.labels.model_classes import with_present_names
-    from adsh_prg.project.labels.store import LabelStore
 
     run = TrainedRun.open(options.run, options.overrides)
     set_up_jax(run.record.inputs.data.cache_dir)
-    return with_present_names(run, LabelStore(Path(options.run).expanduser()))
+    return run
 
 
 def open_project(options: Namespace) -> "Project":
@@ -75,6 +81,39 @@ def add_labels(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--labels", action="append", default=[], metavar="FILE", help="a label file; repeatable"
     )
+
+
+def add_recall(parser: ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        "--recall",
+        action="append",
+        default=[],
+        metavar="CLASS=SHARE",
+        help=f"{purpose}; repeatable",
+    )
+
+
+def add_promises(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision",
+        type=float,
+        metavar="SHARE",
+        help="mark the answers that can be accepted unseen, such that this share is right",
+    )
+    add_recall(parser, "flag images, such that this share of the class is among them")
+
+
+def read_recall(options: Namespace) -> dict[str, float]:
+    shares = {}
+    for text in options.recall:
+        name, _, share = text.rpartition("=")
+        try:
+            shares[name] = float(share)
+        except ValueError:
+            name = ""
+        if not name:
+            raise UserError(f"--recall takes a class and a share, as in defective=0.95, not {text}")
+    return shares
 
 
 def set_up_jax(cache_dir: str) -> None:

@@ -24,7 +24,8 @@ _COMMANDS = {
     name: importlib.import_module(f"adsh_prg.cli.commands.{name.replace('-', '_')}")
     for name in (
         *("fit", "review", "predict", "suggest", "audit", "labels", "duplicates", "count"),
-        *("embed", "train", "prepare", "evaluate", "export", "sweep", "report", "sweep-task"),
+        *("merge", "embed", "train", "prepare", "evaluate", "export", "sweep", "report"),
+        "sweep-task",
     )
 }
 

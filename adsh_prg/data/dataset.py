@@ -54,6 +54,7 @@ class Examples:
     group_names: Sequence[str | None] | None = None  # [N] as the label files give them
     copies: np.ndarray | None = None  # [N] near copies share a number, across training and test too
     truth: np.ndarray | None = None  # [N] true classes or STRANGER, where the labels hide some
+    looks: np.ndarray | None = None  # [N, side, side] small grey pictures, for a project's photos
 
     @property
     def true_labels(self) -> np.ndarray:
@@ -88,6 +89,7 @@ class Dataset:
     decisions: Any = None  # what a label journal changed, as JSON can hold it
     checks: Mapping[str, Check] = dataclasses.field(default_factory=dict)  # by path
     pool_only: np.ndarray | None = None  # the training rows of the classes in `split.strangers`
+    has_class_folders: bool = False  # whether subfolders gave any label
 
     def require_classes(self) -> None:
         if not 2 <= len(self.class_names) <= MAX_CLASSES:

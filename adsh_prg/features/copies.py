@@ -1,4 +1,4 @@
-"""Marks the near copies among a data set's photos, by their features."""
+"""Marks the near copies among a data set's photos, by their features and their looks."""
 
 import dataclasses
 
@@ -6,17 +6,21 @@ import numpy as np
 
 from adsh_prg.data.dataset import Dataset, Examples
 from adsh_prg.probe.questions.duplicates import connected, near_copies
+from adsh_prg.probe.questions.same_picture import same_pictures
 
 # Those of the last data set, since a project reads the same photos for every question.
-_known: dict[tuple[str, str], np.ndarray] = {}
+_known: dict[tuple[str, str, bool], np.ndarray] = {}
 
 
 def with_near_copies(dataset: Dataset) -> Dataset:
     """They also join one group, so that they are held out together."""
     train, test = dataset.train, dataset.test
-    key = dataset.content_digest, dataset.encoder
+    key = dataset.content_digest, dataset.encoder, train.looks is None
     if (copies := _known.get(key)) is None:
-        copies = near_copies(np.concatenate([part.inputs[:] for part in (train, test) if part]))
+        parts = [part for part in (train, test) if part]
+        copies = near_copies(np.concatenate([part.inputs[:] for part in parts]))
+        if looks := [part.looks for part in parts if part.looks is not None]:
+            copies = _joined(copies, same_pictures(np.concatenate(looks)))
         _known.clear()
         _known[key] = copies
     in_train, in_test = np.split(copies, [len(train.labels)])
@@ -26,10 +30,14 @@ def with_near_copies(dataset: Dataset) -> Dataset:
 
 
 def _marked(examples: Examples, copies: np.ndarray) -> Examples:
-    numberings = [copies] if examples.groups is None else [copies, examples.groups]
-    rows = np.tile(np.arange(len(copies)), len(numberings))
-    firsts = np.concatenate([_first_with_same(numbers) for numbers in numberings])
-    return dataclasses.replace(examples, copies=copies, groups=connected(rows, firsts, len(copies)))
+    groups = _joined(copies, copies if examples.groups is None else examples.groups)
+    return dataclasses.replace(examples, copies=copies, groups=groups)
+
+
+def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """[N] a number that is shared by all rows which either numbering puts together."""
+    firsts = np.concatenate([_first_with_same(first), _first_with_same(second)])
+    return connected(np.tile(np.arange(len(first)), 2), firsts, len(first))
 
 
 def _first_with_same(numbers: np.ndarray) -> np.ndarray:

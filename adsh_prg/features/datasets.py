@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.dataset import Dataset, Examples
@@ -10,6 +11,7 @@ from adsh_prg.data.sources import is_folder, load_dataset
 from adsh_prg.data.splits.strangers import with_strangers
 from adsh_prg.features.copies import with_near_copies
 from adsh_prg.features.encoders import Encoders
+from adsh_prg.features.known import KnownPhotos, Origin, ProjectStore
 from adsh_prg.features.settings import InputSettings, encoder_names
 
 
@@ -25,6 +27,8 @@ def load_data(
     needs_labels: bool = True,
     learns_names: bool = False,
     find_decisions: FindDecisions | None = None,
+    known: KnownPhotos | None = None,
+    **options: Any,
 ) -> Dataset:
     """Reads `data.source`.
 
@@ -32,22 +36,25 @@ def load_data(
         strangers: The classes whose images are only in the pool.
         needs_labels: Whether data with fewer than two classes is refused.
         learns_names: Whether the model can learn a class from its name alone.
-        find_decisions: Corrects a folder's labels.
+        find_decisions: Has the last word on a folder's labels.
+        known: Photos that need no embedding.
+        options: Further arguments of `load_dataset`. A `store` is used in place of the encoders.
     """
-    arguments = {
-        **vars(settings.data),
-        "needs_labels": needs_labels,
-        "find_decisions": find_decisions,
-    }
+    arguments = {**vars(settings.data), "needs_labels": needs_labels, **options}
+    arguments["find_decisions"] = find_decisions
     if not (settings.encoder.name and is_folder(settings.data.source)):
         return prepared(settings, load_dataset(**arguments), strangers)
+    store = arguments.pop("store", None) or _store_for(settings, known)
+    origin = store.origin if isinstance(store, ProjectStore) else Origin.of(store)
+    arguments.update(zip(("height", "width", "channels"), origin.frame.shape, strict=True))
+    names_count = learns_names and settings.encoder.class_names and origin.reads_text
+    dataset = load_dataset(**arguments, store=store, names_count=names_count)
+    return with_strangers(_marked(settings, dataset, origin), strangers)
+
+
+def _store_for(settings: InputSettings, known: KnownPhotos | None) -> Encoders | ProjectStore:
     encoders = find_encoders(settings)
-    arguments.update(zip(("height", "width", "channels"), encoders.frame.shape, strict=True))
-    names_count = learns_names and settings.encoder.class_names and bool(encoders.texts)
-    dataset = load_dataset(**arguments, store=encoders, names_count=names_count)
-    if dataset.decisions:
-        dataset = dataclasses.replace(dataset, checks=dataset.decisions.checks)
-    return with_strangers(_marked(settings, dataset, encoders), strangers)
+    return ProjectStore.of(known, encoders) if known else encoders
 
 
 def prepared(settings: InputSettings, dataset: Dataset, strangers: Sequence[str] = ()) -> Dataset:
@@ -61,11 +68,9 @@ def prepared(settings: InputSettings, dataset: Dataset, strangers: Sequence[str]
 
     train, test = features(dataset.train), features(dataset.test) if dataset.test else None
     embedded = dataclasses.replace(dataset, train=train, test=test)
-    return with_strangers(_marked(settings, embedded, encoders), strangers)
+    return with_strangers(_marked(settings, embedded, Origin.of(encoders)), strangers)
 
 
-def _marked(settings: InputSettings, dataset: Dataset, encoders: Encoders) -> Dataset:
-    dataset = dataclasses.replace(
-        dataset, encoder=encoders.identity, encoder_name=encoders.pinned_name
-    )
+def _marked(settings: InputSettings, dataset: Dataset, origin: Origin) -> Dataset:
+    dataset = dataclasses.replace(dataset, encoder=origin.identity, encoder_name=origin.pinned_name)
     return with_near_copies(dataset) if settings.encoder.near_copies else dataset

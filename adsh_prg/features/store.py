@@ -1,7 +1,6 @@
 """An encoder's features, kept by each image's content. No image is embedded twice.
 
-SQLite commits them a chunk at a time, so a kill costs one chunk. A second table remembers each
-file's content by its size and times, so that an unchanged file is not even read.
+SQLite commits them a chunk at a time, so a kill costs one chunk.
 """
 
 import contextlib
@@ -11,29 +10,25 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import jax
-import joblib
 import numpy as np
 
 from adsh_prg.data import cache
 from adsh_prg.data.dataset import Inputs
-from adsh_prg.data.folders.image_store import Decoded, file_stamp, pixel_digest
+from adsh_prg.data.folders.image_store import Decoded, pixel_digest
 from adsh_prg.data.images.files import Picture, decode_chunks
 from adsh_prg.data.images.frame import Frame
+from adsh_prg.features.contents import file_digests
 from adsh_prg.features.encoder import Encoder
 from adsh_prg.parallel import cluster
 from adsh_prg.progress import logger, reported
 
-_TABLES = """
-CREATE TABLE IF NOT EXISTS files (stamp PRIMARY KEY, content) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS features (content PRIMARY KEY, pixels, note, vector, checksum);
-"""
-_STAMPS_PER_COMMIT = 4096
-_MOST_READERS = 16
+_TABLES = (
+    "CREATE TABLE IF NOT EXISTS features (content PRIMARY KEY, pixels, note, vector, checksum)"
+)
 
 
 class _Entry(NamedTuple):
@@ -88,10 +83,10 @@ class FeatureStore:
         return found.inputs
 
     def _load_here(self, root: Path, names: Sequence[str]) -> Decoded:
-        real, encoder = str(root.resolve()), self.encoder
+        encoder = self.encoder
         found = self._nothing_of(len(names))
         with self._index() as index:
-            keys = self._contents(index, [os.path.join(real, name) for name in names])
+            keys = file_digests(self.cache_root, root, names)
             found.files[:] = [key or b"" for key in keys]
             each = zip(keys, names, strict=True)
             keys = [key and encoder.frame.cache_key(key, name) for key, name in each]
@@ -122,26 +117,6 @@ class FeatureStore:
         return Decoded.none_of(count)._replace(
             inputs=np.zeros((count, self.encoder.size), np.float32)
         )
-
-    def _contents(self, index: sqlite3.Connection, paths: Sequence[str]) -> list[bytes | None]:
-        """Each file's key. One that cannot be opened has none, and fails again when decoded."""
-        stamps, query = list(map(file_stamp, paths)), "SELECT content FROM files WHERE stamp = ?"
-        rows = (index.execute(query, [stamp]).fetchone() for stamp in stamps)
-        keys = [row[0] if row else None for row in rows]
-        new = [at for at, key in enumerate(keys) if key is None]
-        with (
-            ThreadPoolExecutor(min(_MOST_READERS, joblib.cpu_count())) as readers,
-            reported(len(new), "file", "reading") as advance,
-        ):
-            for start in range(0, len(new), _STAMPS_PER_COMMIT):
-                part = new[start : start + _STAMPS_PER_COMMIT]
-                found = readers.map(file_digest, [paths[at] for at in part])
-                for at, key in zip(part, found, strict=True):
-                    keys[at] = key
-                    advance(1)
-                read = [(stamps[at], keys[at]) for at in part if keys[at]]
-                self._keep(index, "REPLACE INTO files VALUES (?, ?)", read)
-        return keys
 
     def _look_up(
         self, index: sqlite3.Connection, keys: Sequence[bytes | None], found: Decoded
@@ -179,14 +154,6 @@ def _content(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
 
 
-def file_digest(path: str) -> bytes | None:
-    try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()[:16]
-    except OSError:
-        return None
-
-
 def _place(entry: _Entry, at: int, found: Decoded) -> None:
     found.inputs[at] = np.frombuffer(entry.vector, "<f4")
     found.rows[at], found.digests[at] = at, entry.pixels
@@ -200,7 +167,7 @@ def _packed(found: Decoded) -> dict[str, object]:
         for kind in ("failures", "notes")
     }
     digests = {"digests": found.digests.view(np.uint8), "files": found.files.view(np.uint8)}
-    return found._asdict() | texts | digests
+    return {"inputs": found.inputs, "rows": found.rows, **texts, **digests}
 
 
 @contextlib.contextmanager

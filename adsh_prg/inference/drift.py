@@ -35,8 +35,8 @@ def warning_of_drift(
         yield chunk
     if len(sample) and (sign := sign_of_drift(unknown, predictor, sample)):
         logger.warning(
-            f"this batch is unfamiliar: {sign}. The score, a promised precision and the counts may "
-            "not hold for it. Look at some of it, and consider adding labelled ones to the run"
+            f"this batch is unfamiliar: {sign}. The run's score, a promise and the counts may not "
+            "hold for it. Consider adding it to the run, and label the checks that it brings"
         )
 
 

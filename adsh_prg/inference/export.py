@@ -1,6 +1,5 @@
 """One file that runs with nothing of this package: a JAX export, or ONNX."""
 
-import functools
 import json
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from PIL import Image
 
 from adsh_prg.files import replacing
 from adsh_prg.inference.predictor import Predictor
+from adsh_prg.inference.promise import NO_PROMISE, Promise
 from adsh_prg.inference.unknown import Unknown
 from adsh_prg.progress import logger
 
@@ -20,17 +20,39 @@ PLATFORMS = ("cpu", "cuda", "rocm", "tpu")
 _KEPT_SHARES = (0.8, 0.9, 0.95, 0.99)  # of familiar images, for which the file names a cut-off
 
 
-def write_export(predictor: Predictor, output: Path, unknown: Unknown | None = None) -> None:
+def write_export(
+    predictor: Predictor,
+    output: Path,
+    unknown: Unknown | None = None,
+    promise: Promise = NO_PROMISE,
+) -> None:
     """The program maps raw inputs to their probabilities, and carries its own description.
 
-    With `unknown`, it gives their familiarity too.
+    With `unknown` it gives their familiarity too, and with a `promise` what that marks.
     """
-    names, familiarity = ["probabilities"], None
-    if unknown:
-        names.append("familiarity")
-        familiarity = functools.partial(unknown.traced_familiarity, predictor)
-    program, batch = predictor.whole_program(familiarity)
+    wanted = {
+        "familiarity": unknown,
+        "accepted": promise.accepted_from,
+        "flagged": promise.flagged_from,
+    }
+    names = ["probabilities", *(name for name, part in wanted.items() if part is not None)]
+
+    def further(inputs: jax.Array, probabilities: jax.Array) -> list[jax.Array]:
+        outputs = [unknown.traced_familiarity(predictor, inputs, probabilities)] if unknown else []
+        if promise.accepted_from is not None:
+            accepted = promise.accepted(probabilities)
+            outputs.append(accepted & (outputs[0] >= unknown.cutoff) if unknown else accepted)
+        if promise.flagged_from is not None:
+            outputs.append(promise.flagged(probabilities))
+        return outputs
+
+    program, batch = predictor.whole_program(further)
     description = _description(predictor, batch)
+    if promise.accepted_from is not None:
+        description["accepted_from"] = promise.accepted_from
+    if promise.flagged_from is not None:
+        each = zip(predictor.class_names, promise.flagged_from.tolist(), strict=True)
+        description["flagged_from"] = {name: least for name, least in each if least <= 1}
     if unknown:
         cutoffs = {str(keep): unknown.references.cutoff(keep) for keep in _KEPT_SHARES}
         description["familiarity_cutoffs"] = cutoffs

@@ -16,6 +16,7 @@ from adsh_prg.data.sources.settings import DataSettings
 from adsh_prg.data.splits.lineage import content_mark
 from adsh_prg.errors import UserError
 from adsh_prg.inference.batches import classified_files
+from adsh_prg.inference.drift import warning_of_drift
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.probe.scores import confusion_matrix
 from adsh_prg.progress import logger
@@ -33,7 +34,7 @@ def evaluate_on(
     columns: Columns,
     settings: Mapping[str, str] | None = None,
 ) -> Summary:
-    """Images whose label the model learnt from are left out.
+    """It scores every row of the label files, but for images whose label the model learnt from.
 
     The run's `data.exclude` and `data.rename` apply, unless the `settings` give others.
     """
@@ -43,14 +44,10 @@ def evaluate_on(
     fields = fields_of(DataSettings, "data.")
     parsed = {name: fields[name].read(name, value) for name, value in (settings or {}).items()}
     listing, layout = _read(run, root, label_files, columns, parsed, problems)
-    is_all_new = (label_files and not columns.split) or not layout.test
-    given = (layout.train if is_all_new else {}) or layout.test
+    given = layout.test or layout.train
     labels = {at: label for at, label in sorted(given.items()) if label.text}
     classes = run.predictor.class_names
-    numbers = {name: number for number, name in enumerate(classes)}
-    for former, present in zip(run.record.class_names, run.renamed or (), strict=False):
-        if present:
-            numbers.setdefault(former, numbers[present])
+    numbers = run.class_numbers()
     strangers = set(run.record.split_settings.strangers) - numbers.keys()
     if left_out := {at for at, label in labels.items() if label.text in strangers}:
         logger.warning(f"{len(left_out):,} image(s) of the run's split.strangers are not scored")
@@ -66,7 +63,8 @@ def evaluate_on(
 
     trained = set(run.learnt)
     positions, scored, known = iter(labels), [], 0
-    for chunk in classified_files(run.predictor, root, [listing.names[at] for at in labels]):
+    chunks = classified_files(run.predictor, root, [listing.names[at] for at in labels])
+    for chunk in warning_of_drift(run.folder, run.predictor, chunks):
         read = [at for is_read, at in zip(chunk.is_read, positions, strict=False) if is_read]
         for row, at in enumerate(read):
             if (mark := content_mark(chunk.inputs[row])) in trained:
@@ -108,6 +106,7 @@ def _read(
         classes={name: name for name in run.predictor.class_names},
         where=read_conditions(settings.get("data.where", ())),
         renames=read_renames(settings.get("data.rename", ())),
+        has_parts=not label_files or bool(columns.split),
     )
     layout = read_layout(listing, labelling, problems)
     if "data.rename" not in settings:

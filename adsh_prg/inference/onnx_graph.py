@@ -17,7 +17,7 @@ _OPSET, _IR_VERSION = 18, 8
 _INPUT = "inputs"
 _ELEMENTWISE = {
     **{name: name.title() for name in "abs add asinh div erf exp log max min mul neg".split()},
-    **{name: name.title() for name in "pow sqrt sub tanh".split()},
+    **{name: name.title() for name in "pow sqrt sub tanh and".split()},
     **{"ge": "GreaterOrEqual", "gt": "Greater", "le": "LessOrEqual", "lt": "Less", "eq": "Equal"},
     **{"logistic": "Sigmoid", "stop_gradient": "Identity", "copy": "Identity"},
 }

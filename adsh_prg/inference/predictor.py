@@ -21,6 +21,7 @@ from adsh_prg.data.sources.arrays import check_shape, converted, pixel_scale
 from adsh_prg.errors import UserError
 from adsh_prg.features.datasets import find_encoders
 from adsh_prg.features.encoders import Encoders
+from adsh_prg.features.known import KnownPhotos, ProjectStore
 from adsh_prg.inference import frozen_body
 from adsh_prg.methods import Info, Method
 from adsh_prg.methods.registry import Factory
@@ -53,6 +54,7 @@ class Predictor:
     factory: Factory | None = None  # in place of the record's `method`
     # What each of the model's classes is called by now. Equal names merge, and an empty one goes.
     renamed: Sequence[str] | None = None
+    known: KnownPhotos | None = None  # photos that need no embedding
 
     @classmethod
     def of(cls, run: SavedRun, factory: Factory | None = None) -> Self:
@@ -148,7 +150,7 @@ class Predictor:
         return self.arrays | to_arrays({"frozen": self._frozen_body})
 
     def whole_program(
-        self, further: Callable[[jax.Array, jax.Array], jax.Array] | None = None
+        self, further: Callable[[jax.Array, jax.Array], Any] | None = None
     ) -> tuple[Callable[[jax.Array], Any], jax.ShapeDtypeStruct]:
         """`raw inputs -> probabilities` in float32, with any encoder, for any batch size.
 
@@ -212,9 +214,13 @@ class Predictor:
 
     def inputs_of_files(self, root: Path, names: Sequence[str]) -> Iterator[Decoded]:
         """A chunk of the files at a time, in order."""
-        if self.store:
+        if encoders := self.store:
             for start in range(0, len(names), self._chunk_length):
-                yield self.store.load(root, names[start : start + self._chunk_length], self.frame)
+                part = names[start : start + self._chunk_length]
+                if self.known:
+                    yield ProjectStore.of(self.known, encoders).features(root, part)
+                else:
+                    yield encoders.load(root, part, self.frame)
             return
         with progress_bar(len(names), "image") as bar:
             for chunk in decode_chunks((root / name for name in names), self.frame):

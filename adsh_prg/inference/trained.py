@@ -3,34 +3,63 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.folders.survey import Decisions
+from adsh_prg.data.splits.checks import CheckSample
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.errors import UserError
 from adsh_prg.features.datasets import load_data
+from adsh_prg.features.known import KnownPhotos
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.probe.folds import Folds
-from adsh_prg.probe.scores import confusion_of
+from adsh_prg.probe.scores import CHECK, CROSS_VALIDATED, confusion_of
+from adsh_prg.runs import renewal
+from adsh_prg.runs.journal.file import Journal
+from adsh_prg.runs.journal.model_classes import present_names
+from adsh_prg.runs.journal.state import LabelState
 from adsh_prg.runs.results.scored import scored_examples
-from adsh_prg.runs.results.sheet import score_sheet
+from adsh_prg.runs.results.sheet import check_sheet, fold_sheet, score_sheet
+from adsh_prg.runs.results.unseen import SampleAnswers, logits_for
 from adsh_prg.runs.saved import SavedRun
 from adsh_prg.runs.summary import Summary
+from adsh_prg.schema import Values
 
 
 @dataclasses.dataclass(frozen=True)
 class TrainedRun(SavedRun):
     renamed: Sequence[str] | None = None  # as the Predictor takes it
 
+    @classmethod
+    def open(cls, path: str | Path, overrides: Values | None = None) -> Self:
+        """A project's classes have the names that they have been given since."""
+        run = super().open(path, overrides)
+        return run.named_as_in(Journal(Path(path).expanduser()).read())
+
+    def named_as_in(self, state: LabelState) -> Self:
+        names = present_names(state, self.record)
+        renamed = None if names == self.record.class_names else names
+        return self if renamed == self.renamed else dataclasses.replace(self, renamed=renamed)
+
     @functools.cached_property
     def predictor(self) -> Predictor:
-        predictor = dataclasses.replace(Predictor.of(self), renamed=self.renamed)
+        known = KnownPhotos(renewal.home_of(self.folder.path))
+        predictor = dataclasses.replace(Predictor.of(self), renamed=self.renamed, known=known)
         if not predictor.class_names:
             raise UserError(f"every class of the model in {self.folder.path} is deleted; fit again")
         return predictor
+
+    def class_numbers(self) -> dict[str, int]:
+        """The predictor's class for each name, and for each that a class had when it was fitted."""
+        numbers = {name: number for number, name in enumerate(self.predictor.class_names)}
+        for former, present in zip(self.record.class_names, self.renamed or (), strict=False):
+            if present:
+                numbers.setdefault(former, numbers[present])
+        return numbers
 
     @property
     def label_counts(self) -> list[int]:
@@ -79,17 +108,40 @@ class TrainedRun(SavedRun):
             record.split_settings.strangers,
             needs_labels=record.kind == "network",
             learns_names=record.is_probe,
+            known=KnownPhotos(renewal.home_of(self.folder.path)) if record.is_probe else None,
+            settled_files=record.inputs.data.labels,
             find_decisions=(lambda survey: Decisions.from_json(decisions)) if decisions else None,
         )
 
     def evaluate(self) -> Summary:
         dataset, split = self.data()
+        folds = Folds(**arrays) if (arrays := self.folder.read_arrays("folds")) else None
+        summary = Summary.read(self.folder) if self.record.is_probe else None
+        if summary and summary.scored_split == CROSS_VALIDATED and folds:
+            return fold_sheet(dataset, split, folds)
+        # Some answers to the checks are from models that are not kept.
+        if summary and summary.scored_split == CHECK and (answers := self.kept_answers()):
+            return check_sheet(dataset, split, answers, folds)
         _, examples = scored_examples(dataset, split)
-        confusion, folds = None, None
-        if not examples and (arrays := self.folder.read_arrays("folds")):
-            folds = Folds(**arrays)
-            confusion = folds.confusion
-        as_trained = self.predictor.as_trained
+        confusion, as_trained = None, self.predictor.as_trained
         if examples:
             confusion = confusion_of(as_trained.probabilities(examples.inputs), examples.labels)
+        folds = None if examples else folds
         return self.identified(score_sheet(dataset, split, confusion, folds, as_trained.logits))
+
+    def kept_answers(self) -> SampleAnswers | None:
+        if not self.record.is_probe:  # They may be those of an earlier length of the run.
+            summary = Summary.read(self.folder)
+            if not (summary and summary.step == self.checkpoint.step):
+                return None
+        arrays = self.folder.read_arrays("sample_answers")
+        return SampleAnswers(**arrays) if arrays else None
+
+    def answers(self) -> SampleAnswers:
+        """On the checks or the test set. Where they are not kept, that needs the run's data."""
+        if kept := self.kept_answers():
+            return kept
+        (dataset, _), logits_of = self.data(), self.predictor.as_trained.logits
+        sample = CheckSample.of(dataset)
+        checks = SampleAnswers.of_checks(sample, logits_for(sample.examples, dataset, logits_of))
+        return SampleAnswers.for_promises(checks, dataset, logits_of)

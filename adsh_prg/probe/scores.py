@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import optimize
 
 HEADLINE = ("accuracy", "balanced_accuracy", "geometric_mean")
 CROSS_VALIDATED, CHECK = "cross-validated", "check"
@@ -44,20 +45,53 @@ def scores(confusion: np.ndarray | None) -> dict[str, Any]:
     }
 
 
-def interval(balanced_accuracy: float, counts: np.ndarray) -> list[float]:
-    """Wilson's 95% interval for a mean of recalls, from each class's independent examples.
-
-    The mean of K recalls varies at most as one share of K² / Σ(1 / n_k) examples does.
-    """
-    counts = counts[counts > 0]
-    spread = Z**2 * np.sum(1 / counts) / len(counts) ** 2
-    reach = np.sqrt(spread * balanced_accuracy * (1 - balanced_accuracy) + spread**2 / 4)
-    bounds = (balanced_accuracy + spread / 2 + np.array([-reach, reach])) / (1 + spread)
+def interval(share: float, count: float) -> list[float]:
+    """Wilson's 95% interval for a share among `count` independent examples (JASA 1927)."""
+    spread = Z**2 / count
+    reach = np.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    bounds = (share + spread / 2 + np.array([-reach, reach])) / (1 + spread)
     return np.clip(bounds, 0, 1).tolist()
 
 
+def balanced_interval(recalls: np.ndarray, counts: np.ndarray) -> list[float]:
+    """A 95% interval for the mean of the recalls of those classes that have examples.
+
+    It spans two intervals. One supposes that all classes have the same recall, and so suits many
+    classes with few examples each. The other lets a small class alone be far off.
+
+    Args:
+        counts: [K] how many independent examples each recall rests on.
+    """
+    recalls, counts = np.clip(recalls[counts > 0], 0, 1), counts[counts > 0]
+    low, high = interval(float(recalls.mean()), len(counts) ** 2 / np.sum(1 / counts))
+    return [
+        min(low, _lowest_mean(recalls, counts)),
+        max(high, 1 - _lowest_mean(1 - recalls, counts)),
+    ]
+
+
+def _lowest_mean(shares: np.ndarray, counts: np.ndarray) -> float:
+    """The lower end of the score interval for a mean of shares.
+
+    That is the lowest mean whose likeliest shares Pearson's test does not reject (Martín Andrés et
+    al., Statistical Methods in Medical Research 2011).
+    """
+
+    def likeliest(pull: float) -> np.ndarray:
+        """It solves count · (share − p) = pull · p · (1 − p), where `pull` lowers the mean."""
+        root = np.sqrt(np.maximum((counts + pull) ** 2 - 4 * pull * counts * shares, 0))
+        return 2 * counts * shares / (counts + pull + root)
+
+    def excess(pull: float) -> float:
+        return pull * np.sum(shares - likeliest(pull)) - Z**2
+
+    if shares.sum() < 1e-9:
+        return 0.0
+    return float(likeliest(optimize.brentq(excess, 0, 1e12)).mean())
+
+
 def widened(bounds: Sequence[float], scored_share: float) -> list[float]:
-    """From the interval of that share of the classes. The others may have any recall."""
+    """From the interval of that share of the classes or examples. The others may have any."""
     low, high = bounds
     return [scored_share * low, scored_share * high + (1 - scored_share)]
 

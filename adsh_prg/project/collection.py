@@ -3,14 +3,14 @@
 import collections
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import numpy as np
 
 from adsh_prg.data.dataset import UNLABELED, Dataset, Rows, chunks, copies_of, groups_of
 from adsh_prg.data.splits.checks import CheckRows, training_labels
 from adsh_prg.data.splits.choosing import choose_split
-from adsh_prg.data.splits.lineage import Lineage
+from adsh_prg.data.splits.lineage import Lineage, content_mark
 from adsh_prg.errors import UserError
 from adsh_prg.features.datasets import find_encoders
 from adsh_prg.features.texts import TextStore
@@ -32,6 +32,7 @@ class Collection:
     run: TrainedRun | None = None  # Its model's classes may be fewer than the labels' by now.
     photos: Photos | None = None  # for a folder of images
     graphs: GraphCache = dataclasses.field(default_factory=GraphCache)
+    unembedded: Container[str] = ()  # the paths of photos whose features are missing
 
     @property
     def predictor(self) -> Predictor | None:
@@ -76,7 +77,25 @@ class Collection:
             return [(None, None)] * len(self.labels)
         classes, confidences = self.predictor.guesses(self.dataset.train.inputs)
         names = [self.predictor.class_names[at] for at in classes.tolist()]
-        return list(zip(names, confidences.tolist(), strict=True))
+        each = zip(self.names, names, confidences.tolist(), strict=True)
+        return [(None, None) if path in self.unembedded else (x, p) for path, x, p in each]
+
+    @functools.cached_property
+    def known_labels(self) -> np.ndarray:
+        """With the checks', and without those that a protocol hides."""
+        labels, withheld = self.labels.copy(), self.checks.withheld
+        labels[withheld] = self.dataset.train.labels[withheld]
+        return labels
+
+    def labels_by_content(self) -> dict[str, int]:
+        """The model's class for the label of each training example, or UNLABELED."""
+        assert self.predictor
+        numbers = {name: number for number, name in enumerate(self.predictor.class_names)}
+        classes = [*(numbers.get(name, UNLABELED) for name in self.dataset.class_names), UNLABELED]
+        inputs, labels = self.dataset.train.inputs, self.known_labels
+        # Of identical examples, one with a label comes last and so counts.
+        rows = (row for row in np.argsort(labels) if self.names[row] not in self.unembedded)
+        return {content_mark(inputs[row]): classes[labels[row]] for row in rows}
 
     def worth_labelling(self, count: int) -> list[int]:
         """Rows, best first."""

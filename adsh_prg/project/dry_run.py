@@ -19,11 +19,11 @@ from adsh_prg.data.text import clean
 from adsh_prg.errors import UserError
 from adsh_prg.files import REVIEW_TABLE
 from adsh_prg.progress import logger
-from adsh_prg.project.labels.class_names import folded
-from adsh_prg.project.labels.journal import Journal
-from adsh_prg.project.labels.state import numbers_by_name
 from adsh_prg.project.memory import next_round, project_record
 from adsh_prg.project.settings import Given
+from adsh_prg.runs.journal.class_names import folded
+from adsh_prg.runs.journal.file import Journal
+from adsh_prg.runs.journal.state import numbers_by_name
 
 
 def dry_run(workdir: Path, given: Given) -> None:
@@ -45,7 +45,7 @@ def dry_run(workdir: Path, given: Given) -> None:
         )
         dataset = with_strangers(dataset, settings.split.strangers)
         logger.info(f"\n{examples_by_class(dataset)}\n")
-    if checks := sum(bool(x.check) for x in Journal(workdir).read().photos.values()):
+    if checks := sum(x.is_check for x in Journal(workdir).read().photos.values()):
         logger.info(f"The counts include any labels of the {checks:,} checks, which never train.")
     if is_folder(data.source):
         logger.info("No image was decoded, so fit may still find damaged and identical ones.")

@@ -4,33 +4,42 @@ import contextlib
 import dataclasses
 import math
 import os
+import secrets
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import joblib
 import numpy as np
 
 from adsh_prg.data.dataset import UNLABELED, Dataset
-from adsh_prg.data.folders.listing import list_images
+from adsh_prg.data.folders.listing import list_folders
 from adsh_prg.data.sources import is_folder
+from adsh_prg.data.sources.settings import DataSettings
 from adsh_prg.data.splits.checks import training_labels
 from adsh_prg.errors import UserError
-from adsh_prg.features.datasets import find_encoders, load_data
+from adsh_prg.features.datasets import find_encoders
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.parallel import cluster
 from adsh_prg.progress import logger
+from adsh_prg.project import subfolders
 from adsh_prg.project.changes import describe_changes
-from adsh_prg.project.journal_reader import JournalReader
 from adsh_prg.project.labels.store import LabelStore
 from adsh_prg.project.memory import next_round, project_record
 from adsh_prg.project.probe_run import GraphCache, ProbeRun
+from adsh_prg.project.reading import Reading
 from adsh_prg.project.settings import ENCODERS_FOR_NAMES, HOW_TO_READ_TEXT, Given
 from adsh_prg.project.trust.copies import warn_of_misleading_copies
+from adsh_prg.project.trust.drawing import with_new_checks
 from adsh_prg.project.trust.earlier_models import EarlierModels, have_same_labels, labels_digest
 from adsh_prg.project.trust.rounds import with_rounds
+from adsh_prg.project.trust.sample import sample_of
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.journal.model_classes import class_keys
 from adsh_prg.runs.record import Record, shared_record
+from adsh_prg.runs.results.advice import describe_uncovered
+from adsh_prg.runs.results.scored import Scored
 from adsh_prg.runs.results.text import describe_scores
 from adsh_prg.runs.results.writing import write_record
 from adsh_prg.runs.summary import Summary
@@ -70,6 +79,8 @@ def fit(given: Given, workdir: Path, labels: LabelStore, graphs: GraphCache) -> 
         warn_of_misleading_copies(dataset)
     summary = renewed.fit(graphs)
     logger.info(describe_scores(summary))
+    if uncovered := describe_uncovered(summary):
+        logger.warning(uncovered)
     return summary
 
 
@@ -84,33 +95,35 @@ class _Round:
     def __init__(self, now: Given, workdir: Path, labels: LabelStore) -> None:
         self.earlier = earlier = shared_record(lambda: project_record(workdir))
         given = Given(cluster.on_primary(lambda: next_round(workdir, earlier, now).values))
-        self.settings = settings = given.surveyed_settings()
+        self._last_run, settings = RunFolder(renewal.current(workdir)), given.surveyed_settings()
+        choice = cluster.on_primary(lambda: subfolders.earlier_choice(settings, self._last_run))
+        self.settings = settings = settings.with_data(subfolders=choice)
         has_features = earlier and earlier.inputs.encoder.name == settings.encoder.name
         is_for_names = settings.encoder.name == ENCODERS_FOR_NAMES
         if is_for_names and not has_features and is_folder(settings.data.source):
-            logger.info(_cost_of_names(Path(settings.data.source)))
+            logger.info(_cost_of_names(settings.data))
         if settings.data.descriptions and (texts := find_encoders(settings).texts):
             # So that one that is too long is refused before any photo is embedded.
             texts.of_classes(settings.data.descriptions)
 
         self._workdir, self._labels, self._automatic = workdir, labels, given.automatic
         self._draft = RunFolder(cluster.on_primary(lambda: str(renewal.draft_in(workdir))))
-        self._reader = JournalReader(labels)
-        self.dataset = load_data(
-            settings,
-            settings.split.strangers,
-            needs_labels=False,
-            learns_names=True,
-            find_decisions=self._reader if cluster.on_primary(lambda: labels.exists) else None,
-        )
+        self._reading = Reading(settings, workdir, labels, earlier)
+        self.dataset = self._reading.dataset
+        if earlier:
+            subfolders.warn_of_new_classes(self.dataset, earlier)
 
     def fit(self, graphs: GraphCache) -> Summary:
-        probe_run = ProbeRun(self.settings, self.dataset, self._automatic)
+        sample, settings = None, subfolders.decided(self.settings, self.dataset)
+        if photos := self._reading.photos:
+            self.dataset = with_new_checks(self._labels, photos, self.dataset, settings.seed)
+            sample = sample_of(self._labels, photos, self.dataset, self._last_run)
+        probe_run = ProbeRun(settings, self.dataset, self._automatic, sample)
         probe_run.record = self._completed(probe_run.record)
         with self._replacing_run():
             logger.info(probe_run.describe(self._workdir))
             summary = probe_run.fit(self._draft if cluster.is_primary() else None, graphs)
-            cluster.on_primary(lambda: self._compare_rounds(summary))
+            cluster.on_primary(lambda: self._compare_rounds(summary, probe_run.scored))
             return Summary.shared(self._draft)
 
     def record_without_model(self) -> None:
@@ -120,14 +133,22 @@ class _Round:
             cluster.on_primary(lambda: write_record(self._draft, self.dataset, record))
 
     def _completed(self, record: Record) -> Record:
+        def facts() -> dict[str, Any]:
+            with self._labels.reading() as state:
+                return {
+                    "project": self.earlier.project if self.earlier else secrets.token_hex(8),
+                    "class_keys": class_keys(state, record.class_names),
+                    "label_revision": state.revision,
+                }
+
         return dataclasses.replace(
             record,
             folder=os.path.abspath(self._workdir),
-            label_revision=self._reader.revision,
             labels=labels_digest(self.dataset),
+            **cluster.on_primary(facts),
         )
 
-    def _compare_rounds(self, summary: Summary) -> None:
+    def _compare_rounds(self, summary: Summary, scored: Scored | None) -> None:
         """Keeps the model that is about to be replaced, and completes the new one's summary."""
         new, models = TrainedRun.open(self._draft.path), EarlierModels(self._workdir)
         with contextlib.suppress(UserError):  # It has no model, or a damaged one.
@@ -136,7 +157,9 @@ class _Round:
         with contextlib.suppress(UserError):
             if changes := describe_changes(RunFolder(self._workdir), self._draft):
                 logger.info(changes)
-        with_rounds(summary, new, self.dataset, models, self._labels).write(self._draft)
+        with self._labels.reading() as state:
+            summary = with_rounds(summary, new, self.dataset, scored, models, state)
+        summary.write(self._draft)
 
     @contextlib.contextmanager
     def _replacing_run(self) -> Iterator[None]:
@@ -145,6 +168,7 @@ class _Round:
             cluster.on_primary(lambda: held.enter_context(renewal.renewing(workdir, draft.path)))
             yield
             cluster.on_primary(lambda: _extend_history(RunFolder(workdir), draft))
+        cluster.on_primary(self._reading.keep_photos)
 
 
 def _mention_unlearnt(named: Sequence[str], dataset: Dataset) -> None:
@@ -165,8 +189,8 @@ def _learnt_classes(dataset: Dataset) -> set[str]:
     return labeled | dataset.descriptions.keys()
 
 
-def _cost_of_names(photos: Path) -> str:
-    count = len(list_images(photos).names)
+def _cost_of_names(data: DataSettings) -> str:
+    count = len(list_folders(Path(data.source), data.further).names)
     minutes = math.ceil(count * _CORE_SECONDS_PER_PHOTO / joblib.cpu_count() / 60)
     return (
         f"Class names use {ENCODERS_FOR_NAMES.replace(',', ' with ')}: a download of 1.6 GB, once. "

@@ -1,6 +1,8 @@
 """The forms in which Python hands a project its labels and its images."""
 
+import contextlib
 import os
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,14 +11,16 @@ import numpy as np
 from PIL import Image
 
 from adsh_prg.data.labels.class_list import ClassList, class_fields, read_class_list
+from adsh_prg.data.labels.own_rows import AS_WRITTEN, CHECK, GIVEN, REVIEWED, SOURCE, is_a_persons
 from adsh_prg.errors import UserError
 from adsh_prg.inference import batches
 from adsh_prg.inference.predictor import Predictor
+from adsh_prg.progress import logger
 from adsh_prg.project.given_tables import keep_table
 from adsh_prg.project.settings import Given
 from adsh_prg.runs.record import Record
 from adsh_prg.schema import Values
-from adsh_prg.spreadsheet import Table
+from adsh_prg.spreadsheet import Table, write_table
 
 
 def is_path(value: Any) -> bool:
@@ -37,23 +41,25 @@ def given(
     overrides: Values | None,
 ) -> Given:
     """From the arguments of `Project`, which are None where they are not given."""
-    values = dict(overrides or {})
+    values, further = dict(overrides or {}), list[str]()
     if photos is not None:
-        values["data.source"] = os.fspath(photos)
+        if not (folders := [photos] if is_path(photos) else list(photos)):
+            raise UserError("photos is an empty list; give a folder")
+        values["data.source"], *further = map(os.fspath, folders)
     if encoder is not None:
         values["encoder.name"] = ",".join(map(str, [encoder] if is_path(encoder) else encoder))
     if classes is not None:
         values |= class_fields(class_list(classes))
     if labels is None:
-        return Given.read(values)
+        return Given.read(values, (), further)
     if is_path(labels):
-        return Given.read(values, [os.fspath(labels)])
+        return Given.read(values, [os.fspath(labels)], further)
     if isinstance(labels, list | tuple) and all(map(is_path, labels)):
-        return Given.read(values, [os.fspath(file) for file in labels] or [""])
+        return Given.read(values, [os.fspath(file) for file in labels] or [""], further)
     Given.read(values)  # A mistake shows before the table is written.
     earlier = record.inputs.data.labels if record else ()
     files = keep_table(folder, label_table(labels), earlier)
-    return Given.read({"data.labels": files, **values}, files[-1:])
+    return Given.read({"data.labels": files, **values}, files[-1:], further)
 
 
 def label_table(labels: Any) -> Table:
@@ -69,18 +75,45 @@ def label_table(labels: Any) -> Table:
     return {str(name): [_as_text(cell) for cell in column] for name, column in labels.items()}
 
 
-def labels_by_path(labels: Any) -> dict[str, str]:
-    """An empty label takes a photo's away. A DataFrame's empty cells only say nothing."""
-    table, found = label_table(labels), dict[str, str]()
+def labels_by_path(labels: Any) -> tuple[dict[str, str], dict[str, str]]:
+    """The labels that are said now, and those that a table of ours only repeats.
+
+    An empty label takes a photo's away. A DataFrame's empty cells only say nothing.
+    """
+    table, said, repeated = label_table(labels), dict[str, str](), dict[str, str]()
     for column in ("path", "label"):
         if column not in table:
             raise UserError(f"the DataFrame has no column {column!r} among {list(table)}")
-    for path, label in zip(table["path"], table["label"], strict=True):
+    count, guessed = len(table["path"]), 0
+    origins = table.get(SOURCE, [""] * count), table.get(AS_WRITTEN, [None] * count)
+    for path, label, source, as_written in zip(
+        table["path"], table["label"], *origins, strict=True
+    ):
         if not label and not isinstance(labels, Mapping):
             continue
-        if found.setdefault(path, label) != label:
-            raise UserError(f"{path!r} is given two labels, {found[path]!r} and {label!r}")
-    return found
+        if not is_a_persons(label, source, as_written):
+            guessed += as_written is None
+        elif label == as_written and source in (GIVEN, REVIEWED, CHECK):
+            repeated[path] = label
+        elif said.setdefault(path, label) != label:
+            raise UserError(f"{path!r} is given two labels, {said[path]!r} and {label!r}")
+    if guessed:
+        logger.warning(
+            f"{guessed:,} row(s) are predictions or set aside, by their {SOURCE}, and give no "
+            f"label; keep the column {AS_WRITTEN} so that edits show, or empty a row's {SOURCE}"
+        )
+    return said, repeated
+
+
+@contextlib.contextmanager
+def label_files(labels: Any) -> Iterator[list[Path]]:
+    """A table is written to a file for the while, so that it is read by the same rules."""
+    if labels is None or is_path(labels) or isinstance(labels, list | tuple):
+        yield [Path(file).expanduser() for file in ([labels] if is_path(labels) else labels or ())]
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        write_table(Path(scratch, "labels.csv"), label_table(labels))
+        yield [Path(scratch, "labels.csv")]
 
 
 def class_list(classes: Any) -> ClassList:
@@ -94,15 +127,6 @@ def class_list(classes: Any) -> ClassList:
     if isinstance(classes, Mapping):
         return [(_as_text(name), _as_text(description)) for name, description in classes.items()]
     return [(_as_text(name), "") for name in classes]
-
-
-def changed_rows(edited: Any, original: Any) -> Any:
-    """So that a prediction never passes for a person's label."""
-    if not {"path", "label"} <= set(edited.columns):
-        return edited
-    labels = dict(zip(original["path"], map(_as_text, original["label"]), strict=True))
-    rows = zip(edited["path"], map(_as_text, edited["label"]), strict=True)
-    return edited.loc[[labels.get(path) != label for path, label in rows]]
 
 
 def classified(predictor: Predictor, images: Any, photos: Path) -> Iterator[batches.Chunk]:

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from adsh_prg.errors import Occupied, UserError
-from adsh_prg.files import JOURNAL, REVIEW_TABLE
+from adsh_prg.files import REVIEW_TABLE
 from adsh_prg.progress import logger
+from adsh_prg.project.labels.review_file import ReviewTable
 from adsh_prg.project.settings import Given
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.journal.file import Journal
 from adsh_prg.runs.ownership import require_free_for_run
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.relocation import relocated
@@ -44,7 +46,7 @@ def next_round(folder: Path, record: Record | None, now: Given) -> Given:
     """As `all_given`, for a new model. It refuses a folder that this must not be written into."""
     require_free_for_run(folder)
     given = all_given(record, folder, now)
-    if record and any((folder / name).exists() for name in (JOURNAL, REVIEW_TABLE)):
+    if record:
         _require_same_photos(record.inputs.data.source, given.values["data.source"], folder)
     if record and (dropped := set(record.inputs.data.labels) - set(given.values["data.labels"])):
         logger.warning(f"this run no longer uses {', '.join(sorted(dropped))}")
@@ -67,11 +69,20 @@ def _require_remembered_files(record: Record, given: Given, folder: Path) -> Non
         )
 
 
+def _holds_decisions(folder: Path) -> bool:
+    records, table = Journal(folder).read().photos.values(), folder / REVIEW_TABLE
+    if any(record.is_decided or record.is_check for record in records):
+        return True
+    return table.exists() and bool(ReviewTable.read(table).rows)
+
+
 def _require_same_photos(earlier: str, source: str, folder: Path) -> None:
-    """For a run that holds a person's labels."""
     was, now = Path(earlier), Path(source)
-    if was.resolve() == now.resolve():
+    if was.resolve() == now.resolve() or not _holds_decisions(folder):
         return
     if was.exists():
-        raise Occupied(f"{folder / REVIEW_TABLE} labels the photos of {was}; use another --workdir")
+        raise Occupied(
+            f"{folder / REVIEW_TABLE} labels the photos of {was}; use another --workdir, or add "
+            f"{now} to those by naming both folders"
+        )
     logger.warning(f"{now} is taken to be {was}, moved, and gets the labels of {REVIEW_TABLE}")

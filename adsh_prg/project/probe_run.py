@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from adsh_prg.data.dataset import Dataset, Inputs, Rows, chunks, groups_of
+from adsh_prg.data.dataset import UNLABELED, Dataset, Inputs, Rows, groups_of
+from adsh_prg.data.splits.checks import CheckSample
 from adsh_prg.data.splits.choosing import choose_split
 from adsh_prg.data.splits.lineage import Lineage
 from adsh_prg.features.datasets import find_encoders
@@ -14,8 +15,9 @@ from adsh_prg.probe.folds import Folds, cross_validate
 from adsh_prg.probe.graph import Graph
 from adsh_prg.probe.model import Probe, fit_probe
 from adsh_prg.probe.names import NameScores, judge_names
+from adsh_prg.probe.questions.checks import missing_checks
 from adsh_prg.probe.questions.familiarity import References
-from adsh_prg.probe.scores import confusion_of
+from adsh_prg.probe.scores import CHECK, confusion_of
 from adsh_prg.project.settings import Settings
 from adsh_prg.runs.checkpoints import Arrays
 from adsh_prg.runs.folder import RunFolder
@@ -24,10 +26,12 @@ from adsh_prg.runs.record import Record
 from adsh_prg.runs.results import text, writing
 from adsh_prg.runs.results.gallery import gallery
 from adsh_prg.runs.results.labeled_paths import LabeledPaths
-from adsh_prg.runs.results.scored import scored_examples
-from adsh_prg.runs.results.sheet import score_sheet
-from adsh_prg.runs.results.unseen import UnseenAnswers
-from adsh_prg.runs.summary import NamesVerdict, Summary
+from adsh_prg.runs.results.scored import Scored, scored_examples
+from adsh_prg.runs.results.sheet import check_sheet, fold_sheet, score_sheet
+from adsh_prg.runs.results.unseen import SampleAnswers, logits_for
+from adsh_prg.runs.summary import NamesVerdict, SampleCounts, Summary
+
+_FURTHER_FOLDS = 5
 
 
 class GraphCache:
@@ -55,10 +59,19 @@ class ProbeRun:
 
     Args:
         automatic: The fields that were not given.
+        sample: What judges the model, if that is more than the data set's own checks.
     """
 
-    def __init__(self, settings: Settings, dataset: Dataset, automatic: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        dataset: Dataset,
+        automatic: Sequence[str] = (),
+        sample: CheckSample | None = None,
+    ) -> None:
         self._settings, self._dataset = settings, dataset
+        self._sample = sample or CheckSample.of(dataset)
+        self.scored: Scored | None = None  # once it is fitted
         dataset.require_classes()
         self._names = None
         if dataset.descriptions and (texts := find_encoders(settings).texts):
@@ -80,7 +93,7 @@ class ProbeRun:
                 "labels": text.describe_labels(dataset, split),
                 "pool": f"{len(split.pool):,} of {dataset.train.inputs.shape[1]:,} features"
                 + text.describe_truth(dataset, split),
-                "scoring": text.describe_scoring(dataset, split, settings.folds),
+                "scoring": text.describe_scoring(dataset, split, settings.folds, self._sample),
                 "folder": workdir,
             }
         )
@@ -91,13 +104,19 @@ class ProbeRun:
         graph = graphs.graph(self._settings, dataset, split.trained_on)
         probe, folds = self._fitted(graph, split.labeled), self._cross_validated(graph)
         temperature = folds.fit_temperature() if folds else 1.0
-        summary = dataclasses.replace(self._scores(probe, folds), names=self._verdict(graph))
+        logits = self._unseen_logits(graph, probe, folds) / temperature
+        checks = SampleAnswers.of_checks(self._sample, logits)
+        summary, self.scored = self._scores(probe, folds, checks)
+        summary = dataclasses.replace(
+            summary, names=self._verdict(graph), sample=self._sample_counts(checks)
+        )
         if folder:
             record = dataclasses.replace(self.record, temperature=temperature)
             writing.write_split(folder, dataset, split, Lineage())
             write_probe(folder, probe, record)
             writing.write_record(folder, dataset, record)
-            writing.write_results(folder, summary, self._arrays(graph, probe, folds, temperature))
+            arrays = self._arrays(graph, probe, folds, checks, temperature)
+            writing.write_results(folder, summary, arrays)
         return summary
 
     def _fitted(self, graph: Graph, labeled: np.ndarray) -> Probe:
@@ -125,35 +144,85 @@ class ProbeRun:
         contradicted = {classes[k]: classes[other] for k, other in verdict.contradicted.items()}
         return NamesVerdict(round(verdict.trust, 4), verdict.balanced_accuracy, contradicted)
 
-    def _scores(self, probe: Probe, folds: Folds | None) -> Summary:
-        _, examples = scored_examples(self._dataset, self.split)
-        confusion = folds.confusion if folds else None
+    def _unseen_logits(self, graph: Graph, probe: Probe, folds: Folds | None) -> np.ndarray:
+        """For the sample. A member whose label trains gets those of a model without that label."""
+        train, labeled, rows = self._dataset.train, self.split.labeled, self._sample.rows
+        logits = logits_for(self._sample.examples, self._dataset, probe.logits)
+        is_seen = np.isin(rows, labeled)
+        if folds:
+            is_folded = np.isin(rows, folds.rows)
+            logits[is_folded] = folds.logits[np.searchsorted(folds.rows, rows[is_folded])]
+            is_seen &= ~is_folded
+        groups = groups_of(train)
+        seen_groups = np.unique(groups[rows[is_seen]])
+        for fold in range(min(_FURTHER_FOLDS, len(seen_groups))):
+            held = seen_groups[fold::_FURTHER_FOLDS]
+            members = np.flatnonzero(is_seen & np.isin(groups[rows], held))
+            kept, logits[members] = labeled[~np.isin(groups[labeled], held)], 0
+            if len(kept) or self._names:
+                logits[members] = self._fitted(graph, kept).logits(train.inputs[rows[members]])
+        return logits
+
+    def _scores(
+        self, probe: Probe, folds: Folds | None, checks: SampleAnswers
+    ) -> tuple[Summary, Scored | None]:
+        dataset, split = self._dataset, self.split
+        name, examples = scored_examples(dataset, split, self._sample, folds is not None)
+        if examples and name == CHECK:
+            scored = Scored(examples, np.log(checks.scored.probabilities + 1e-37), checks)
+            return check_sheet(dataset, split, checks, folds), scored
         if examples:
-            batches = chunks(examples.inputs, 4 * len(self._dataset.class_names))
-            confusion = confusion_of(map(probe.logits, batches), examples.labels)
-        return score_sheet(self._dataset, self.split, confusion, folds, probe.logits)
+            scored = Scored(examples, probe.logits(examples.inputs))
+            confusion = confusion_of([scored.logits], examples.labels)
+            return score_sheet(dataset, split, confusion, None, probe.logits), scored
+        if folds:
+            scored = Scored(dataset.train.subset(folds.rows), folds.logits)
+            return fold_sheet(dataset, split, folds), scored
+        return score_sheet(dataset, split, None, None, probe.logits), None
+
+    def _sample_counts(self, checks: SampleAnswers) -> SampleCounts | None:
+        sample = self._sample
+        if not len(sample.rows):
+            return None
+        return SampleCounts(
+            out_of_fold=int(np.isin(sample.rows[sample.scored], self.split.labeled).sum()),
+            unanswered=int(np.sum(checks.labels == UNLABELED)),
+            skipped=len(checks.skipped.labels),
+            uncovered=int(np.sum(~sample.is_covered)),
+            missing=missing_checks(checks.scored.labels, len(self._dataset.class_names)),
+        )
 
     def _arrays(
-        self, graph: Graph, probe: Probe, folds: Folds | None, temperature: float
+        self,
+        graph: Graph,
+        probe: Probe,
+        folds: Folds | None,
+        checks: SampleAnswers,
+        temperature: float,
     ) -> dict[str, Arrays]:
         """What later commands need, by the stem of its file."""
-        settings, dataset, split = self._settings, self._dataset, self.split
+        settings, dataset, split, sample = self._settings, self._dataset, self.split, self._sample
 
         def calibrated(inputs: Inputs) -> np.ndarray:
             return probe.logits(inputs) / temperature
 
-        copies = dataset.train.copies
-        references = References.of(graph, probe.scaling, calibrated, settings.seed, copies)
+        # Photos that have joined stay unfamiliar until their checks have labels.
+        copies, covered = dataset.train.copies, graph.sample[sample.is_covered[graph.sample]]
+        references = References.of(graph, probe.scaling, calibrated, settings.seed, copies, covered)
+        answers = SampleAnswers.for_promises(checks, dataset, calibrated)
         arrays = {
             "references": references._asdict(),
-            "unseen_answers": UnseenAnswers.of(dataset, calibrated)._asdict(),
+            "sample_answers": answers._asdict(),
+            "unseen_answers": answers.unseen._asdict(),
         }
+        if sample.pictures is not None:
+            arrays["covered_photos"] = {"pictures": sample.pictures}
         if folds:
             arrays["folds"] = folds._asdict()
         if dataset.train.names:
-            arrays["labeled_paths"] = LabeledPaths.of(dataset, split, probe.logits, folds)._asdict()
+            arrays["labeled_paths"] = LabeledPaths.of(dataset, self.scored)._asdict()
         if settings.report and (
-            photos := gallery(settings.data, dataset, split, probe.logits, folds)
+            photos := gallery(settings.data, dataset, split, probe.logits, self.scored)
         ):
             arrays["photos"] = photos
         return arrays

@@ -98,9 +98,12 @@ class Given:
 
     values: Values = dataclasses.field(default_factory=dict)
     further_labels: Sequence[str] = ()  # files that join `data.labels`
+    further_folders: Sequence[str] = ()  # those that join `data.further`
 
     @classmethod
-    def read(cls, overrides: Values, labels: Sequence[str] = ()) -> Self:
+    def read(
+        cls, overrides: Values, labels: Sequence[str] = (), folders: Sequence[str] = ()
+    ) -> Self:
         """Checks what was typed. An empty name among the `labels` clears the files before it."""
         values = {name: _field(name).read(name, value) for name, value in overrides.items()}
         if "data.classes" in values:
@@ -111,7 +114,7 @@ class Given:
                 files += _field("data.labels").read("data.labels", [file])
             else:
                 values["data.labels"], files = (), []
-        return cls(values, files)
+        return cls(values, files, _field("data.further").read("data.further", list(folders)))
 
     @classmethod
     def remembered(cls, record: Record | None) -> Self:
@@ -124,11 +127,17 @@ class Given:
         return cls({k: x for k, x in record.fields.items() if k in FIELDS and k not in chosen})
 
     def then(self, later: "Given") -> Self:
-        """The `later` values replace these, and its label files join these."""
+        """The `later` values replace these, and its label files and folders join these."""
         values = {**self.values, **later.values}
-        files = [*values.get("data.labels", ()), *later.further_labels]
-        # The same file may be reached by several paths.
-        values["data.labels"] = tuple({Path(file).resolve(): file for file in files}.values())
+        values["data.labels"] = _distinct([*values.get("data.labels", ()), *later.further_labels])
+        folders = _distinct([*values.get("data.further", ()), *later.further_folders])
+        if folders and (source := values.get("data.source")):
+            # Paths count from the first folder, so it stays the first in any order of naming.
+            first, named = self.values.get("data.source", source), _distinct([source, *folders])
+            others = tuple(x for x in named if Path(x).resolve() != Path(first).resolve())
+            if len(others) < len(named) or source in self.values.get("data.further", ()):
+                values["data.source"], folders = first, others
+        values["data.further"] = folders
         return type(self)({name: value for name, value in values.items() if value is not None})
 
     @property
@@ -145,6 +154,11 @@ class Given:
         if "data.window" in self.values:
             return settings
         return settings.with_data(window=settings.data.survey_window())
+
+
+def _distinct(paths: Sequence[str]) -> tuple[str, ...]:
+    """The same file may be reached by several paths."""
+    return tuple({Path(path).resolve(): path for path in paths}.values())
 
 
 def _field(name: str) -> Field:

@@ -1,6 +1,16 @@
 """The tables that describe a project's own photos."""
 
 from adsh_prg.data.dataset import UNLABELED
+from adsh_prg.data.labels.own_rows import (
+    AS_WRITTEN,
+    CHECK,
+    DISPUTED,
+    GIVEN,
+    PREDICTED,
+    REVIEWED,
+    SET_ASIDE,
+    SOURCE,
+)
 from adsh_prg.errors import UserError
 from adsh_prg.project.collection import Collection
 from adsh_prg.project.labels.current import CurrentLabels
@@ -9,28 +19,33 @@ from adsh_prg.spreadsheet import Table
 
 def label_table(collection: Collection, current: CurrentLabels | None) -> Table:
     dataset = collection.dataset
-    reviewed = {current.photos.paths[at] for at in current.reviewed} if current else set()
+    paths = current.photos.paths if current else []
+    reviewed = {paths[at] for at in current.reviewed} if current else set()
+    disputed = {paths[at] for at in current.disputes} if current else set()
     rows: list[tuple[str, str | None, str | None, float | None]] = []
-    labels, withheld = collection.labels.copy(), collection.checks.withheld
-    labels[withheld] = dataset.train.labels[withheld]
-    each = zip(collection.names, labels.tolist(), collection.guesses, strict=True)
+    each = zip(collection.names, collection.known_labels.tolist(), collection.guesses, strict=True)
+    # The photos of a class that people disagree on keep their label, though it does not train.
+    untrained = {paths[at]: label for at, label in current.labels.items()} if current else {}
     for path, label, (guess, confidence) in each:
-        if path in dataset.checks:
-            name = None if label == UNLABELED else dataset.class_names[label]
-            rows.append((path, name, "check", None))
-        elif label == UNLABELED:
-            rows.append((path, guess, "predicted" if guess else None, confidence))
+        name = None if label == UNLABELED else dataset.class_names[label]
+        if not name and current and untrained.get(path) in current.disputed_classes:
+            name = untrained[path]
+        if path in disputed:
+            rows.append((path, None, DISPUTED, None))
+        elif path in dataset.checks:
+            rows.append((path, name, CHECK, None))
+        elif name is None:
+            rows.append((path, guess, PREDICTED if guess else None, confidence))
         else:
-            source = "reviewed" if path in reviewed else "given"
-            rows.append((path, dataset.class_names[label], source, None))
+            rows.append((path, name, REVIEWED if path in reviewed else GIVEN, None))
     if current:
-        paths = current.photos.paths
-        rows += [(paths[at], current.labels.get(at), "set_aside", None) for at in current.aside]
+        rows += [(paths[at], current.labels.get(at), SET_ASIDE, None) for at in current.aside]
         for at, text in current.photos.test.items():
-            rows.append((paths[at], current.renames.get(text, text), "given", None))
+            rows.append((paths[at], current.renames.get(text, text), GIVEN, None))
         rows.sort(key=lambda row: row[0])
     columns = zip(*rows, strict=True)
-    return dict(zip(("path", "label", "source", "confidence"), columns, strict=True))
+    table: Table = dict(zip(("path", "label", SOURCE, "confidence"), columns, strict=True))
+    return table | {AS_WRITTEN: table["label"]}
 
 
 def audit_table(collection: Collection) -> Table:

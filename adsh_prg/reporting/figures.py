@@ -106,6 +106,21 @@ def acceptance(confidences: np.ndarray, is_right: np.ndarray) -> Figure:
     return figure
 
 
+def precision_recall(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
+    """A line for each class, from its recalls and its precisions."""
+    figure, (panel,) = _figure(3.6)
+    colours = matplotlib.colormaps["turbo"](np.linspace(0.03, 0.97, len(curves)))
+    lines = [
+        panel.plot(*curve, color=colour, marker=".", markersize=3)[0]
+        for curve, colour in zip(curves.values(), colours, strict=True)
+    ]
+    panel.set(xlim=(0, 1.01), ylim=(0, 1.02), xlabel="recall", ylabel="precision")
+    for axis in (panel.xaxis, panel.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    figure.legend(lines, [name[:_LONGEST_NAME] for name in curves], loc="outside right upper")
+    return figure
+
+
 def over_time(names: Sequence[str], steps: Sequence[int], values: np.ndarray, title: str) -> Figure:
     """`values` is [steps, K]: a line per class, or with many classes a row of colour each."""
     few = len(names) <= _MOST_LINES

@@ -1,5 +1,7 @@
 """The report of one run, finished or not."""
 
+import collections
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,11 +9,13 @@ import numpy as np
 
 from adsh_prg.errors import UserError
 from adsh_prg.probe import shots
-from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT, ratios
+from adsh_prg.probe.scores import CHECK, CROSS_VALIDATED, FOLDS_CAVEAT, ratios
 from adsh_prg.reporting import figures, trust
 from adsh_prg.reporting.page import Section, write_page
 from adsh_prg.reporting.pretraining import PretrainingReport
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.runs.journal.file import Journal
+from adsh_prg.runs.journal.model_classes import present_names
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.results.advice import describe_trust
 from adsh_prg.runs.results.text import describe_names, shot_rows
@@ -33,11 +37,25 @@ def write(path: Path) -> Path:
     record = Record.require(folder)
     if not record.has_model:
         raise UserError(f"{folder.path} has no model yet, and so nothing to report")
-    run, title = _Run(folder, record), path.resolve().name
+    run, title = _Run(folder, _with_present_names(record, path)), path.resolve().name
     if not record.is_probe:
         title += f": {record.fields['method']}"
     is_sortable = len(record.class_names) > _MANY_CLASSES
     return write_page(path, title, run.lead(), run.sections(), is_sortable)
+
+
+def _with_present_names(record: Record, path: Path) -> Record:
+    """The scores are of the classes as they were trained, so merged ones stay apart."""
+    present = present_names(Journal(path).read(), record)
+    repeats, names = collections.Counter(present), []
+    for trained, name in zip(record.class_names, present, strict=True):
+        if not name:
+            names.append(f"{trained} (deleted)")
+        elif repeats[name] > 1 and name != trained:
+            names.append(f"{trained} (now {name})")
+        else:
+            names.append(name)
+    return dataclasses.replace(record, class_names=names)
 
 
 class _Run:
@@ -45,6 +63,8 @@ class _Run:
         self._record, self._pretraining = record, PretrainingReport(folder.path, record)
         self._split = folder.require("split")
         self._summary, self._records = Summary.read(folder), folder.metrics()
+        if self._summary:
+            self._summary = dataclasses.replace(self._summary, class_names=record.class_names)
         self._arrays, self._views = folder.read_arrays("arrays"), folder.read_arrays("views")
         results = [self._summary.to_json()] if self._summary else self._records
         scored = [result for result in results if result.get("accuracy") is not None]
@@ -53,6 +73,7 @@ class _Run:
             self._arrays["confusion"] = np.array(self._summary.confusion_matrix)
         self._photos = folder.read_arrays("photos")
         self._unseen_answers = folder.read_arrays("unseen_answers")
+        self._sample_answers = folder.read_arrays("sample_answers") if self._summary else {}
         self._order = np.argsort(-np.array(self._split["labeled_counts"]), kind="stable")
         self._names = [self._record.class_names[label] for label in self._order]
         self._labels = [self._split["labeled_counts"][label] for label in self._order]
@@ -89,6 +110,7 @@ class _Run:
             table = [("classes", "labels of each", "accuracy", "scored on"), *groups]
             yield Section("Many-, medium- and few-shot classes", shots.DEFINITION, table=table)
         yield from trust.acceptance(self._unseen_answers)
+        yield from trust.precision_and_recall(self._sample_answers, self._record.class_names)
         yield from self._mix_ups()
         yield from self._gallery()
         yield self._counts()
@@ -115,7 +137,7 @@ class _Run:
             guessed = confusion.sum(0)
             precision = np.array(ratios(confusion.diagonal(), guessed), float)
             text = "All figures order the classes by their number of labels."
-            if "per_class_precision" in self._latest:
+            if self._latest.get("scored_split") == CHECK:
                 precision = np.array(self._latest["per_class_precision"], float)[self._order]
                 text += " A share allows for checks that were drawn to top up a rare class."
             recalls = map(_share, recall, right, scored)

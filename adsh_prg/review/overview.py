@@ -13,7 +13,7 @@ _NOT_IN_MODEL = {"recall": None, "precision": None}
 
 def overview(snapshot: Snapshot, current: CurrentLabels) -> Json:
     photos, card = snapshot.photos, snapshot.score_card
-    unused = current.aside | current.checks.keys()
+    unused = current.aside | current.checks
     used = (label for at, label in current.labels.items() if at not in unused)
     checks = collections.Counter(current.labels.get(at) for at in current.checks)
     labeled_checks = len(current.checks) - len(current.waiting_checks)
@@ -39,6 +39,7 @@ def overview(snapshot: Snapshot, current: CurrentLabels) -> Json:
         "photos": len(photos.for_training),
         "setAside": len(current.aside),
         "heldBack": len(current.held_back),
+        "disputed": len(current.disputes),
         "checks": labeled_checks,
         "waitingChecks": len(current.waiting_checks),
         "advice": card.advice(labeled_checks) if card else [],

@@ -7,10 +7,10 @@ import flask
 from adsh_prg.errors import UserError
 from adsh_prg.inference.suggest import check_count
 from adsh_prg.project.labels import decisions
-from adsh_prg.project.labels.state import Entry
 from adsh_prg.project.labels.undo import ChangedSince, undo
 from adsh_prg.review.session import Session
 from adsh_prg.review.views import Place
+from adsh_prg.runs.journal.state import Entry
 
 _REQUIRED = object()
 

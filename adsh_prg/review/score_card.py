@@ -7,14 +7,13 @@ import numpy as np
 
 from adsh_prg.data.splits.lineage import paths_among
 from adsh_prg.inference.trained import TrainedRun
-from adsh_prg.probe.questions.checks import LEAST_CHECKS
 from adsh_prg.probe.scores import CHECK, CROSS_VALIDATED, FOLDS_CAVEAT, interval
 from adsh_prg.project.labels.current import CurrentLabels
 from adsh_prg.runs.folder import Json
 from adsh_prg.runs.results import advice
 from adsh_prg.runs.results.labeled_paths import LabeledPaths
 from adsh_prg.runs.results.text import describe_names
-from adsh_prg.runs.summary import CheckCounts, Summary
+from adsh_prg.runs.summary import Summary
 
 _MOST_MIX_UPS = 100
 
@@ -51,14 +50,17 @@ class ScoreCard:
         """With the checks as they are by now."""
         if not (summary := self._any_summary):
             return []
-        is_rough = summary.scored_split in (None, CROSS_VALIDATED)
-        if is_rough and labeled_checks >= LEAST_CHECKS:
-            return ["Retrain to get the score from your checks."]
-        counted = dataclasses.replace(summary, checks=CheckCounts(labeled_checks))
+        further = labeled_checks - (summary.checks.labeled if summary.checks else 0)
+        if summary.advice and summary.advice.kind == "checks" and further > 0:
+            if further >= summary.advice.photos:
+                return ["Retrain to get the score from your checks."]
+            rest = summary.advice._replace(photos=summary.advice.photos - further)
+            summary = dataclasses.replace(summary, advice=rest)
         sentences = [
             advice.describe_last_round(summary),
+            advice.describe_uncovered(summary),
             advice.describe_withheld_labels(summary),
-            advice.describe_next_step(counted, "open Checks"),
+            advice.describe_next_step(summary, "open Checks"),
         ]
         if summary.scored_split == CHECK and len(summary.rounds) == 1:
             sentences.insert(0, "This replaces the rough guide, and does not compare with it.")
@@ -136,7 +138,7 @@ class ScoreCard:
         groups, earlier = summary.scored_groups, self._comparable_models()[-2:-1]
         recall = {
             "value": value,
-            "interval": interval(value, np.array([groups[at]])) if groups else [0, 1],
+            "interval": interval(value, groups[at]) if groups and groups[at] else [0, 1],
             "before": earlier[0]["per_class_recall"][at] if earlier else None,
             "right": right,
             "of": int(confusion[at].sum()),

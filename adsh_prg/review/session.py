@@ -8,17 +8,10 @@ from typing import NamedTuple
 
 from adsh_prg.errors import UserError
 from adsh_prg.files import stamp_of
+from adsh_prg.project import disputes
 from adsh_prg.project.fitting import TooFewLabels
 from adsh_prg.project.labels import decisions, undo
-from adsh_prg.project.labels.class_names import folded
 from adsh_prg.project.labels.current import CurrentLabels
-from adsh_prg.project.labels.state import (
-    EDITED_TABLE,
-    FOLLOWED_PHOTOS,
-    FOUND_CLASSES,
-    Entry,
-    numbers_by_name,
-)
 from adsh_prg.project.labels.store import Decide
 from adsh_prg.project.labels.table_edits import PhotosChanged
 from adsh_prg.project.project import Project
@@ -30,6 +23,14 @@ from adsh_prg.review.snapshot import Snapshot
 from adsh_prg.review.worker import Worker
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import Json
+from adsh_prg.runs.journal.class_names import folded
+from adsh_prg.runs.journal.state import (
+    EDITED_TABLE,
+    FOLLOWED_PHOTOS,
+    FOUND_CLASSES,
+    Entry,
+    numbers_by_name,
+)
 
 _KEPT_GENERATIONS, _MOST_NOTICES = 3, 5
 _NOTICED = (EDITED_TABLE, FOLLOWED_PHOTOS, FOUND_CLASSES)  # Nobody did these in the page.
@@ -69,7 +70,9 @@ class Session:
             recent = state.entries[self._first_revision :]
             last = next(reversed(undo.undoable(state)), None)
         notices = [x.description for x in recent if x.action in _NOTICED]
-        notices = [*worker.warnings, *notices[-_MOST_NOTICES:], problem]
+        warnings = (x for x in worker.warnings if not x.casefold().startswith("people disagree"))
+        notices = [*warnings, *notices[-_MOST_NOTICES:], problem]
+        notices += disputes.describe_classes(current)
         return self._overview(snapshot, current) | {
             "generation": number,
             "training": training,
@@ -127,8 +130,8 @@ class Session:
         return self.project.store.decide(newest.snapshot.photos, decision)
 
     def draw_checks(self, count: int) -> None:
-        collection, folder = self.newest.snapshot.collection, self.project.folder
-        self.decide(lambda draft: drawing.draw(draft, collection, folder, count))
+        collection = self.newest.snapshot.collection
+        self.decide(lambda draft: drawing.draw(draft, collection, count))
 
     def decide(self, decision: Decide) -> Entry | None:
         return self.project.store.decide(self.newest.snapshot.photos, decision)

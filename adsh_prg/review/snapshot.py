@@ -9,12 +9,12 @@ from adsh_prg.data.folders.image_store import file_stamp
 from adsh_prg.errors import UserError
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.probe.questions.audit import IN_DOUBT
-from adsh_prg.project.labels.class_names import folded
 from adsh_prg.project.labels.current import CurrentLabels
-from adsh_prg.project.labels.model_classes import class_numbers
-from adsh_prg.project.labels.state import numbers_by_name
 from adsh_prg.project.project import Project
 from adsh_prg.review.score_card import ScoreCard
+from adsh_prg.runs.journal.class_names import folded
+from adsh_prg.runs.journal.model_classes import class_numbers
+from adsh_prg.runs.journal.state import numbers_by_name
 
 _SUGGESTIONS = 600
 
@@ -23,7 +23,7 @@ class Snapshot:
     """Photos are known by their positions, and classes by their numbers in the journal."""
 
     def __init__(self, project: Project) -> None:
-        self.collection = collection = project.collection()
+        self.collection = collection = project.collection(draws_checks=True)
         settings, run = collection.settings, collection.run
         if collection.photos is None or settings.split.protocol != "given":
             raise UserError(

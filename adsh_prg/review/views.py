@@ -27,6 +27,8 @@ def order(snapshot: Snapshot, current: CurrentLabels, place: Place) -> list[int]
             return sorted(current.aside)
         case "held":
             return sorted(current.held_back)
+        case "disputed":
+            return sorted(current.disputes)
         case "checks":
             return current.waiting_checks or sorted(current.checks)
         case "search":
@@ -74,6 +76,7 @@ def describe(current: CurrentLabels, at: int) -> Json:
         "isConfirmed": _is_confirmed(current, at),
         "isTest": at in photos.test,
         "isCheck": at in current.checks,
+        "said": current.disputes.get(at, []),
     }
 
 
@@ -82,8 +85,9 @@ def guess(snapshot: Snapshot, current: CurrentLabels, at: int, view: str) -> Jso
     if view == "doubtful" and at in snapshot.doubts:
         number, score = snapshot.doubts[at]
         return {"guess": current.class_names.get(number, ""), "confidence": None, "doubt": score}
-    if view == "held" and (record := snapshot.labels.held_back.get(at)):
-        return {"guess": current.label_in(record), "confidence": None}
+    if view == "held" and at in snapshot.labels.held_back:
+        label = current.held_back.get(at, snapshot.labels.held_back[at])
+        return {"guess": label, "confidence": None}
     name = current.class_names.get(int(snapshot.guesses[at]), "")
     return {
         "guess": name,

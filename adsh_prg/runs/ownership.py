@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from adsh_prg.errors import Occupied
-from adsh_prg.files import JOURNAL, REVIEW_TABLE, require_local
+from adsh_prg.files import JOURNAL, KNOWN_PHOTOS, REVIEW_TABLE, require_local
 from adsh_prg.runs.folder import KEYS, RunFolder
 
 READY = ".adsh_prg_ready"  # a whole new run that is being moved into place
@@ -21,11 +21,13 @@ _RUN_NAMES = (
     *("metrics.jsonl", "events.out.tfevents.*", "arrays.npz", "views.npz", "skipped.csv"),
     *("folds.npz", "photos.npz", "references.npz", "refit.npz", "probe.npz"),
     *("labeled_paths.npz", "unseen_answers.npz", "callback_state.json"),
+    *("sample_answers.npz", "covered_photos.npz"),
     *("checkpoints", "profile"),
     *_REPORT,
 )
 # Not every run writes these, so a user may have taken the name. Each of ours holds this word.
 _MARKS = {
+    KNOWN_PHOTOS: "looks.npy",
     "photos.npz": "guess.npy",
     "folds.npz": "logits.npy",
     "references.npz": "crowding.npy",
@@ -33,6 +35,8 @@ _MARKS = {
     "probe.npz": "params.head.kernel.npy",
     "labeled_paths.npz": "mistaken.npy",
     "unseen_answers.npz": "is_right.npy",
+    "sample_answers.npz": "is_uniform.npy",
+    "covered_photos.npz": "pictures.npy",
     "skipped.csv": "reason",
     "history.json": "format_version",
     "callback_state.json": "format_version",

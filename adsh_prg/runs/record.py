@@ -41,6 +41,8 @@ class Record:
     views_source: str | None = None
 
     # Of a project:
+    project: str = ""  # an id that all of its rounds and copies share
+    class_keys: dict[str, str] = dataclasses.field(default_factory=dict)  # the journal's, by name
     folder: str = ""  # where it was, so that its photos are found once all has moved
     label_revision: int = 0  # of the journal, so that classes are found once they are renamed
     labels: str = ""  # a digest of which examples share a training label
@@ -84,7 +86,7 @@ class Record:
         facts = {
             fact.name: getattr(self, fact.name)
             for fact in dataclasses.fields(self)
-            if fact.name != "fields" and getattr(self, fact.name) != fact.default
+            if fact.name != "fields" and getattr(self, fact.name) not in (fact.default, {})
         }
         sections: Json = {"method_options": {}} if self.kind == "network" else {}
         return {**sections, **nested(self.fields), "run": facts}

@@ -35,6 +35,7 @@ def relocated(record: Record, folder: Path) -> Record:
     inputs = record.inputs
     moved: dict[str, Any] = {
         "data.source": followed(inputs.data.source),
+        "data.further": tuple(map(followed, inputs.data.further)),
         "data.labels": tuple(map(followed, inputs.data.labels)),
         "data.corrections": followed(inputs.data.corrections),
         "data.cache_dir": followed(inputs.data.cache_dir),

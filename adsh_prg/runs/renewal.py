@@ -24,6 +24,11 @@ def current(folder: Path) -> Path:
     return folder / READY if (folder / READY).is_dir() else folder
 
 
+def home_of(path: Path) -> Path:
+    """The run folder, for a path that may be its draft or its run that is ready."""
+    return path.parent if path.name == READY or path.name.startswith(_DRAFT) else path
+
+
 def stamp(folder: Path) -> object:
     """It changes whenever a new run takes the place of the old one."""
     with contextlib.suppress(OSError):

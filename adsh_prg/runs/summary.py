@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 from adsh_prg.errors import UserError
 from adsh_prg.parallel import cluster
+from adsh_prg.probe.questions.advice import Advice
 from adsh_prg.probe.questions.checks import Gain
 from adsh_prg.probe.shots import ShotGroup, shot_groups
 from adsh_prg.runs.folder import Json, RunFolder
@@ -21,6 +22,28 @@ class CheckCounts(NamedTuple):
     labeled: int = 0
     waiting: int = 0
     labeled_copies: int = 0  # labels that do not train, since they are on near copies of checks
+
+
+class PhotoCounts(NamedTuple):
+    """Each of a project's examples is in one of these."""
+
+    training: int  # with a label
+    checks: int  # with a label
+    waiting: int  # checks without one
+    copies: int  # near copies of checks, which are withheld with them
+    unlabeled: int
+    held_out: int  # for a test or a validation
+    set_aside: int
+
+
+class SampleCounts(NamedTuple):
+    """What the sample of checks holds besides those with a label."""
+
+    out_of_fold: int  # labels that train, and are scored by models that had not seen them
+    unanswered: int  # waiting or set aside; a promise counts each as a mistake
+    skipped: int  # those of them that stand before the last labelled one
+    uncovered: int  # photos that have joined the folder, and whose checks still wait
+    missing: int  # about how many more it takes for a score
 
 
 class Training(NamedTuple):
@@ -44,6 +67,15 @@ class Round(NamedTuple):
     balanced_accuracy: float
 
 
+_PARTS = {
+    "checks": CheckCounts,
+    "names": NamesVerdict,
+    "advice": Advice,
+    "photos": PhotoCounts,
+    "sample": SampleCounts,
+}
+
+
 @dataclasses.dataclass(frozen=True)
 class Summary:
     """With nothing to score on, `scored_split` and the scores are None."""
@@ -59,7 +91,8 @@ class Summary:
     labeled_counts: list[int]
     confusion_matrix: list[list[int]] | None = None
     scored_groups: list[float] | None = None  # how many independent examples each class has
-    per_class_precision: list[float | None] | None = None  # only from checks
+    per_class_precision: list[float | None] | None = None  # not from labels that were chosen
+    per_class_precision_interval: list[list[float] | None] | None = None
     checks: CheckCounts | None = None
 
     # Of a network:
@@ -71,7 +104,9 @@ class Summary:
     names: NamesVerdict | None = None
     rounds: tuple[Round, ...] = ()  # each round's model on the same examples, and last this one
     last_round: Gain | None = None
-    label_next: str | None = None  # "training", "checks" or "nothing"
+    advice: Advice | None = None
+    photos: PhotoCounts | None = None
+    sample: SampleCounts | None = None
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self | None:
@@ -86,10 +121,8 @@ class Summary:
         known = {x.name: content[x.name] for x in dataclasses.fields(cls) if x.name in content}
         if "loss" in content:
             known["training"] = Training(*(content[key] for key in Training._fields))
-        if checks := content.get("checks"):
-            known["checks"] = CheckCounts(**checks)
-        if names := content.get("names"):
-            known["names"] = NamesVerdict(**names)
+        for key, kind in _PARTS.items():
+            known[key] = kind(**content[key]) if content.get(key) else None
         if last := content.get("last_round"):
             known["last_round"] = Gain(last["gain"], *last["interval"])
         known["rounds"] = tuple(Round(**each) for each in content.get("rounds", ()))
@@ -114,16 +147,16 @@ class Summary:
         content["shot_groups"] = {name: x._asdict() for name, x in self.shot_groups.items()}
         if self.per_class_precision:
             content["per_class_precision"] = self.per_class_precision
-        if self.checks:
-            content["checks"] = self.checks._asdict()
+            content["per_class_precision_interval"] = self.per_class_precision_interval
         if self.step is None:
-            content["names"] = self.names and self.names._asdict()
+            content["names"] = None
+        content |= {key: part._asdict() for key in _PARTS if (part := getattr(self, key))}
         if self.rounds:
             last = self.last_round
             content["rounds"] = [each._asdict() for each in self.rounds]
             content["last_round"] = last and {"gain": last.value, "interval": [last.low, last.high]}
-        if self.label_next:
-            content["label_next"] = self.label_next
+        if self.advice:
+            content["label_next"] = self.advice.kind
         return content
 
     @property
@@ -141,5 +174,7 @@ class Summary:
         """What the scores rest on, in words."""
         total = len(self.class_names)
         scored = total - self.recalls.count(None)
+        if self.confusion_matrix:  # A class without a check may have a recall from the folds.
+            scored = sum(map(any, self.confusion_matrix))
         classes = f"all {scored:,}" if scored == total else f"{scored:,} of {total:,}"
         return f"{self.scored_count:,} {self.scored_split} examples in {classes} classes"

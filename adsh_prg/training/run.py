@@ -246,7 +246,7 @@ def _learn_classes(
         state = run_stage(stage, progress, step, monitor, check_stop).state
         state = scorer.for_prediction(state, config.steps)
     logits_of = functools.partial(scorer.logits, state)
-    arrays = result_arrays(experiment, record, state, logits_of)
+    arrays = result_arrays(experiment, record, state, logits_of, scorer.test_logits)
     sheet = score_sheet(experiment.dataset, experiment.split, monitor.confusion, None, logits_of)
     cluster.on_primary(
         lambda: write_results(

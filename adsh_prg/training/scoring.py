@@ -12,6 +12,7 @@ from adsh_prg.data.dataset import Inputs
 from adsh_prg.parallel.passes import Pass
 from adsh_prg.probe.scores import confusion_of
 from adsh_prg.runs.results.scored import scored_examples
+from adsh_prg.runs.results.unseen import MOST_PROBABILITIES
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.calibration import calibrator
 from adsh_prg.training.refit import refitted
@@ -27,6 +28,7 @@ class Scorer:
         self._calibrate = calibrator(experiment, rows, batch_size)
         self._average: tuple[int, Any] = (-1, None)  # the step, and its calibrated variables
         self._refitted: Variables = {}
+        self.test_logits: np.ndarray | None = None  # of the last evaluation, unless it is huge
 
     def logits(self, state: TrainState, inputs: Inputs) -> np.ndarray:
         return np.concatenate(list(self._logits(state, inputs)))
@@ -50,9 +52,13 @@ class Scorer:
 
     def confusion(self, state: TrainState, step: int) -> np.ndarray | None:
         """On the held-out labels or the test set, if there is either."""
-        _, examples = scored_examples(self._experiment.dataset, self._experiment.split)
+        dataset = self._experiment.dataset
+        name, examples = scored_examples(dataset, self._experiment.split)
         if examples is None:
             return None
         state = self.for_prediction(state, step)
         batches = self._logits(state, examples.inputs, None, self._check_stop)
+        if name == "test" and len(examples.labels) * len(dataset.class_names) <= MOST_PROBABILITIES:
+            self.test_logits = np.concatenate(list(batches))
+            return confusion_of([self.test_logits], examples.labels)
         return confusion_of(batches, examples.labels)

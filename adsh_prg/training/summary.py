@@ -16,6 +16,7 @@ from adsh_prg.runs.folder import Json, RunFolder
 from adsh_prg.runs.record import Record
 from adsh_prg.runs.results import writing
 from adsh_prg.runs.results.gallery import gallery
+from adsh_prg.runs.results.unseen import SampleAnswers
 from adsh_prg.runs.summary import Summary, Training
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.monitoring.stopwatch import Timing
@@ -34,6 +35,7 @@ def result_arrays(
     record: Record,
     state: TrainState,
     logits_of: Callable[[Inputs], np.ndarray],
+    test_logits: np.ndarray | None,
 ) -> dict[str, Arrays]:
     """What later commands need, by the stem of its file."""
     config, dataset, arrays = experiment.config, experiment.dataset, {}
@@ -41,6 +43,9 @@ def result_arrays(
         photos := gallery(record.inputs.data, dataset, experiment.split, logits_of)
     ):
         arrays["photos"] = photos
+    if test_logits is not None:
+        answers = SampleAnswers.of_test_set(dataset, lambda rows: test_logits[rows])
+        arrays["sample_answers"] = answers._asdict()
     if config.refit:
         arrays[REFIT] = jax.device_get(state.average[REFIT])
     return arrays

@@ -12,12 +12,13 @@ import numpy as np
 
 from benchmarks.contest import print_table
 from benchmarks.photo_sets import Photos, load_sets, parser_for, remembered
-from benchmarks.trust import checks, copies, questions
+from benchmarks.trust import checks, copies, counts, questions
 from benchmarks.trust.trial import Figures, Trial
 
 PARTS: tuple[Callable[[Trial], Figures], ...] = (
     *(checks.rounds, checks.promise, copies.planted, copies.conveyor, copies.drift),
     *(questions.audit, questions.unseen, questions.strays, questions.model, questions.suggest),
+    *(counts.counts, counts.two_classes, copies.turned),
 )
 
 
@@ -46,7 +47,10 @@ def main() -> None:
                     found.setdefault(figure, {}).setdefault(name, []).extend(values)
         for figure, by_set in found.items():
             every = np.concatenate(list(by_set.values()))
-            means = [f"{np.mean(x):.3f}" if len(x) else "" for x in (*by_set.values(), every)]
+            means = [
+                f"{np.mean(x):.3f}" if len(x) else ""
+                for x in (*(by_set.get(name, []) for name in sets), every)
+            ]
             rows.append([figure, *means, str(len(every))])
     print_table(["", *sets, "mean", "trials"], rows)
 

@@ -26,6 +26,18 @@ def near_copy(image: Image.Image, rng: np.random.Generator, file: Path) -> None:
     resized.save(file, quality=int(rng.integers(60, 91)))
 
 
+def resized(image: Image.Image, rng: np.random.Generator, file: Path) -> None:
+    """At 50% to 150% of its size, with JPEG quality 60 to 90."""
+    scale = max(rng.uniform(0.5, 1.5), _SMALLEST_SIDE / min(image.size))
+    size = round(scale * image.width), round(scale * image.height)
+    image.resize(size).save(file, quality=int(rng.integers(60, 91)))
+
+
+def turned(image: Image.Image, rng: np.random.Generator, file: Path) -> None:
+    """By a right angle or two, or mirrored, and resized too."""
+    resized(image.transpose(Image.Transpose(int(rng.integers(7)))), rng, file)
+
+
 def dimmed(image: Image.Image, rng: np.random.Generator, file: Path) -> None:
     """At 40% of its brightness, and blurred by a fiftieth of its shorter side."""
     dark = ImageEnhance.Brightness(image).enhance(0.4)

@@ -9,20 +9,22 @@ import numpy as np
 from mapie.risk_control import BinaryClassificationController
 
 from adsh_prg.data.dataset import Check, Dataset
+from adsh_prg.data.splits.checks import CheckSample
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.probe.folds import Folds
-from adsh_prg.probe.head import softmax
-from adsh_prg.probe.model import fit_probe
-from adsh_prg.probe.questions.checks import draw_checks
-from adsh_prg.probe.questions.promise import CONFIDENCE, lowest_cutoff
+from adsh_prg.probe.questions.promise import CONFIDENCE, highest_threshold, lowest_cutoff
 from adsh_prg.probe.questions.suggest import candidates
-from adsh_prg.probe.scores import CHECK, scores
-from adsh_prg.runs.results.unseen import UnseenAnswers, sample_of
+from adsh_prg.probe.scores import scores
+from adsh_prg.runs.results.unseen import SampleAnswers
 from benchmarks.photo_sets import draw_task
+from benchmarks.trust.sampling import Sampler
 from benchmarks.trust.trial import Figures, Trial
 
 _ROUNDS, _LABELS_A_ROUND, _CHECKS, _CLEAR_GAIN = 4, 40, 150, 0.05
+_LATE_DRAWS, _RECALL = 3, 0.9
 _PRECISION, _CHECKS_FOR_PROMISE, _DRAWS, _FURTHER_LABELS = 0.95, 400, 7, 120
+
+Answers = tuple[np.ndarray, np.ndarray]  # probabilities, and true classes
 
 
 class Labeller:
@@ -31,13 +33,21 @@ class Labeller:
     def __init__(self, trial: Trial) -> None:
         task, self._trial = draw_task(trial.photos, "all", trial.seed), trial
         self.features, self.labels = task.arrays(trial.photos)
-        self.truth, self.checks = trial.photos.labels[task.train], dict[int, Check]()
+        self.truth = trial.photos.labels[task.train]
+        self.sampler = Sampler(len(self.truth), np.random.default_rng(trial.seed))
 
     @property
     def dataset(self) -> Dataset:
-        is_check = np.isin(np.arange(len(self.labels)), list(self.checks))
-        labels = np.where(is_check, self.truth, self.labels)
-        return self._trial.dataset(self.features, labels, self.checks)
+        labels = np.where(self.sampler.is_check, self.truth, self.labels)
+        checks = dict.fromkeys(np.flatnonzero(self.sampler.is_check).tolist(), Check(1, True))
+        return self._trial.dataset(self.features, labels, checks)
+
+    def fit(self, folds: int = 5) -> TrainedRun:
+        dataset, everything = self.dataset, np.ones(len(self.truth), bool)
+        is_distinct = np.isin(np.arange(len(self.truth)), self._distinct(dataset))
+        rows, weights, is_uniform = self.sampler.members(is_distinct, ~everything)
+        sample = CheckSample(dataset.train.subset(rows), rows, weights, is_uniform, everything)
+        return self._trial.fit_to(dataset, folds, sample)
 
     def label_suggestions(self, run: TrainedRun, count: int) -> None:
         rows = self._trial.collection(self.dataset, run).worth_labelling(count)
@@ -45,41 +55,47 @@ class Labeller:
 
     def draw_checks(self, run: TrainedRun, count: int, number: int = 0) -> None:
         """In place of any earlier ones."""
+        self.sampler = Sampler(len(self.truth), np.random.default_rng([self._trial.seed, number]))
+        is_open = np.isin(np.arange(len(self.truth)), self._distinct(self.dataset))
+        if count:
+            guesses = run.predictor.guesses(self.features)[0]
+            self.sampler.draw(is_open & (self.labels < 0), guesses, count)
+
+    def _distinct(self, dataset: Dataset) -> np.ndarray:
         labeled, everything = np.flatnonzero(self.labels >= 0), np.arange(len(self.labels))
-        rows = candidates(self.dataset.train.copies, labeled, everything)
-        rng = np.random.RandomState([self._trial.seed, number])
-        drawn = draw_checks(run.predictor.guesses(self.features[rows])[0], count, rng)
-        self.checks = {rows[at]: Check(*how) for at, *how in zip(*drawn, strict=True)}
+        return np.union1d(labeled, candidates(dataset.train.copies, labeled, everything))
 
 
 def rounds(trial: Trial) -> Figures:
-    """Four rounds of suggested labels, with checks that are drawn before them or after them."""
+    """Four rounds of suggested labels, with checks that are drawn before them.
+
+    Late checks are drawn once half of the photos have been labelled so.
+    """
     labeller = Labeller(trial)
-    labeller.draw_checks(trial.fit_to(labeller.dataset), _CHECKS)
-    runs = [trial.fit_to(labeller.dataset, folds=5)]
+    labeller.draw_checks(labeller.fit(folds=0), _CHECKS)
+    runs = [labeller.fit()]
     for _ in range(_ROUNDS):
         labeller.label_suggestions(runs[-1], _LABELS_A_ROUND)
-        runs.append(trial.fit_to(labeller.dataset, folds=5))
+        runs.append(labeller.fit())
     truth = np.array([trial.test_score(run) for run in runs])
-
-    summaries = [run.folder.require("summary") for run in runs]
-    early = [(x["balanced_accuracy"], *x["balanced_accuracy_interval"]) for x in summaries]
     folds = [Folds(**run.folder.read_arrays("folds")).confusion for run in runs]
     cross_validated = np.array([scores(confusion)["balanced_accuracy"] for confusion in folds])
 
-    labeller.draw_checks(runs[-1], _CHECKS, 1)
-    dataset, late = labeller.dataset, []
-    examples = dataset.train.subset(np.array(list(labeller.checks)))
-    sample = sample_of(dataset, CHECK, examples)
-    for run in runs:
-        is_right = run.predictor.guesses(examples.inputs)[0] == examples.labels
-        late.append((sample.balanced_accuracy(is_right), *sample.interval(is_right)))
+    labeller.draw_checks(runs[-1], 0)
+    labeller.label_suggestions(runs[-1], len(labeller.labels) // 2 - _ROUNDS * _LABELS_A_ROUND)
+    late = []
+    for number in range(1, _LATE_DRAWS + 1):
+        labeller.draw_checks(runs[-1], _CHECKS, number)
+        late.append(labeller.fit())
 
     found: Figures = {"true score: first": truth[0], "true score: last": truth[-1]}
-    for name, values in {"checks": early, "late checks": late}.items():
-        score, low, high = np.transpose(values)
-        found |= _against_truth(name, score, truth)
-        found[f"{name}: the interval covers it"] = (low <= truth) & (truth <= high)
+    for name, judged in {"checks": runs, "late checks": late}.items():
+        summaries = [run.folder.require("summary") for run in judged]
+        true = np.array([trial.test_score(run) for run in judged])
+        score = np.array([summary["balanced_accuracy"] for summary in summaries])
+        low, high = np.transpose([summary["balanced_accuracy_interval"] for summary in summaries])
+        found |= _against_truth(name, score, true)
+        found[f"{name}: the interval covers it"] = (low <= true) & (true <= high)
         found[f"{name}: the interval's width"] = high - low
     return found | _against_truth("cross-validation", cross_validated, truth)
 
@@ -97,7 +113,9 @@ def _against_truth(name: str, score: np.ndarray, truth: np.ndarray) -> Figures:
 def promise(trial: Trial) -> Figures:
     """Several draws of checks, for the first model and for one with further labels."""
     found: dict[str, list[float]] = {}
-    for checked, new, pool in answers_of(trial):
+    for run, *others in checked_runs(trial):
+        checked = run.answers().unseen[1:]
+        new, pool = ((x.max(1), x.argmax(1) == truth) for x, truth in others)
         cutoffs = {
             "--precision": lowest_cutoff(*checked, _PRECISION),
             "MAPIE": _mapie_cutoff(*checked),
@@ -113,41 +131,40 @@ def promise(trial: Trial) -> Figures:
             figures[f"{name}: accepts"] = np.mean(new[0] >= cutoff)
             figures[f"{name}: broken on new photos"] = _is_broken(*new, cutoff)
             figures[f"{name}: broken on the pool"] = _is_broken(*pool, cutoff)
-        for name, value in figures.items():
+        for name, value in (*figures.items(), *_recall_figures(run.answers().uniform, *others)):
             found.setdefault(name, []).append(value)
     return dict(found)
 
 
-def answers_of(trial: Trial) -> Iterator[list[tuple[np.ndarray, np.ndarray]]]:
-    """Confidences, and which answers are right: on the uniform checks, the test set, the pool."""
+def checked_runs(trial: Trial) -> Iterator[tuple[TrainedRun, Answers, Answers]]:
+    """With the probabilities and the truth of the test set, and of the pool."""
     labeller, photos = Labeller(trial), trial.photos
     for _ in range(2):
-        labeller.checks = {}
-        run = trial.fit_to(labeller.dataset, folds=5)
+        unchecked = labeller.fit(folds=0)
         for number in range(_DRAWS):
-            labeller.draw_checks(run, _CHECKS_FOR_PROMISE, number)
-            # As `fit`, but without writing a run folder for each draw.
-            collection = trial.collection(labeller.dataset)
-            settings, labeled = collection.settings, collection.labeled
-            spreading, decay = settings.graph.how_labels_spread, settings.optimizer.weight_decay
-            options = len(run.label_counts), spreading, decay
-            probe = fit_probe(collection.graph, labeled, collection.labels[labeled], *options)
+            labeller.draw_checks(unchecked, _CHECKS_FOR_PROMISE, number)
+            run, pool = labeller.fit(), (labeller.labels < 0) & ~labeller.sampler.is_check
+            of_pool = np.concatenate(list(run.predictor.probabilities(labeller.features[pool])))
+            tested = trial.test_probabilities(run), photos.labels[photos.is_test]
+            yield run, tested, (of_pool, labeller.truth[pool])
+        labeller.draw_checks(unchecked, 0)
+        labeller.label_suggestions(unchecked, _FURTHER_LABELS)
 
-            def logits_of(inputs: np.ndarray, probe=probe, run=run) -> np.ndarray:
-                return probe.logits(inputs) / run.record.temperature
 
-            def answers(features: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-                probabilities = softmax(logits_of(features))
-                return probabilities.max(1), probabilities.argmax(1) == truth
-
-            pool = np.setdiff1d(collection.graph.sample, labeled)
-            yield [
-                UnseenAnswers.of(collection.dataset, logits_of)[1:],
-                answers(photos.features[photos.is_test], photos.labels[photos.is_test]),
-                answers(labeller.features[pool], labeller.truth[pool]),
-            ]
-        labeller.checks = {}
-        labeller.label_suggestions(run, _FURTHER_LABELS)
+def _recall_figures(sample: SampleAnswers, *others: Answers) -> Iterator[tuple[str, float]]:
+    """For each class with enough checks, on the test set and the pool together."""
+    probabilities, truth = map(np.concatenate, zip(*others, strict=True))
+    for label in range(probabilities.shape[1]):
+        members = sample.probabilities[sample.labels == label, label]
+        if (threshold := highest_threshold(members, np.zeros(0), _RECALL)) is not None:
+            scores_of_class = probabilities[:, label]
+            best = np.quantile(scores_of_class[truth == label], 1 - _RECALL)
+            yield (
+                "--recall: broken",
+                np.mean(scores_of_class[truth == label] >= threshold) < _RECALL,
+            )
+            yield "--recall: flags", np.mean(scores_of_class >= threshold)
+            yield "the best threshold flags", np.mean(scores_of_class >= best)
 
 
 def _is_broken(confidences: np.ndarray, is_right: np.ndarray, cutoff: float) -> bool:

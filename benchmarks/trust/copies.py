@@ -1,11 +1,15 @@
 """Planted near copies, and a batch that has gone dim."""
 
 import numpy as np
+from PIL import Image
 
+from adsh_prg.features.contents import file_digest, looks
 from adsh_prg.inference.drift import sign_of_drift
 from adsh_prg.inference.unknown import Unknown
 from adsh_prg.probe.questions.duplicates import near_copies
+from adsh_prg.probe.questions.same_picture import same_pictures
 from benchmarks.photo_sets import draw_task
+from benchmarks.trust import altered
 from benchmarks.trust.altered import altered_features, dimmed, near_copy, on_a_conveyor
 from benchmarks.trust.trial import Figures, Trial
 
@@ -56,6 +60,26 @@ def conveyor(trial: Trial) -> Figures:
     frames = altered_features(np.repeat(photos.paths[rows[:1]], _FRAMES), on_a_conveyor, seed)
     numbers = near_copies(np.concatenate([frames, photos.features]))[:_FRAMES]
     return {"photos of one part that are taken for copies": np.bincount(numbers)[numbers] > 1}
+
+
+def turned(trial: Trial) -> Figures:
+    """Copies among look-alikes on a conveyor, and among a set's own photos, by their looks."""
+    photos, (rows, _, _), found = trial.photos, _chosen_rows(trial), {}
+    rng, frames = np.random.default_rng(trial.seed), []
+    for number in range(_FRAMES + _COPIED):
+        frames.append(trial.scratch / f"frame{number}.jpg")
+        on_a_conveyor(Image.open(photos.paths[rows[0]]).convert("RGB"), rng, frames[-1])
+    for kind, originals in {"look-alikes": frames, "photos": list(photos.paths[rows])}.items():
+        for alter in (altered.resized, altered.turned):
+            files = [trial.scratch / f"{kind}{alter.__name__}{n}.jpg" for n in range(_FRAMES)]
+            for original, file in zip(originals, files, strict=False):
+                alter(Image.open(original).convert("RGB"), rng, file)
+            paths = [*files, *originals]
+            numbers = same_pictures(looks(trial.scratch, paths, list(map(file_digest, paths)), ()))
+            copies, own = np.split(numbers, [_FRAMES])
+            found[f"{alter.__name__} copies found among {kind}"] = copies == own[:_FRAMES]
+        found[f"{kind} that their looks take for copies"] = np.bincount(own)[own] > 1
+    return found
 
 
 def drift(trial: Trial) -> Figures:

@@ -14,6 +14,7 @@ from adsh_prg.inference.unknown import Unknown
 from adsh_prg.probe.questions.count import estimate_counts
 from benchmarks import rivals
 from benchmarks.photo_sets import Photos, draw_task
+from benchmarks.trust.counts import skewed_rows
 from benchmarks.trust.trial import Figures, Trial
 
 _FLIPPED, _LOOKED_AT, _SUGGESTED, _BINS = 5, 10, 60, 10
@@ -104,10 +105,8 @@ def counting(
     quantifiers = {name: kind(LogisticRegression()).fit(*spread) for name, kind in kinds.items()}
     found = []
     for _ in range(3):
-        wanted = rng.permutation(20 ** -np.linspace(0, 1, size))
-        wanted = np.round(wanted * (np.bincount(truth) / wanted).min()).astype(int)
-        members = (rng.permutation(np.flatnonzero(truth == k))[: wanted[k]] for k in range(size))
-        rows = np.concatenate(list(members))
+        rows = skewed_rows(truth, rng)
+        wanted = np.bincount(truth[rows], minlength=size)
         ours = estimate_counts([probabilities[rows]], np.bincount(labels[labels >= 0]))
         batch = prepare(photos.features[photos.is_test][rows])
         estimates = {

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
 from adsh_prg.data.dataset import Check, Dataset, Examples, in_memory
+from adsh_prg.data.splits.checks import CheckSample
 from adsh_prg.features.copies import with_near_copies
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.project.collection import Collection
@@ -44,10 +45,12 @@ class Trial:
     def fit(self, features: np.ndarray, labels: np.ndarray, folds: int = 0) -> TrainedRun:
         return self.fit_to(self.dataset(features, labels), folds)
 
-    def fit_to(self, dataset: Dataset, folds: int = 0) -> TrainedRun:
+    def fit_to(
+        self, dataset: Dataset, folds: int = 0, sample: CheckSample | None = None
+    ) -> TrainedRun:
         settings = Settings.of(QUICK | {"folds": folds, "seed": self.seed})
         folder = RunFolder(tempfile.mkdtemp(dir=self.scratch))
-        ProbeRun(settings, dataset).fit(folder, self.graphs)
+        ProbeRun(settings, dataset, sample=sample).fit(folder, self.graphs)
         return TrainedRun.open(folder.path)
 
     def collection(self, dataset: Dataset, run: TrainedRun | None = None) -> Collection:

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from adsh_prg.config import load_config
 from adsh_prg.data.dataset import Examples, in_memory
 from adsh_prg.data.splits.holdout import hold_out
-from adsh_prg.probe.scores import interval
+from adsh_prg.probe.scores import balanced_interval
 from adsh_prg.training.assembly.resolution import resolve
 
 
@@ -44,11 +44,13 @@ def test_copies_in_an_array_are_held_out_together():
 
 def test_with_equal_classes_the_interval_is_wilsons():
     expected = binomtest(17, 20).proportion_ci(method="wilson")
-    assert interval(17 / 20, np.array([10, 10, 0])) == pytest.approx(list(expected))
+    assert balanced_interval(np.array([0.8, 0.9, 0]), np.array([10, 10, 0])) == pytest.approx(
+        list(expected), abs=0.005
+    )
 
 
 def test_the_interval_covers_the_truth_for_skewed_classes():
     counts, recalls = np.array([24, 12, 6, 3, 1, 1]), np.array([0.95, 0.9, 0.7, 0.6, 0.5, 0.3])
-    measured = (np.random.default_rng(0).binomial(counts, recalls, (2000, 6)) / counts).mean(1)
-    bounds = np.array([interval(value, counts) for value in measured])
+    measured = np.random.default_rng(0).binomial(counts, recalls, (500, 6)) / counts
+    bounds = np.array([balanced_interval(value, counts) for value in measured])
     assert np.mean((bounds[:, 0] <= recalls.mean()) & (recalls.mean() <= bounds[:, 1])) >= 0.95

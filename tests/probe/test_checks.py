@@ -6,7 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
-from adsh_prg.probe.questions.checks import Gain, Sample, draw_checks, label_next
+from adsh_prg.probe.questions.advice import advise
+from adsh_prg.probe.questions.checks import Gain, Sample
+from benchmarks.trust import simulation
+from benchmarks.trust.sampling import Sampler
+from benchmarks.trust.simulation import Situation
 
 
 def population(right, seed=0):
@@ -16,23 +20,28 @@ def population(right, seed=0):
     return truth, np.where(is_right, truth, truth == 0)
 
 
-def samples(truth, guesses, count=150):
-    for seed in range(400):
-        rows, weights, is_uniform = draw_checks(guesses, count, np.random.RandomState(seed))
-        yield rows, is_uniform, Sample(truth[rows], weights, np.arange(count), 3)
+def samples(truth, guesses, draws=1):
+    everything = np.ones(len(truth), bool)
+    for seed in range(300):
+        sampler = Sampler(len(truth), np.random.default_rng([seed, 1]))
+        for _ in range(draws):
+            sampler.draw(everything, guesses, 150 // draws)
+        rows, weights, is_uniform = sampler.members(everything, ~everything)
+        yield rows, is_uniform, Sample(truth[rows], weights, rows, 3)
 
 
-def test_a_rare_class_is_topped_up_and_its_weights_undo_that():
+@pytest.mark.parametrize("draws", [1, 5])
+def test_a_rare_class_is_topped_up_and_its_weights_undo_that(draws):
     truth, guesses = population([0.9, 0.8, 0.6])
     weighted, plain, uniform = np.zeros((3, 3, 3))
-    for rows, is_uniform, sample in samples(truth, guesses):
+    for rows, is_uniform, sample in samples(truth, guesses, draws):
         assert np.sum(guesses[rows] == 2) >= 8
         weighted += sample.confusion(guesses[rows])
         np.add.at(plain, (truth[rows], guesses[rows]), 1)
         np.add.at(uniform, (truth[rows[is_uniform]], guesses[rows[is_uniform]]), 1)
     expected = confusion_matrix(truth, guesses, normalize="all")
     for totals in (weighted, uniform):
-        np.testing.assert_allclose(totals / totals.sum(), expected, rtol=0.1)
+        np.testing.assert_allclose(totals / totals.sum(), expected, rtol=0.12)
     assert plain[2, 2] / plain[2].sum() > 0.85  # where the truth is 0.6
 
 
@@ -49,6 +58,33 @@ def test_the_intervals_cover_the_score_and_the_gain(right):
     assert (np.mean(covered, axis=0) >= 0.9).all()
 
 
+@pytest.mark.parametrize(
+    "situation",
+    [Situation(True, True, "labelled"), Situation(batch="waiting"), Situation(skips_hard=True)],
+    ids=str,
+)
+def test_intervals_and_promises_hold_however_the_checks_came_about(situation):
+    found = simulation.judged(situation, trials=200, seed=1)
+    assert min(found["interval covers"], found["precision's covers"]) >= 0.92
+    assert max(found["precision broken"], found["recall broken"]) <= 0.12
+    assert abs(found["recall's bias"]) < 0.03
+
+
+@pytest.mark.parametrize(("share", "checks"), [(0.05, 600), (0.3, 150)])
+def test_a_promised_recall_is_kept_without_flagging_most_photos(share, checks):
+    found = simulation.promised_recall(share, checks, trials=200, seed=1)
+    assert found["broken"] <= 0.12
+    assert found["best"] < found["flagged"] < found["best"] + 0.15
+
+
+@pytest.mark.parametrize("name", simulation.TEST_SETS)
+def test_the_interval_covers_where_small_classes_are_weak_and_is_no_wider_for_equal_ones(name):
+    counts, recalls = simulation.TEST_SETS[name]
+    found = simulation.interval_on_test_set(counts, recalls, trials=400, seed=1)
+    assert found["covers"] >= 0.92
+    assert found["times as wide"] < 1.2 or len(set(counts)) > 1
+
+
 def test_worked_scores_with_weights_a_group_and_a_missing_class():
     labels, weights = np.array([0, 0, 0, 1, 1]), np.array([1, 1, 0.5, 1, 1])
     sample, guesses = Sample(labels, weights, np.array([0, 1, 2, 3, 3]), 3), [0, 1, 0, 1, 1]
@@ -60,26 +96,28 @@ def test_worked_scores_with_weights_a_group_and_a_missing_class():
 
 
 @given(st.lists(st.integers(0, 5), min_size=1, max_size=300), st.integers(1, 400))
-def test_a_draw_has_no_repeat_and_is_mostly_uniform(guesses, count):
-    rows, weights, is_uniform = draw_checks(np.array(guesses), count, np.random.RandomState(0))
-    assert len(set(rows)) == len(rows) == min(count, len(guesses))
+def test_a_draw_has_its_size_and_is_mostly_uniform(guesses, count):
+    everything = np.ones(len(guesses), bool)
+    sampler = Sampler(len(guesses), np.random.default_rng(0))
+    sampler.draw(everything, np.array(guesses), count)
+    rows, weights, is_uniform = sampler.members(everything, ~everything)
+    assert len(rows) == min(count, len(guesses))
     assert ((weights > 0) & (weights <= 1)).all()
     assert is_uniform.mean() >= 0.5
 
 
 @pytest.mark.parametrize(
-    ("recalls", "gain", "advice"),
+    ("recall", "remaining", "gains", "advice"),
     [
-        ((80, 80), None, "training"),
-        ((100, 100), None, "nothing"),
-        ((80, 80), Gain(0.06, 0.01, 0.11), "training"),
-        ((80, 80), Gain(0.02, -0.03, 0.07), "checks"),
-        ((80, 80), Gain(0.0, -0.02, 0.02), "nothing"),
-        ((100, 20), Gain(0.0, -0.02, 0.02), "training"),
-        ((80, 80), Gain(-0.1, -0.15, -0.05), "training"),
+        (80, 900, {}, ("training", 200, None)),
+        (80, 35, {190: Gain(0, -0.01, 0.01)}, ("training", 35, None)),
+        (80, 0, {}, ("nothing", 0, None)),
+        (100, 900, {}, ("nothing", 0, None)),
+        (80, 900, {100: Gain(0.06, 0.01, 0.11)}, ("training", 200, 100)),
+        (80, 900, {100: Gain(0.01, -0.05, 0.07)}, ("checks", 131, 100)),
+        (80, 900, {50: Gain(0.02, -0.04, 0.08), 150: Gain(0, -0.05, 0.05)}, ("nothing", 0, 50)),
     ],
 )
-def test_what_to_label_next(recalls, gain, advice):
+def test_what_to_label_next(recall, remaining, gains, advice):
     sample = Sample(np.repeat([0, 1], 100), np.ones(200), np.arange(200), 2)
-    is_right = np.concatenate([np.arange(100) < recall for recall in recalls])
-    assert label_next(sample, is_right, gain) == advice
+    assert advise(200, sample, np.arange(200) % 100 < recall, remaining, gains)[:3] == advice

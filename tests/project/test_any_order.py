@@ -100,7 +100,7 @@ class Labelling(RuleBasedStateMachine):
             write_cells(self.table, [header, *others, [self.paths[picture], name, ""]])
             self.plain.labels[picture] = name
             self.plain.classes.add(name)
-        elif picture not in FROM_FILE:
+        elif picture not in FROM_FILE and others[-1:] == rows[-1:]:  # A lost end withdraws nothing.
             write_cells(self.table, [header, *others])
             self.plain.labels.pop(picture, None)
         else:

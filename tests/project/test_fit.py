@@ -175,7 +175,7 @@ def test_a_repeated_fit_keeps_a_whole_model_wherever_it_ends(home, tmp_path, mon
 def test_a_run_has_the_keys_of_the_scores_and_no_trace_of_a_trainer(home, run):
     released = json.loads((tiny.ROOT / "tests/released/format_3/names/summary.json").read_text())
     of_steps = {"step", "method", "loss", "steps_per_second", "median_of_last_20"}
-    assert run.folder.require("summary").keys() == released.keys() - of_steps
+    assert run.folder.require("summary").keys() == released.keys() - of_steps | {"advice", "photos"}
     assert not {"method", "steps", "model"} & run.folder.require("config").keys()
     assert not {"checkpoints", "metrics.jsonl"} & {path.name for path in (home / "run").iterdir()}
 

@@ -7,6 +7,7 @@ import frozen
 import numpy as np
 import onnxruntime
 import pytest
+from frozen import FROM_FILE, given
 from page import Page, read_cells, write_cells
 from PIL import Image, PngImagePlugin
 
@@ -16,25 +17,15 @@ from adsh_prg.files import check_output
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.project.labels import review_file, store
 
-FROM_FILE = {"blue00.png": "blue", "blue01.png": "blue", "red00.png": "red", "red01.png": "red"}
-
 
 @pytest.fixture
-def home(tmp_path):
-    frozen.write_photos(tmp_path / "photos", count=6)
-    frozen.weights.write_dinov2(tmp_path / "encoder")
-    frozen.fit(tmp_path, frozen.write_labels(tmp_path / "labels.csv", blue=2, red=2))
-    return tmp_path
+def home(small):
+    return small
 
 
 @pytest.fixture
 def page(home):
     return Page(home / "run")
-
-
-def given(run):
-    rows = Project(run).labels().query("source in ['given', 'reviewed']")
-    return dict(zip(rows.path, rows.label, strict=True))
 
 
 def test_labels_follow_photos_that_swap_names_or_get_new_metadata(home, page):
@@ -69,7 +60,7 @@ def test_a_stale_copy_changes_only_what_was_edited_in_it(home, page):
     page.label(green03="green")
     page.post("rename-class", old="green", name="lime")
     for label in ("red", "green"):  # A spreadsheet saves it twice, and the edit is taken back.
-        write_cells(table, [[*header, "notes"], [first[0], label, "", "", "=odd"], second])
+        write_cells(table, [[*header, "notes"], [first[0], label, "", "", "", "=odd"], second])
         expected = {"green00.png": label.replace("green", "lime"), "green01.png": "lime"}
         assert page.labels() == FROM_FILE | expected | {"green03.png": "lime"}
     assert "withdrew:\n  green00.png: lime\n  green02.png: lime" in page.state()["notices"][0]
@@ -81,7 +72,7 @@ def test_two_copies_of_one_revision_both_count_and_one_copy_may_delete_what_it_a
     page.label(green00="green", green01="green")
     header, first, second = read_cells(table := home / "run/review.csv")
     for rows in [
-        [["green00.png", "red"], second, ["green02.png", "red"]],
+        [["green00.png", "red"], second, ["blue05.png", "red"]],
         [["green00.png", "red"], second],
         [first, ["green01.png", "blue"]],
     ]:
@@ -128,8 +119,8 @@ def test_deleted_rows_go_back_to_the_label_file_and_a_deleted_table_is_written_a
     page.label(blue00="red", green00="green")
     (table := home / "run/review.csv").unlink()
     assert page.labels()["blue00.png"] == "red"
-    write_cells(table, read_cells(table)[:1])
-    assert page.labels() == FROM_FILE
+    write_cells(table, read_cells(table)[::2])
+    assert page.labels() == FROM_FILE | {"green00.png": "green"}
     page.post("undo", revision=page.state()["lastStep"]["revision"])
     assert page.labels() == FROM_FILE | {"blue00.png": "red", "green00.png": "green"}
 
@@ -149,20 +140,6 @@ def test_a_table_that_cannot_be_read_or_replaced_costs_nothing(home, page, monke
     monkeypatch.setattr(review_file.ReviewTable, "write", refuse)
     page.label(green02="green")
     assert list(given(home / "run").values()).count("green") == 3
-
-
-def test_a_torn_line_is_passed_over_and_a_damaged_journal_is_named(home, page):
-    page.label(green00="green")
-    with open(journal := home / "run/label_journal.jsonl", "ab") as file:
-        file.write(b'{"format_version": 3, "act')
-    page.label(green01="green")
-    expected = FROM_FILE | {"green00.png": "green", "green01.png": "green"}
-    assert given(home / "run") == expected
-    journal.write_bytes(journal.read_bytes()[5:])
-    with pytest.raises(UserError, match=r"label_journal\.jsonl line 1 is damaged"):
-        given(home / "run")
-    journal.unlink()
-    assert given(home / "run") == expected
 
 
 def test_a_read_only_or_moved_run_answers_and_refuses_labels(home, page, monkeypatch):

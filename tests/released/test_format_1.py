@@ -58,7 +58,12 @@ def copy(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", sorted(EXPECTED["runs"].keys() - {"photo_run"}))
 def test_a_run_evaluates_predicts_reports_and_resumes(copy, name):
     then, opened = EXPECTED["runs"][name], TrainedRun.open(name)
-    assert opened.evaluate().to_json().items() >= then["evaluation"].items()
+    now, scores = opened.evaluate().to_json(), dict(then["evaluation"])
+    low, high = scores.pop("balanced_accuracy_interval")  # It could be too narrow.
+    assert now.items() >= scores.items()
+    assert (
+        now["balanced_accuracy_interval"][0] <= low <= high <= now["balanced_accuracy_interval"][1]
+    )
     probs = next(opened.predictor.probabilities(opened.data()[0].train.inputs[:4]))
     np.testing.assert_allclose(probs, then["probabilities"], atol=1e-5)
     state = "Finished: step 20" if name == "finished" else "Not finished: step 1"

@@ -82,9 +82,10 @@ def test_a_decomposed_name_takes_its_newest_label(home):
 
 
 def test_a_correction_holds_for_copies_and_never_for_another_folder(home):
-    shutil.copy(home / "photos/blue00.png", home / "photos/blue01.png")
+    shutil.copy(home / "photos/blue00.png", home / "photos/blue02.png")
+    frozen.write_labels(home / "labels.csv", blue=3)
     label(client_of(home), 0, "navy")
-    assert classes_of(client_of(home)) == {"blue": 0, "navy": 2}
+    assert classes_of(client_of(home)) == {"blue": 1, "navy": 2}
     other = {"data.source": frozen.write_photos(home / "other", count=3)}
     with pytest.raises(Occupied, match="labels the photos of"):
         frozen.fit(home, home / "labels.csv", overrides=other)

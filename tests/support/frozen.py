@@ -19,6 +19,8 @@ from adsh_prg.runs.summary import Summary
 COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "red": (200, 40, 40)}
 QUICK = {"data.height": 28, "folds": 2, "graph.neighbors": 5}
 
+FROM_FILE = {"blue00.png": "blue", "blue01.png": "blue", "red00.png": "red", "red01.png": "red"}
+
 
 def write_photos(root, colours=COLOURS, count=20):
     root.mkdir(parents=True, exist_ok=True)
@@ -66,6 +68,12 @@ def fit(home, labels=(), workdir="run", overrides=None):
     given = {**fields(home), "data.labels": labels, **(overrides or {})}
     with contextlib.suppress(TooFewLabels):
         return Project.without_reading(home / workdir, Given.read(given)).fit()
+
+
+def given(run):
+    """The labels that train, by path."""
+    rows = Project(run).labels().query("source in ['given', 'reviewed']")
+    return dict(zip(rows.path, rows.label, strict=True))
 
 
 def said_of(summary):

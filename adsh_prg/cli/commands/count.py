@@ -20,7 +20,8 @@ def run(options: Namespace) -> None:
     from adsh_prg.inference.count import count_table
 
     trained = flags.open_run(options)
-    counts = count_table(trained, classified(trained.predictor, options.images))
+    own = flags.open_project(options).own_labels() if trained.record.kind == "project" else None
+    counts = count_table(trained, classified(trained.predictor, options.images), own)
     spreadsheet.write_table(output, counts)
     total = sum(counts["count"])
     logger.info(f"Wrote the counts of {total:,} images, with 95% intervals, to {output}")

@@ -15,13 +15,17 @@ def add_flags(parser: ArgumentParser) -> None:
         action="store_true",
         help="add the output familiarity; the file then holds features of the training images",
     )
+    flags.add_promises(parser)
 
 
 def run(options: Namespace) -> None:
     output = check_output(options.output, options.overwrite, [".onnx", ".jax", ".bin"])
     from adsh_prg.inference.export import write_export
+    from adsh_prg.inference.promise import Promise
     from adsh_prg.inference.unknown import Unknown
 
     trained = flags.open_run(options)
-    write_export(trained.predictor, output, Unknown.of(trained.folder) if options.unknown else None)
+    unknown = Unknown.of(trained.folder) if options.unknown else None
+    promise = Promise.of(trained, options.precision, flags.read_recall(options))
+    write_export(trained.predictor, output, unknown, promise)
     logger.info(f"Wrote {output}")

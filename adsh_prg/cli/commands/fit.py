@@ -21,6 +21,7 @@ def add_flags(parser: ArgumentParser) -> None:
         metavar="SOURCE",
         help="a folder of images, an .npz, or a run of fit to go on with",
     )
+    parser.add_argument("further", nargs="*", metavar="FOLDER", help="further folders of images")
     flags.add_labels(parser)
     parser.add_argument(
         "--classes", metavar="A,B,C|FILE", help="their names, or a table of label and description"
@@ -52,7 +53,7 @@ def run(options: Namespace) -> None:
         for part in ([text] if Path(text).exists() else text.split(","))
         if part or not text
     ]
-    given = Given.read(values, files)
+    given = Given.read(values, files, options.further)
     if options.dry_run:
         from adsh_prg.project.dry_run import dry_run
 

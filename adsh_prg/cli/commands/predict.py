@@ -21,12 +21,7 @@ def add_flags(parser: ArgumentParser) -> None:
         metavar="SHARE",
         help="of familiar images that --unknown still labels (default: 0.95)",
     )
-    parser.add_argument(
-        "--precision",
-        type=float,
-        metavar="SHARE",
-        help="mark the answers that can be accepted unseen, such that this share is right",
-    )
+    flags.add_promises(parser)
     parser.add_argument("--sort-into", metavar="DIR", help="copy the images into class folders")
 
 
@@ -36,7 +31,7 @@ def run(options: Namespace) -> None:
         raise UserError("--keep goes with --unknown, and must be above 0 and at most 1")
     from adsh_prg.inference.batches import is_array
     from adsh_prg.inference.predict import write_predictions
-    from adsh_prg.inference.promise import promised_cutoff
+    from adsh_prg.inference.promise import Promise
     from adsh_prg.inference.sorting import Sorter
     from adsh_prg.inference.unknown import Unknown
     from adsh_prg.probe.questions.familiarity import USUAL_KEEP
@@ -45,11 +40,11 @@ def run(options: Namespace) -> None:
         raise UserError("--sort-into copies files, and an .npy has none")
     trained, sorter = flags.open_run(options), None
     unknown = Unknown.of(trained.folder, options.keep or USUAL_KEEP) if options.unknown else None
-    cutoff = None if options.precision is None else promised_cutoff(trained, options.precision)
+    promise = Promise.of(trained, options.precision, flags.read_recall(options))
     if options.sort_into:
         folder = Path(options.sort_into).expanduser()
         sorter = Sorter(folder, trained.predictor.class_names, options.images)
     count = write_predictions(
-        trained.predictor, options.images, output, unknown, sorter, cutoff, trained.folder
+        trained.predictor, options.images, output, unknown, sorter, promise, trained.folder
     )
     logger.info(f"Wrote {count:,} predictions to {output}")

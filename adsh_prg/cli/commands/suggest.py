@@ -17,6 +17,7 @@ def add_flags(parser: ArgumentParser) -> None:
         action="store_true",
         help="draw photos at random, whose labels judge the model and never train it",
     )
+    flags.add_recall(parser, "with --check, draw as many as this promise needs")
     flags.add_output(parser)
 
 
@@ -28,8 +29,10 @@ def run(options: Namespace) -> None:
     from adsh_prg.runs.saved import current_record
 
     check_count(options.count)
-    if options.check or current_record(options.run).kind == "project":
-        table = flags.open_project(options).suggest(options.count, options.check).to_dict("list")
+    recall = flags.read_recall(options)
+    if options.check or recall or current_record(options.run).kind == "project":
+        project = flags.open_project(options)
+        table = project.suggest(options.count, options.check, recall).to_dict("list")
     else:
         table = suggest_for_network(flags.open_run(options), options.count)
     spreadsheet.write_table(output, table)

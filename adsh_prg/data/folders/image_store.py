@@ -31,6 +31,7 @@ class Decoded(NamedTuple):
     files: np.ndarray  # [N] of each file's bytes, where the store has read them
     failures: dict[int, str]  # why a file is unreadable, by position
     notes: dict[int, str]  # on those that were read
+    looks: np.ndarray | None = None  # [N, side, side] small grey pictures, from a project's store
 
     @classmethod
     def none_of(cls, count: int) -> Self:
@@ -43,7 +44,8 @@ class Decoded(NamedTuple):
             for texts in (self.failures, self.notes)
         )
         rows, digests, files = (x[list(positions)] for x in (self.rows, self.digests, self.files))
-        return Decoded(self.inputs, rows, digests, files, failures, notes)
+        looks = None if self.looks is None else self.looks[list(positions)]
+        return Decoded(self.inputs, rows, digests, files, failures, notes, looks)
 
     @classmethod
     def of(cls, chunk: Sequence[Picture | UnreadableImage]) -> Self:

@@ -2,13 +2,13 @@
 
 import collections
 import posixpath
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from adsh_prg.data.folders.listing import Listing
 from adsh_prg.data.folders.problems import listed
-from adsh_prg.data.folders.survey import FindDecisions
+from adsh_prg.data.folders.survey import FindDecisions, Survey
 from adsh_prg.data.folders.wrappers import Folder
 from adsh_prg.data.labels.columns import Columns
 from adsh_prg.data.labels.tables import TABLE_SUFFIXES
@@ -35,6 +35,11 @@ class Labelling(NamedTuple):
     where: Conditions | None = None
     renames: Mapping[str, str] = {}
     exclude: Sequence[str] = ()
+    further: Sequence[str] = ()  # folders of photos beside the first
+    subfolders: str = "auto"  # or "classes", or "ignored"
+    observe: Callable[[Survey], object] | None = None  # is shown the photos, once all is in order
+    settled_files: Sequence[Path] = ()  # those that an earlier round has read
+    has_parts: bool = True  # If not, the `files` give all labels, and none is held out.
 
 
 class Source(NamedTuple):
@@ -64,7 +69,9 @@ def _part_tables(listing: Listing) -> tuple[list[Source], list[Source]]:
     """train.csv, and those such as test.csv beside it."""
     root, documents = listing.root, {name.casefold(): name for name in listing.documents}
     # The names are sorted, so all images are in the folder that the first and the last are in.
-    common = PurePosixPath(posixpath.commonpath([listing.names[0], listing.names[-1]]))
+    common = PurePosixPath(
+        posixpath.commonpath([listing.names[0], listing.names[listing.first_count - 1]])
+    )
     places = [*reversed(common.parents), common]
     wanted = (str(place / name).casefold() for place in places for name in _TRAINING_TABLES)
     training = next((PurePosixPath(documents[x]) for x in wanted if x in documents), None)

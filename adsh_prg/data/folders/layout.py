@@ -1,6 +1,6 @@
 """What folder names and label files say about each image. docs/data.md gives the rules."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from adsh_prg.data.folders import class_folders
@@ -11,7 +11,13 @@ from adsh_prg.data.folders.roles import Layout
 from adsh_prg.data.folders.rows import Match, Matcher
 from adsh_prg.data.labels.classes import Label
 from adsh_prg.data.labels.columns import Columns, named
-from adsh_prg.data.labels.corrections import Correction, holds_corrections, read_corrections
+from adsh_prg.data.labels.corrections import (
+    CHECK_KINDS,
+    TOP_UP,
+    Correction,
+    holds_corrections,
+    read_corrections,
+)
 from adsh_prg.data.labels.label_file import LabelFile, read_label_file
 from adsh_prg.data.parts import part_of
 from adsh_prg.data.settings import flag
@@ -30,6 +36,8 @@ def read_layout(listing: Listing, labelling: Labelling, problems: Problems) -> L
     files = [file for file in labelling.files if file not in correcting]
     correcting += [labelling.corrections] if labelling.corrections else []
     sources = label_sources(listing, files, reader.folders.scored_folder)
+    if not labelling.has_parts:
+        sources = [Source(file) for file in files]
     mention_unread(listing, [*(source.file for source in sources), *correcting])
 
     with_labels = reader.read_files(sources)
@@ -37,6 +45,8 @@ def read_layout(listing: Listing, labelling: Labelling, problems: Problems) -> L
     for file in correcting:
         reader.correct(file)
     reader.check_settings()
+    if not labelling.find_decisions:  # which may know where their pictures have gone
+        layout.report_missing(problems, root)
     if not (layout.train or layout.conflicts or labelling.is_optional):
         problems.raise_any(root)
         if with_labels:
@@ -47,12 +57,31 @@ def read_layout(listing: Listing, labelling: Labelling, problems: Problems) -> L
     return layout
 
 
+def _class_folders(listing: Listing, classes: Collection[str]) -> class_folders.ClassFolders:
+    """Each of a project's folders is read on its own."""
+    root, names = listing.root, listing.names
+    found = class_folders.read_class_folders(root, names[: listing.first_count], classes)
+    known = {*classes, *(name for name, _ in found.train.values())}
+    for prefix, span in listing.further.items():
+        own = [names[at].removeprefix(f"{prefix}/") for at in span]
+        other = class_folders.read_class_folders(root / prefix, own, known)
+        for kind in ("train", "test", "unused"):
+            getattr(found, kind).update({span[at]: x for at, x in getattr(other, kind).items()})
+        for kind in ("scored", "barred"):
+            getattr(found, kind).update(span[at] for at in getattr(other, kind))
+        found.has_pool |= other.has_pool or not other.train
+        found.doubt = found.doubt or other.doubt
+    return found
+
+
 class _Reader:
     def __init__(self, listing: Listing, labelling: Labelling, problems: Problems) -> None:
         self._labelling, self._problems = labelling, problems
         classes = {*labelling.classes, *labelling.renames}
-        self.folders = class_folders.read_class_folders(listing.root, listing.names, classes)
-        self._matcher = Matcher(listing, self.folders.unused, problems)
+        self.folders = _class_folders(listing, classes)
+        if not labelling.has_parts:
+            self.folders = class_folders.ClassFolders()
+        self._matcher = Matcher(listing, self.folders.unused, problems, labelling.settled_files)
         self._layout, self._conflicts = Layout(), dict[int, str]()
         self._splits: dict[int, str] = {}  # by position: the name of its part
         self._group_names: dict[str, str] = {}
@@ -82,7 +111,9 @@ class _Reader:
         """Adds what the subfolders say, and then splits."""
         layout, folders = self._layout, self.folders
         train, test = self._folder_labels(folders.train), self._folder_labels(folders.test)
+        layout.missing = self._matcher.missing
         if self._are_classes(has_files, train):
+            layout.has_class_folders = bool(train)
             for position, label in train.items():
                 self._assign(layout.train, position, label)
         known = {label.text for label in layout.train.values()}
@@ -94,7 +125,7 @@ class _Reader:
             layout.train.pop(position, None)
         labeled = layout.train.keys() | layout.test.keys()
         layout.unused = {at: why for at, why in folders.unused.items() if at not in labeled}
-        if self._splits:
+        if self._splits and self._labelling.has_parts:
             self._split()
         for position, conflict in self._conflicts.items():
             layout.unlabel(position, conflict)
@@ -112,7 +143,8 @@ class _Reader:
             matches = self._matcher.match(table.rows, Source(file), may_be_gone=True)
             corrections = {match.at: Correction(match.row.label) for match in matches}
         renamed = {at: x._replace(label=self._renamed(x.label)) for at, x in corrections.items()}
-        self._layout.correct(renamed, str(file))
+        if overruled := self._layout.correct(renamed, str(file)):
+            logger.warning(f"{file} overrules {overruled:,} label(s) from elsewhere")
 
     def check_settings(self) -> None:
         """A field that applies to nothing is probably mistyped, or left from an earlier round."""
@@ -170,7 +202,11 @@ class _Reader:
                 self._problems.add("images in two parts", detail)
         if label := self._renamed(row.label):
             is_scored = source.is_test or at in self.folders.scored
-            self._assign(layout.test if is_scored else layout.train, at, Label(label, row.place))
+            self._assign(
+                layout.test if is_scored else layout.train, at, Label(label, row.place, row.path)
+            )
+        if row.is_check:
+            layout.checks[at] = CHECK_KINDS[TOP_UP]  # That table does not say how it was drawn.
         # The first spelling stands for all that differ only in case or spacing.
         group = self._group_names.setdefault(" ".join(row.group.casefold().split()), row.group)
         if group and layout.groups.setdefault(at, group) != group:
@@ -187,9 +223,18 @@ class _Reader:
     def _are_classes(self, has_files: bool, labels: dict[int, Label]) -> bool:
         folders, given = self.folders, self._layout.train
         from_folders = {label.text for label in labels.values()}
+        if self._labelling.subfolders == "ignored":
+            if from_folders and not has_files:
+                logger.info(
+                    f"The subfolders {', '.join(sorted(from_folders)[:10])} are no classes in this "
+                    "run; --config.data.subfolders=classes would make them so."
+                )
+            return False
         unrelated = from_folders.isdisjoint(label.text for label in given.values())
         # Folders are no classes if the files give their images wholly different names.
         overruled = unrelated and not given.keys().isdisjoint(labels)
+        if self._labelling.subfolders == "classes" and not overruled:
+            return True
         has_pool = folders.has_pool or len(labels) < len(folders.train)  # through data.rename
         are_classes = not has_files or (has_pool and not overruled)
         if are_classes and folders.doubt:

@@ -27,13 +27,20 @@ class Listing:
     """Paths are relative to the root, with forward slashes."""
 
     root: Path
-    names: list[str] = dataclasses.field(default_factory=list)  # of the images, sorted
+    names: list[str] = dataclasses.field(default_factory=list)  # of the images, each folder sorted
     documents: list[str] = dataclasses.field(default_factory=list)  # tables and text
     skipped: dict[str, str] = dataclasses.field(default_factory=dict)  # path -> reason
     # A row that names one of these is not missing, and must not pass to an image of its name.
     excluded: list[str] = dataclasses.field(default_factory=list)  # images
     others: list[str] = dataclasses.field(default_factory=list)  # neither images nor documents
     exclusions: dict[str, int] = dataclasses.field(default_factory=dict)  # files, by pattern
+    # Further folders, by their path from the root, with where their images stand in `names`.
+    further: dict[str, range] = dataclasses.field(default_factory=dict)
+
+    @property
+    def first_count(self) -> int:
+        """How many images the root itself has. They come first."""
+        return next(iter(self.further.values())).start if self.further else len(self.names)
 
     def warn(self) -> None:
         if self.skipped:
@@ -76,6 +83,35 @@ def list_images(root: Path, exclude: Sequence[str] = ()) -> Listing:
         if listing.excluded:
             raise UserError(f"data.exclude leaves out every image of {root}")
         raise UserError(f"{root} holds no image in a known format ({', '.join(FORMATS)})")
+    return listing
+
+
+def list_folders(root: Path, further: Sequence[str], exclude: Sequence[str] = ()) -> Listing:
+    """The images of a further folder are named by their path from the root, as in ../may/1.jpg."""
+    listing, seen = list_images(root, exclude), [root.resolve()]
+    for folder in further:
+        real = Path(folder).resolve()
+        if not real.is_dir():
+            raise UserError(
+                f"{folder} is no folder of photos; if it has moved or is no longer wanted, name "
+                "those that remain with --config.data.further=A,B"
+            )
+        if any(map(real.is_relative_to, seen)):  # Its photos are listed already.
+            continue
+        if inner := [each for each in seen if each.is_relative_to(real)]:
+            raise UserError(f"{folder} holds {inner[0]}; give folders that lie apart")
+        seen.append(real)
+        try:
+            prefix = Path(os.path.relpath(real, seen[0])).as_posix()
+        except ValueError:  # Windows has no relative path to another drive.
+            prefix = real.as_posix()
+        other, start = list_images(real, exclude), len(listing.names)
+        for kind in ("names", "documents", "excluded", "others"):
+            getattr(listing, kind).extend(f"{prefix}/{name}" for name in getattr(other, kind))
+        listing.skipped |= {f"{prefix}/{name}": why for name, why in other.skipped.items()}
+        for pattern, count in other.exclusions.items():
+            listing.exclusions[pattern] += count
+        listing.further[prefix] = range(start, len(listing.names))
     return listing
 
 

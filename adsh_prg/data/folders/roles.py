@@ -1,13 +1,16 @@
 """What each image of a folder is for: to train with a label, to be scored, or nothing."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from pathlib import Path
 
+from adsh_prg.data.dataset import Check
 from adsh_prg.data.folders.class_folders import WITHOUT_TEST_LABEL
+from adsh_prg.data.folders.problems import Problems
 from adsh_prg.data.labels.classes import Label
-from adsh_prg.data.labels.corrections import Correction
+from adsh_prg.data.labels.corrections import CHECK_KINDS, Correction
+from adsh_prg.data.labels.label_file import LabelRow
 from adsh_prg.data.parts import SCORED, part_of
-from adsh_prg.progress import logger
 
 
 @dataclasses.dataclass
@@ -21,6 +24,16 @@ class Layout:
     conflicts: dict[int, str] = dataclasses.field(default_factory=dict)  # These lost their labels.
     set_aside: dict[int, str] = dataclasses.field(default_factory=dict)  # with any label
     corrected: set[int] = dataclasses.field(default_factory=set)
+    checks: dict[int, Check] = dataclasses.field(default_factory=dict)  # as tables mark them
+    missing: list[LabelRow] = dataclasses.field(default_factory=list)  # rows that name no file
+    has_class_folders: bool = False
+
+    def report_missing(self, problems: Problems, root: Path, moved: Container[str] = ()) -> None:
+        """Rows with a path in `moved` are in order, since their pictures were found elsewhere."""
+        for row in self.missing:
+            if row.path not in moved:
+                problems.add(f"missing from {root}", f"{row.place}: {row.path!r}")
+        self.missing = []
 
     def split(self, splits: Mapping[int, str]) -> None:
         """Puts each of these images into the part that is named for it, whatever its folder."""
@@ -49,11 +62,16 @@ class Layout:
         if self.test.pop(position, None):
             self.unused[position] = WITHOUT_TEST_LABEL
 
-    def correct(self, corrections: Mapping[int, Correction], origin: str) -> None:
+    def correct(self, corrections: Mapping[int, Correction], origin: str) -> int:
+        """Returns how many labels it has overruled."""
         overruled = 0
-        for at, (label, set_aside) in corrections.items():
+        for at, (label, set_aside, check) in corrections.items():
             if at in self.test or at in self.unused:
                 continue
+            if check:
+                self.checks[at] = CHECK_KINDS[check]
+                if not (label or set_aside):  # It waits for its label, or another file has that.
+                    continue
             self.conflicts.pop(at, None)
             self.set_aside.pop(at, None)
             self.corrected.add(at)
@@ -63,8 +81,7 @@ class Layout:
                 self.set_aside[at] = label
             elif label:
                 self.train[at] = Label(label, origin)
-        if overruled:
-            logger.warning(f"{origin} overrules {overruled:,} label(s) from elsewhere")
+        return overruled
 
     def rename(self, renames: Mapping[str, str]) -> None:
         for labels in (self.train, self.test):

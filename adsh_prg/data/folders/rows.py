@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from adsh_prg.data.folders.label_sources import Source
 from adsh_prg.data.folders.listing import Listing
+from adsh_prg.data.folders.namesakes import Namesakes
 from adsh_prg.data.folders.problems import Problems, listed
 from adsh_prg.data.labels.corrections import Correction
 from adsh_prg.data.labels.file_index import FileIndex
@@ -28,8 +29,16 @@ class Match(NamedTuple):
 class Matcher:
     """The images in `held_apart` lie beside the training folder."""
 
-    def __init__(self, listing: Listing, held_apart: Container[int], problems: Problems) -> None:
+    def __init__(
+        self,
+        listing: Listing,
+        held_apart: Container[int],
+        problems: Problems,
+        settled: Sequence[Path],
+    ) -> None:
         self._listing, self._held_apart, self._problems = listing, held_apart, problems
+        self._namesakes, self._settled = Namesakes(listing) if listing.further else None, settled
+        self.missing: list[LabelRow] = []  # rows that name no file
         self._names = [*listing.names, *listing.excluded]
         self._index = FileIndex(listing.root, self._names)
         self._other_files = FileIndex(listing.root, listing.others)
@@ -45,13 +54,18 @@ class Matcher:
         self, rows: Sequence[LabelRow], source: Source, may_be_gone: bool = False
     ) -> list[Match]:
         matches, missing, no_images = [], [], []
+        placed = {}
+        if self._namesakes:
+            placed = self._namesakes.placed(rows, source.file, source.file in self._settled)
         for row in rows:
-            found = self.find(row.path, source)
+            found = [placed[row.path]] if row.path in placed else self.find(row.path, source)
             if len(found) > 1:
                 fitting = " and ".join(self._names[at] for at in found[:2])
                 self._problems.add(_AMBIGUOUS, f"{row.place}: {row.path!r} fits {fitting}")
             elif found and not self._is_excluded(found[0]):
-                folder = self._index.outer_folder(row.path, source.file, found[0])
+                folder = ""
+                if found[0] < self._listing.first_count:
+                    folder = self._index.outer_folder(row.path, source.file, found[0])
                 matches.append(Match(found[0], row, source, folder))
             elif found or not (
                 row.label or (row.path and (row.group or row.split or source.split))
@@ -68,10 +82,7 @@ class Matcher:
         if may_be_gone:
             _warn_of_gone(source.file, [row.path for row in missing])
         else:
-            for row in missing:
-                self._problems.add(
-                    f"missing from {self._listing.root}", f"{row.place}: {row.path!r}"
-                )
+            self.missing += missing
         return matches
 
     def match_exactly(self, rows: Mapping[str, Correction], file: Path) -> dict[int, Correction]:

@@ -20,6 +20,9 @@ class Survey(NamedTuple):
     set_aside: set[int]
     test: dict[int, str]
     classes: Mapping[str, str]  # those that were named in advance, with their descriptions
+    rows: Mapping[int, str] = {}  # for a label from a label file: the path as its row has it
+    missing: Mapping[str, str] = {}  # the labels of rows that name no file, by that path
+    checks: Mapping[int, Check] = {}  # as tables mark them
 
     def load(self, root: Path, names: Sequence[str], frame: Frame) -> Decoded:
         """As a `Store` does, without reading anything again."""
@@ -32,6 +35,7 @@ class Decisions(NamedTuple):
     renames: Mapping[str, str]  # of the classes that the files name
     classes: Mapping[str, str] = {}  # all that there are by now, with their descriptions
     checks: Mapping[str, Check] = {}  # by path
+    moved_rows: Sequence[str] = ()  # the paths in label files whose pictures are elsewhere by now
 
     @classmethod
     def from_json(cls, content: Sequence[Any]) -> Self:

@@ -9,6 +9,7 @@ from adsh_prg.data.settings import flag
 class Label(NamedTuple):
     text: str
     place: str  # where it was read, for messages
+    row_path: str = ""  # as a label file has it; empty for a label from elsewhere
 
     def __str__(self) -> str:
         return f"{self.text!r} ({self.place})"

@@ -83,7 +83,7 @@ class FileIndex:
             return self._table(_file_name).get(path[uploaded.end() :], [])
         parts = re.split(r"/|\?d=", path)
         ends = ("/".join(parts[start:]) for start in range(len(parts)))
-        return next(filter(None, map(self._table(_folded).get, ends)), [])
+        return next(filter(None, map(self._table(_without_parents).get, ends)), [])
 
     def _further_down(self, path: str) -> list[int]:
         """A relative path may leave out the folders that wrap the data set."""
@@ -113,6 +113,10 @@ def _as_is(name: str) -> str:
 
 def _folded(name: str) -> str:
     return name.casefold()
+
+
+def _without_parents(name: str) -> str:
+    return re.sub(r"^(\.\./)+", "", name).casefold()
 
 
 def _stem(name: str) -> str:

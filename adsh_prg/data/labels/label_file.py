@@ -9,6 +9,7 @@ from typing import NamedTuple
 from adsh_prg.data.labels import columns, path_columns
 from adsh_prg.data.labels.columns import LABEL_NAMES, Columns, named, only
 from adsh_prg.data.labels.header import Find, Rows, Table, find_table
+from adsh_prg.data.labels.own_rows import AS_WRITTEN, CHECK, SOURCE, is_a_persons
 from adsh_prg.data.labels.path_columns import PathColumns, path_in
 from adsh_prg.data.labels.unused_columns import warn_of_unused
 from adsh_prg.data.parts import are_parts
@@ -29,6 +30,7 @@ class LabelRow(NamedTuple):
     label: str  # empty if unlabelled
     group: str
     split: str | None  # None if the file has no such column
+    is_check: bool = False
 
 
 class LabelFile(NamedTuple):
@@ -74,17 +76,28 @@ def read_label_file(
     if labels is None:
         labels = _Labels([], [[]] * len(rows))
         no_labels = columns.missing(file, header, "label", given.label)
+    source, written = (next(iter(named(header, x)), None) for x in (SOURCE, AS_WRITTEN))
     if labels.columns or split is not None:
-        warn_of_unused(table, rows, {*paths, *labels.columns, *conditions, group, split})
+        used = {*paths, *labels.columns, *conditions, group, split, written}
+        warn_of_unused(table, rows, used if written is None else used | {source})
 
-    read = []
+    read, guessed = [], 0
     for (place, cells), own in zip(rows, labels.by_row, strict=True):
         path, group_name = clean(path_in(cells, paths)), _text_in(cells, group) or ""
         for label in own or [""]:
             row = LabelRow(place, path, clean(unguard(label)), group_name, _text_in(cells, split))
+            origin = _text_in(cells, source) or ""
+            if row.label and not is_a_persons(row.label, origin, _text_in(cells, written)):
+                row, guessed = row._replace(label=""), guessed + 1
+            row = row._replace(is_check=origin == CHECK)
             if labels.columns and {"\n", "\r"} & set(row.path + row.label):
                 raise UserError(f"{place} has a line break in a cell; look for a stray quote")
             read.append(row)
+    if guessed:
+        logger.warning(
+            f"{file}: {guessed:,} row(s) are predictions or set aside, by their {SOURCE}, and give "
+            f"no label; to use one, change its label or empty its {SOURCE}"
+        )
     return LabelFile(header, read, no_labels)
 
 

@@ -1,13 +1,13 @@
 """Reads `data.source`, whichever kind it is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.folders.image_store import ImageStore, Store
 from adsh_prg.data.folders.label_sources import Labelling
-from adsh_prg.data.folders.survey import FindDecisions
+from adsh_prg.data.folders.survey import FindDecisions, Survey
 from adsh_prg.data.images.frame import DEFAULT_SIDE, Frame
 from adsh_prg.data.labels.columns import Columns
 from adsh_prg.data.settings import read_conditions, read_renames
@@ -24,6 +24,8 @@ def load_dataset(
     source: str,
     labels: Sequence[str] = (),
     *,
+    further: Sequence[str] = (),
+    subfolders: str = "auto",
     path_column: str = "",
     label_column: str = "",
     group_column: str = "",
@@ -46,6 +48,8 @@ def load_dataset(
     classes: Sequence[str] = (),
     descriptions: Sequence[str] = (),
     names_count: bool = False,
+    observe: Callable[[Survey], object] | None = None,
+    settled_files: Sequence[str] = (),
 ) -> Dataset:
     """Takes the fields of `config.data`, and fills the cache on first use.
 
@@ -63,6 +67,8 @@ def load_dataset(
         raise UserError(f"class names are for a folder of photos, not for {source}")
     if (where or exclude or rename) and (is_name(source) or path.is_file()):
         raise UserError(f"data.where, exclude and rename are for a folder, not for {source}")
+    if further and (is_name(source) or path.is_file()):
+        raise UserError(f"further folders of photos go with a folder, not with {source}")
     if source == "digits":
         return load_digits(cache, frame)
     if source.startswith(_TFDS):
@@ -82,6 +88,10 @@ def load_dataset(
             where=read_conditions(where),
             renames=read_renames(rename),
             exclude=exclude,
+            further=further,
+            subfolders=subfolders,
+            observe=observe,
+            settled_files=[Path(file) for file in settled_files],
         )
         return load_folder(path, store or ImageStore(cache), frame, default_side, labelling)
     if path.is_file() and path.suffix.lower() == ".npz":

@@ -11,7 +11,7 @@ from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, Rows, digest
 from adsh_prg.data.folders.image_store import Store
 from adsh_prg.data.folders.label_sources import Labelling
 from adsh_prg.data.folders.layout import read_layout
-from adsh_prg.data.folders.listing import Listing, list_images
+from adsh_prg.data.folders.listing import Listing, list_folders
 from adsh_prg.data.folders.problems import Problems, listed
 from adsh_prg.data.folders.roles import Layout
 from adsh_prg.data.folders.survey import Decisions, Survey
@@ -29,7 +29,7 @@ _HOW_TO_OVERRULE = "to let one label file overrule the rest, give --config.data.
 def load_folder(
     root: Path, store: Store, frame: Frame, default_side: int, labelling: Labelling
 ) -> Dataset:
-    listing = list_images(root, labelling.exclude)
+    listing = list_folders(root, labelling.further, labelling.exclude)
     listing.warn()
     problems = Problems()
     names, layout = listing.names, read_layout(listing, labelling, problems)
@@ -41,6 +41,7 @@ def load_folder(
         problems.raise_any(root)
         store = survey = _survey(listing, layout, store, frame, described)
         decisions = labelling.find_decisions(survey)
+        layout.report_missing(problems, root, set(decisions.moved_rows))
         described = decisions.classes
         _apply(decisions, names, layout, described if labelling.names_count else ())
         _warn_of_unrenamed(decisions, labelling.renames)
@@ -68,6 +69,9 @@ def load_folder(
                 _check_classes(class_labels(), layout, problems)
     problems.raise_any(root)
 
+    if labelling.observe:
+        store = survey = _survey(listing, layout, store, frame, described)
+        labelling.observe(survey)
     used = np.setdiff1d(np.arange(len(names)), [*layout.unused, *layout.set_aside])
     decoded = store.load(root, [names[at] for at in used], frame)
     skipped = {int(used[number]): reason for number, reason in decoded.failures.items()}
@@ -99,6 +103,9 @@ def load_folder(
             names=[names[at] for at in positions],
             groups=_groups(digests[positions], named),
             group_names=named if layout.groups else None,
+            looks=None
+            if decoded.looks is None
+            else decoded.looks[np.searchsorted(used, positions)],
         )
 
     test = np.array(sorted(layout.test), int)
@@ -113,6 +120,8 @@ def load_folder(
         skipped=listing.skipped | left_out | by_name,
         descriptions={x: described.get(x, x) for x in class_names} if labelling.names_count else {},
         decisions=decisions,
+        checks=decisions.checks if decisions else {names[at]: x for at, x in layout.checks.items()},
+        has_class_folders=layout.has_class_folders,
     )
 
 
@@ -130,6 +139,9 @@ def _survey(
         {places[at] for at in layout.set_aside},
         {places[at]: label.text for at, label in layout.test.items()},
         classes,
+        {places[at]: label.row_path for at, label in layout.train.items() if label.row_path},
+        {row.path: row.label for row in layout.missing},
+        {places[at]: check for at, check in layout.checks.items() if at in places},
     )
 
 
@@ -152,7 +164,7 @@ def _apply(
 
 def _warn_of_unrenamed(decisions: Decisions, renames: Mapping[str, str]) -> None:
     replaced = renames.keys() - renames.values()
-    if kept := sorted(replaced & {label for label, _ in decisions.corrections.values()}):
+    if kept := sorted(replaced & {each.label for each in decisions.corrections.values()}):
         logger.warning(
             f"data.rename does not apply to the labels in {REVIEW_TABLE}, which has {kept}; "
             "rename or merge those classes in the page"

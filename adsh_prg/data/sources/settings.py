@@ -4,7 +4,7 @@ import dataclasses
 import math
 from pathlib import Path
 
-from adsh_prg.data.folders.listing import list_images
+from adsh_prg.data.folders.listing import list_folders
 from adsh_prg.data.images.files import window_for_files
 from adsh_prg.data.images.frame import DEFAULT_SIDE, Frame
 from adsh_prg.data.labels.class_list import check_classes
@@ -32,6 +32,8 @@ class DataSettings:
     """The arguments of `load_dataset` that a user gives. docs/config.md describes each."""
 
     source: str = setting("digits", resume=Resume.FREE, settle=_absolute_source)
+    further: tuple[str, ...] = setting((), resume=Resume.FREE, settle=_absolute_files)
+    subfolders: str = setting("auto", one_of("auto", "classes", "ignored"))
     labels: tuple[str, ...] = setting((), resume=Resume.FREE, settle=_absolute_files)
     corrections: str = setting("", resume=Resume.FREE, settle=absolute)
     classes: tuple[str, ...] = setting(())
@@ -66,4 +68,4 @@ class DataSettings:
         if not is_folder(self.source):
             return ()
         root = Path(self.source)
-        return window_for_files(root, list_images(root, exclude=self.exclude).names)
+        return window_for_files(root, list_folders(root, self.further, self.exclude).names)

@@ -1,44 +1,31 @@
-"""Checks are examples drawn at random, whose labels judge a model and never train it."""
+"""Scores from a sample that no model has learnt from: checks, or a test set."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from adsh_prg.probe.scores import Z, interval, widened
+from adsh_prg.probe.scores import Z, balanced_interval, interval, widened
 
 LEAST_CHECKS = 50  # for a score
-SMALL_GAIN = 0.03  # in balanced accuracy; less is taken not to be worth a round of labels
-_MOST_TOPPED_UP = 10  # checks of one class
+_MOST_UNSEEN = 0.1  # of the classes, but for a single one, that checks may lack and give the score
 
 
-class Draw(NamedTuple):
-    positions: np.ndarray  # among the candidates
-    weights: np.ndarray  # 1, or less in a class that was topped up
-    is_uniform: np.ndarray  # False for those that topped a class up
+def missing_checks(labels: np.ndarray, num_classes: int) -> int:
+    """About how many more checks it takes for a score, given the labels of those so far.
 
-
-def draw_checks(guesses: np.ndarray, count: int, rng: np.random.RandomState) -> Draw:
-    """A uniform sample, topped up in each class of which it would hold too few.
-
-    A check's weight is the inverse of its chance of being drawn (Horvitz and Thompson, JASA 1952),
-    scaled so that 1 is usual. The top-ups follow from the classes' sizes, and not from what the
-    uniform sample happens to hold, so those chances are known.
-
-    Args:
-        guesses: [N] the model's class for each candidate, or zeros where there is no model.
+    >>> missing_checks(np.arange(30) % 3, 3), missing_checks(np.arange(50), 100)
+    (20, 117)
     """
-    count = min(count, len(guesses))
-    _, classes, sizes = np.unique(guesses, return_inverse=True, return_counts=True)
-    wanted = np.minimum(sizes, min(_MOST_TOPPED_UP, count // (2 * len(sizes))))
-    top_ups = np.round(wanted - count * sizes / len(guesses)).clip(0).astype(int)
-    uniform, rest = np.split(rng.permutation(len(guesses)), [count - top_ups.sum()])
-    further = [rest[classes[rest] == at][: top_ups[at]] for at in np.flatnonzero(top_ups)]
-    positions = np.concatenate([uniform, *further])
-
-    uniform_chance = len(uniform) / len(guesses)
-    chances = np.minimum(uniform_chance + top_ups / sizes, 1)
-    is_uniform = np.arange(len(positions)) < len(uniform)
-    return Draw(positions, uniform_chance / chances[classes[positions]], is_uniform)
+    count, unseen = len(labels), num_classes - len(np.unique(labels))
+    allowed = max(1, _MOST_UNSEEN * num_classes)
+    if unseen <= allowed:
+        return max(0, LEAST_CHECKS - count)
+    # The share of unseen classes falls about exponentially, and that fastest if all are even.
+    rate = -math.log(unseen / num_classes) / count if count >= LEAST_CHECKS else 1 / num_classes
+    further = math.ceil(math.log(unseen / allowed) / rate)
+    return max(LEAST_CHECKS - count, further)
 
 
 class Gain(NamedTuple):
@@ -54,6 +41,7 @@ class Sample(NamedTuple):
     weights: np.ndarray  # [N]
     groups: np.ndarray  # [N] The examples of one group and class count as one for an interval.
     num_classes: int
+    skipped: Sequence[float] = ()  # the weights of further examples, which have no label
 
     def confusion(self, guesses: np.ndarray) -> np.ndarray:
         """[K, K] weights, by true class and guess."""
@@ -65,10 +53,35 @@ class Sample(NamedTuple):
         return min(1.0, float(self._shares @ is_right))
 
     def interval(self, is_right: np.ndarray) -> list[float]:
-        """Of the balanced accuracy. A class without an example may have any recall."""
-        counts = self.effective_counts
-        bounds = interval(self.balanced_accuracy(is_right), counts)
-        return widened(bounds, np.count_nonzero(counts) / self.num_classes)
+        """Of the balanced accuracy. A class without an example may have any recall.
+
+        The examples that were skipped may be of any class, and right or wrong.
+        """
+        counts, recalls = self.effective_counts, self.recalls(is_right)
+        low, _ = balanced_interval(self._lowered_by_skipped(recalls), counts)
+        _, high = balanced_interval(1 - self._lowered_by_skipped(1 - recalls), counts)
+        return widened([low, high], np.count_nonzero(counts) / self.num_classes)
+
+    def recalls(self, is_right: np.ndarray) -> np.ndarray:
+        """[K], with 0 for a class without an example."""
+        right, totals = (
+            np.bincount(self.labels, self.weights * x, self.num_classes) for x in (is_right, 1)
+        )
+        return right / np.where(totals > 0, totals, 1)
+
+    def precision_intervals(
+        self, guesses: np.ndarray, guesses_of_skipped: Sequence[int] = ()
+    ) -> list[list[float] | None]:
+        """For each class, from the examples that were taken for it."""
+        by_guess = self._replace(labels=guesses)
+        shares, counts = by_guess.recalls(guesses == self.labels), by_guess.independent_counts
+        totals = np.bincount(guesses, self.weights, self.num_classes)
+        skipped = np.bincount(np.array(guesses_of_skipped, int), self.skipped, self.num_classes)
+        answered = totals / np.maximum(totals + skipped, 1e-9)
+        return [
+            widened(interval(min(share, 1), count), part) if count else None
+            for share, count, part in zip(shares, counts, answered.tolist(), strict=True)
+        ]
 
     def gain(self, was_right: np.ndarray, is_right: np.ndarray) -> Gain:
         """In balanced accuracy, from one model to another.
@@ -84,45 +97,34 @@ class Sample(NamedTuple):
 
     @property
     def effective_counts(self) -> np.ndarray:
-        """[K] how many independent examples of equal weight each class is worth (Kish, 1965).
+        """[K] the `independent_counts` that a recall rests on.
 
         Top-ups do not raise that above the class's weight, since they come from what the model
         finds, and say nothing of what it overlooks.
         """
+        totals = np.bincount(self.labels, self.weights, self.num_classes)
+        return np.minimum(self.independent_counts, totals)
+
+    @property
+    def independent_counts(self) -> np.ndarray:
+        """[K] how many independent examples of equal weight each class is worth (Kish, 1965)."""
         (classes, _), units = np.unique([self.labels, self.groups], axis=1, return_inverse=True)
         weights = np.bincount(units.ravel(), self.weights)
         totals = np.bincount(classes, weights, self.num_classes)
         squares = np.bincount(classes, weights**2, self.num_classes)
-        return np.minimum(totals**2 / np.where(squares > 0, squares, 1), totals)
+        return totals**2 / np.where(squares > 0, squares, 1)
+
+    def _lowered_by_skipped(self, shares: np.ndarray) -> np.ndarray:
+        """[K] if each skipped example were a miss of the class where that does most harm."""
+        totals = np.bincount(self.labels, self.weights, self.num_classes)
+        hits = shares * totals
+        for weight in self.skipped:
+            harm = hits / totals.clip(1e-9) - hits / (totals + weight)
+            totals[harm.argmax()] += weight
+        return hits / totals.clip(1e-9)
 
     @property
     def _shares(self) -> np.ndarray:
         """[N] each example's part in a mean over the classes."""
         totals = np.bincount(self.labels, self.weights)
         return self.weights / totals[self.labels] / np.count_nonzero(totals)
-
-
-def label_next(sample: Sample, is_right: np.ndarray, gain: Gain | None) -> str:
-    """What is worth labelling: "training" photos, more "checks", or "nothing".
-
-    Args:
-        is_right: The model's answers on the sample.
-        gain: Over a model with clearly fewer labels, if there was one.
-    """
-    if 1 - sample.interval(is_right)[0] < SMALL_GAIN:
-        return "nothing"
-    if gain is None or gain.high < 0 or _misses_a_class(sample, is_right):
-        return "training"
-    if gain.high < SMALL_GAIN:
-        return "nothing"
-    return "training" if gain.low > 0 else "checks"
-
-
-def _misses_a_class(sample: Sample, is_right: np.ndarray) -> bool:
-    """Whether some class's recall is clearly under a half."""
-    right, totals = (np.bincount(sample.labels, sample.weights * x) for x in (is_right, 1))
-    counts = sample.effective_counts
-    return any(
-        interval(right[label] / totals[label], counts[[label]])[1] < 0.5
-        for label in np.flatnonzero(totals)
-    )

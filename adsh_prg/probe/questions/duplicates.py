@@ -54,7 +54,7 @@ def connected(starts: np.ndarray, ends: np.ndarray, size: int) -> np.ndarray:
 def _neighbors(vectors: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
     """Close pairs with their distances, and for each vector the distance to its `count`th."""
     pairs, usual = [], np.full(len(vectors), np.inf)
-    for rows in _cells(vectors):
+    for rows in cells(vectors):
         found = nearest_others(vectors[rows], count)
         distances = 1 - found.cosines
         usual[rows] = np.minimum(usual[rows], distances[:, -1])
@@ -64,7 +64,7 @@ def _neighbors(vectors: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
     return *map(np.concatenate, zip(*pairs, strict=True)), usual
 
 
-def _cells(vectors: np.ndarray) -> Iterator[np.ndarray]:
+def cells(vectors: np.ndarray) -> Iterator[np.ndarray]:
     """Sets of rows, such that two close vectors most likely share one. The cost is N log N.
 
     They are the leaves of a few random projection trees (Dasgupta and Freund, STOC 2008).

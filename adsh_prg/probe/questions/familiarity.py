@@ -34,13 +34,15 @@ class References(NamedTuple):
         logits_of: Callable[[Inputs], np.ndarray],
         seed: int,
         copies: np.ndarray | None = None,
+        among: np.ndarray | None = None,
     ) -> Self:
         """A sample of the graph's examples, for the model with this scaling and these logits.
 
         Of the rows that share a number in `copies`, one is kept: with a twin beside each example,
-        every new one would seem unfamiliar.
+        every new one would seem unfamiliar. With `among`, only those rows are taken.
         """
-        rows = np.sort(stream(seed, "references").permutation(graph.sample)[:_MOST_REFERENCES])
+        among = graph.sample if among is None or len(among) <= _NEIGHBORS else among
+        rows = np.sort(stream(seed, "references").permutation(among)[:_MOST_REFERENCES])
         copies = first_copies(graph.inputs, rows) if copies is None else copies
         inputs = graph.inputs[one_of_each(copies, rows)]
         vectors = scaling.unwhitened(inputs)

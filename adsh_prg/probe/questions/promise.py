@@ -1,8 +1,8 @@
-"""Which answers can be accepted unseen, such that a promised share of them is right.
+"""Cut-offs that keep a promise: so many right among accepted answers, or so many of a class found.
 
-This is Learn then Test (Angelopoulos et al., 2021). Cut-offs are tested from the surest down with
-an exact binomial test, and the first that fails ends the search. So they all share one chance of
-a false pass.
+The first is Learn then Test (Angelopoulos et al., 2021). Cut-offs are tested from the surest down
+with an exact binomial test, and the first that fails ends the search. So they all share one chance
+of a false pass.
 """
 
 import math
@@ -47,6 +47,33 @@ def examples_needed(confidences: np.ndarray, is_right: np.ndarray, precision: fl
     while mistakes / least_examples(precision, mistakes) < error_rate:
         mistakes = math.ceil(1.1 * mistakes)
     return math.ceil(max(least_examples(precision, mistakes) / _FIRST_SHARE, 1.5 * len(is_right)))
+
+
+def highest_threshold(members: np.ndarray, unknown: np.ndarray, recall: float) -> float | None:
+    """Scores from this one up find that share of a class. None if too few members prove it.
+
+    It is an order statistic of the members' scores (Tong, Feng and Li, Science Advances 2018).
+
+    Args:
+        members: The model's probability of the class, for a uniform sample of its examples.
+        unknown: The same for the sample's examples without a label. One that would be missed is
+            taken for a member.
+
+    >>> highest_threshold(np.linspace(0.1, 1, 22), np.zeros(0), 0.9)
+    0.1
+    """
+    thresholds = np.sort(np.concatenate([members, unknown]))
+    missed, missed_unknown = (np.searchsorted(np.sort(x), thresholds) for x in (members, unknown))
+    chances = special.bdtr(missed + missed_unknown, len(members) + missed_unknown, 1 - recall)
+    proven = thresholds[chances <= 1 - CONFIDENCE]
+    return float(proven.max()) if len(proven) else None
+
+
+def checks_for_recall(recall: float, members: int, sample_size: int) -> int:
+    """About how many more examples it takes, where `members` of those so far are of the class."""
+    missing = least_examples(recall) - members
+    share = (members + 0.5) / (sample_size + 1)
+    return math.ceil((missing + math.sqrt(missing)) / share) if missing > 0 else 0
 
 
 def _sizes_to_test(count: int, precision: float) -> list[int]:

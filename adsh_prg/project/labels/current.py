@@ -1,13 +1,16 @@
 """Each photo's label at one revision: the journal's decisions, laid over the label files."""
 
+import dataclasses
 import functools
 
 from adsh_prg.data.dataset import Check
 from adsh_prg.data.folders.survey import Decisions
-from adsh_prg.data.labels.corrections import Correction
-from adsh_prg.project.labels.class_names import folded
+from adsh_prg.data.labels.corrections import CHECK_KINDS, TOP_UP, Correction
+from adsh_prg.project.labels.filed import filed_labels
 from adsh_prg.project.labels.photos import Photos
-from adsh_prg.project.labels.state import LabelState, PhotoRecord, numbers_by_name
+from adsh_prg.runs.formats.entries import PHOTO_PARTS
+from adsh_prg.runs.journal.class_names import folded
+from adsh_prg.runs.journal.state import LabelState, PhotoRecord, numbers_by_name
 
 
 class CurrentLabels:
@@ -17,17 +20,35 @@ class CurrentLabels:
         self.photos, self.revision = photos, state.revision
         self.classes = {number: x for number, x in state.classes.items() if x.exists}
         self.class_names = {number: state.name_of(number) for number in state.classes}
-        self.numbers = photos.match(state.photos)  # of the photos' records
-        self.records = {at: state.photos[number] for at, number in self.numbers.items()}
-        matched = set(self.numbers.values())
+        self._last_names = {number: record.name for number, record in state.classes.items()}
+        self.sampling = dataclasses.replace(state.sampling)
+        self.numbers, self.further = photos.match(state.photos)  # of the photos' records
+        self.records = {
+            at: _joined(state.photos[number], [state.photos[x] for x in self.further.get(at, ())])
+            for at, number in self.numbers.items()
+        }
+        matched = {*self.numbers.values(), *(x for each in self.further.values() for x in each)}
         self.unmatched: dict[int, PhotoRecord] = {
             number: x
             for number, x in state.photos.items()
             if x.is_decided and number not in matched
         }
+        self.missed = [x for n, x in state.photos.items() if x.follows_picture and n not in matched]
+        self._replaced = {
+            at: record
+            for record in self.unmatched.values()
+            if (at := photos.at_path(record.path)) is not None
+        }
+        self.filed = filed_labels(photos, self.records, state.photos, self._replaced)
+        self.given = self.filed.labels
 
         by_name = numbers_by_name(self.classes)
-        texts = {*photos.given.values(), *photos.test.values(), *photos.named_classes}
+        texts = {
+            *photos.given.values(),
+            *self.given.values(),
+            *photos.test.values(),
+            *photos.named_classes,
+        }
         self.renames = {
             text: self.class_names[by_name[folded(text)]]
             for text in texts
@@ -43,47 +64,70 @@ class CurrentLabels:
         }
         self._merged = {folded(x.name) for x in state.classes.values() if x.merged_into is not None}
         self._added = {x.name for n, x in self.classes.items() if n not in state.found_classes}
-        self.labels = {at: self.renames.get(text, text) for at, text in photos.given.items()}
+        self.labels = {at: self.renames.get(text, text) for at, text in self.given.items()}
         self.aside = set(photos.given_aside)
         self.reviewed: set[int] = set()  # those whose label a person has given or confirmed
+        self.disputes: dict[int, list[str]] = {}  # what each of those who disagree has said
         for at, record in self.records.items():
             if record.is_decided and at not in photos.test:
                 self._overrule(at, record)
-        self.checks = {
-            at: Check(*record.check)
-            for at, record in self.records.items()
-            if record.check and at not in photos.test and at not in self.aside
-        }
+        self.checks = {at for at, record in self.records.items() if record.is_check}
+        self.checks = (self.checks | photos.given_checks.keys()) - photos.test.keys() - self.aside
+        self.disputed_classes = {x.name: x.rivals for x in self.classes.values() if x.rivals}
 
     @functools.cached_property
     def waiting_checks(self) -> list[int]:
         """Those without a label. Their order is random, so that one may stop at any of them."""
-        waiting = self.checks.keys() - self.labels.keys()
-        return sorted(waiting, key=lambda at: self.photos.pixels[at])
+        return sorted(self.checks - self.labels.keys(), key=self.place_in_order)
+
+    def place_in_order(self, at: int) -> tuple[float, str]:
+        """From 0 to 1, such that the first so many checks in this order are a sample too."""
+        record = self.records.get(at, PhotoRecord(""))
+        return record.number / (max(record.chance, self.sampling.cut) or 1), self.photos.pixels[at]
 
     @functools.cached_property
-    def held_back(self) -> dict[int, PhotoRecord]:
-        """The records of other pictures, by the position of the photo that now has their path."""
-        places = ((self.photos.at_path(x.path), x) for x in self.unmatched.values())
-        return {at: record for at, record in places if at is not None and at not in self.reviewed}
+    def held_back(self) -> dict[int, str]:
+        """By position, the labels that were given to another picture with that photo's path."""
+        labels = {at: self.renames.get(text, text) for at, text in self.filed.withheld.items()}
+        labels |= {at: self.label_in(record) for at, record in self._replaced.items()}
+        is_settled = self.reviewed | self.aside
+        return {at: label for at, label in labels.items() if at not in is_settled}
 
     @property
     def gone(self) -> list[str]:
         paths = (record.path for record in self.unmatched.values() if not record.is_held_back)
         return [path for path in paths if self.photos.at_path(path) is None]
 
+    def is_untouched(self, at: int) -> bool:
+        """Whether nobody has said anything of that photo here."""
+        record = self.records.get(at)
+        is_new = record is None or record.is_check or bool(record.suggested_for)
+        is_taken = at in self.labels or at in self.aside or at in self.disputes
+        return is_new and self.photos.is_readable[at] and not (is_taken or at in self.photos.test)
+
     def label_in(self, record: PhotoRecord) -> str:
         return "" if record.label is None else self.class_names.get(record.label, "")
 
     def decisions(self) -> Decisions:
-        decided = (at for at, record in self.records.items() if record.is_decided)
+        changed = {at for at, record in self.records.items() if record.is_decided}
+        changed |= {at for at, _ in self.given.items() ^ self.photos.given.items()}
+        # Until people agree on a class, its photos train under no name.
+        undecided = {at for at, name in self.labels.items() if name in self.disputed_classes}
         corrections = {
-            self.photos.paths[at]: Correction(self.labels.get(at, ""), at in self.aside)
-            for at in decided
+            self.photos.paths[at]: Correction(
+                "" if at in undecided else self.labels.get(at, ""), at in self.aside
+            )
+            for at in sorted(changed | undecided)
         }
         renames = {old: new for old, new in self.renames.items() if old != new}
-        checks = {self.photos.paths[at]: check for at, check in self.checks.items()}
-        return Decisions(corrections, renames, self._descriptions(), checks)
+        checks = {self.photos.paths[at]: self._check(at) for at in sorted(self.checks)}
+        return Decisions(corrections, renames, self._descriptions(), checks, self.filed.moved)
+
+    def _check(self, at: int) -> Check:
+        record, cut = self.records.get(at, PhotoRecord("")), self.sampling.cut
+        if record.number and cut:
+            return Check(cut / max(cut, record.chance), record.number < cut)
+        return Check(*record.brought) if record.brought else CHECK_KINDS[TOP_UP]
 
     def _descriptions(self) -> dict[str, str]:
         """Of each class that a person has named or chosen. Without one, its name serves."""
@@ -96,14 +140,32 @@ class CurrentLabels:
             found.setdefault(present, present)
             if description != name and (present == name or folded(name) not in self._merged):
                 found[present] = description
-        return found
+        return {name: words for name, words in found.items() if name not in self.disputed_classes}
+
+    def _stances(self, record: PhotoRecord) -> list[str]:
+        """In words. A label whose class someone else has deleted is a disagreement too."""
+        found = set()
+        for label, is_aside in [(record.label, record.is_aside), *record.rivals]:
+            name = self.class_names.get(label)
+            if is_aside:
+                found.add("set aside")
+            elif name == "" and not record.stands_for:
+                found |= {self._last_names[label], "its class is deleted"}
+            else:
+                found.add(name or "no label")
+        return sorted(found)
 
     def _overrule(self, at: int, record: PhotoRecord) -> None:
+        if len(stances := self._stances(record)) > 1:
+            self.disputes[at] = stances
+            self.labels.pop(at, None)
+            self.aside.discard(at)
+            return
         if record.is_aside:
             self.aside.add(at)
         else:
             self.aside.discard(at)
-        is_outdated = record.stands_for and record.stands_for != self.photos.given.get(at)
+        is_outdated = record.stands_for and record.stands_for != self.given.get(at)
         if record.label is None or is_outdated:
             return
         if not record.stands_for:
@@ -111,3 +173,20 @@ class CurrentLabels:
         self.labels.pop(at, None)
         if name := self.label_in(record):
             self.labels[at] = name
+
+
+def _joined(record: PhotoRecord, others: list[PhotoRecord]) -> PhotoRecord:
+    """One record for a picture that has several."""
+    for other in others:
+        if other.is_check and not record.is_check:
+            record = record._replace(
+                **{name: getattr(other, name) for name in PHOTO_PARTS["check"]}
+            )
+        if not other.is_decided or other.stands_for:
+            continue
+        if record.is_decided and not record.stands_for:
+            rivals = [*record.rivals, [other.label, other.is_aside], *other.rivals]
+            record = record._replace(rivals=rivals)
+        else:
+            record = record._replace(**other.decision)
+    return record

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from adsh_prg.errors import UserError
-from adsh_prg.project.labels.class_names import folded, tidied
 from adsh_prg.project.labels.draft import Draft
-from adsh_prg.project.labels.state import NO_LABEL, Entry
+from adsh_prg.runs.journal.class_names import folded, tidied
+from adsh_prg.runs.journal.state import NO_LABEL, Entry, PhotoRecord
+
+_UNCONFIRMED: dict[str, Any] = {"is_confirmed": False, "stands_for": "", "rivals": ()}
 
 
 class Change(NamedTuple):
@@ -42,12 +44,14 @@ def rename_class(draft: Draft, old: str, new: str) -> Entry | None:
     if draft.class_called(new) not in (None, number):
         raise UserError(f"there is a class {new!r} already; merge the two instead")
     record = draft.classes[number]
-    if new == record.name:
-        return None
+    if new == record.name:  # which settles a dispute
+        if record.rivals:
+            draft.set_class(number, record._replace(rivals=()))
+        return draft.finish("rename class", f"keep the class {new!r}")
     _require_unused_by_test(draft, new, number)
     _relabel_from_files(draft, record.name, number)
     former_names = (*record.former_names, record.name)
-    draft.set_class(number, record._replace(name=new, former_names=former_names))
+    draft.set_class(number, record._replace(name=new, former_names=former_names, rivals=()))
     return draft.finish("rename class", f"rename {record.name!r} to {new!r}")
 
 
@@ -57,7 +61,7 @@ def merge_class(draft: Draft, name: str, into: str) -> Entry | None:
         raise UserError("choose another class to merge it into")
     record, kept = draft.classes[number], draft.classes[target]
     _relabel_from_files(draft, record.name, number)
-    draft.set_class(number, record._replace(merged_into=target))
+    draft.set_class(number, record._replace(merged_into=target, rivals=()))
     former_names = (*kept.former_names, *record.former_names, record.name)
     draft.set_class(target, kept._replace(former_names=former_names))
     return draft.finish("merge classes", f"merge {record.name!r} into {kept.name!r}")
@@ -75,12 +79,15 @@ def delete_class(draft: Draft, name: str) -> Entry | None:
             draft.set_photo(
                 at, **_label_fields(draft, at, Change("")), is_aside=at in current.aside
             )
-    draft.set_class(number, record._replace(is_deleted=True))
+    draft.set_class(number, record._replace(is_deleted=True, rivals=()))
     return draft.finish("delete class", f"delete the class {record.name!r}")
 
 
 def _change_photo(draft: Draft, at: int, change: Change) -> None:
     current, photos = draft.current, draft.current.photos
+    _gather_records(draft, at)
+    if at in current.disputes and change.label is None:  # To set it aside settles it too.
+        change = change._replace(label="")
     was_aside, old_label = at in current.aside, current.labels.get(at, "")
     is_aside = was_aside if change.set_aside is None else change.set_aside
     if change.label is not None:
@@ -93,21 +100,31 @@ def _change_photo(draft: Draft, at: int, change: Change) -> None:
     draft.set_photo(at, is_aside=is_aside)
 
 
+def _gather_records(draft: Draft, at: int) -> None:
+    """Where a picture has several records, one takes over all that they say."""
+    for number in draft.current.further.get(at, ()):
+        draft.set_photo(at, **draft.current.records[at].decision)
+        draft.set_record(number, **PhotoRecord("").decision)
+
+
 def _label_fields(draft: Draft, at: int, change: Change) -> dict[str, Any]:
     photos = draft.current.photos
     if not change.label:
         # A needless NO_LABEL would cancel a label that a file gives later.
         is_given = at in photos.given or at in photos.given_aside
-        return {"label": NO_LABEL if is_given else None, "is_confirmed": False, "stands_for": ""}
+        is_given = is_given or at in draft.current.given or at in draft.current.held_back
+        return _UNCONFIRMED | {"label": NO_LABEL if is_given else None}
     number = None if change.is_new_class else draft.find_class(change.label)
     if change.class_number is not None:
         number = draft.state.successor(change.class_number)
         if number is None:
             raise UserError(f"the class {change.label!r} has been deleted")
     if number is None:
+        if not change.is_new_class:
+            draft.require_open_classes(change.label)
         number = _new_class(draft, change.label)
     is_same = draft.classes[number].name == draft.current.labels.get(at)
-    return {"label": number, "is_confirmed": is_same, "stands_for": ""}
+    return _UNCONFIRMED | {"label": number, "is_confirmed": is_same}
 
 
 def _new_class(draft: Draft, name: str) -> int:
@@ -136,7 +153,7 @@ def _relabel_from_files(draft: Draft, name: str, number: int) -> None:
     current = draft.current
     for at, label in current.labels.items():
         if label == name and at not in current.reviewed:
-            text = current.photos.given[at]
+            text = current.given[at]
             draft.set_photo(at, label=number, stands_for=text, is_aside=at in current.aside)
 
 

@@ -1,12 +1,13 @@
 """An entry while it is being put together."""
 
+import difflib
 from typing import Any
 
 from adsh_prg.data.dataset import MAX_CLASSES
 from adsh_prg.errors import UserError
-from adsh_prg.project.labels.class_names import folded
 from adsh_prg.project.labels.current import CurrentLabels
-from adsh_prg.project.labels.state import (
+from adsh_prg.runs.journal.class_names import folded
+from adsh_prg.runs.journal.state import (
     ClassRecord,
     Entry,
     LabelState,
@@ -37,6 +38,15 @@ class Draft:
     def find_or_add_class(self, name: str) -> int:
         number = self.find_class(name)
         return self.add_class(name) if number is None else number
+
+    def require_open_classes(self, name: str, place: str = "") -> None:
+        """Where the classes were named in advance, an unknown name is most likely a slip."""
+        if not self.current.photos.named_classes:
+            return
+        names = sorted(record.name for record in self.classes.values() if record.exists)
+        close = difflib.get_close_matches(name, names, n=1)
+        advice = f"did you mean {close[0]!r}?" if close else "add it there, or in the page"
+        raise UserError(f"{place}the label {name!r} is not among --classes; {advice}")
 
     def add_class(self, name: str) -> int:
         if len(self._by_name) >= MAX_CLASSES:
@@ -72,7 +82,7 @@ class Draft:
         self.entry.photos[number], self._next_photo = record, number + 1
         return number
 
-    def set_record(self, number: int, **fields: Any) -> None:
+    def set_record(self, number: int, /, **fields: Any) -> None:
         before = self.entry.photos.get(number) or self.state.photos[number]
         if (after := before._replace(**fields)) != before:
             self.entry.photos[number] = after
@@ -81,4 +91,5 @@ class Draft:
         """None if nothing would change."""
         entry = self.entry
         entry.action, entry.description = action, description
-        return entry if entry.classes or entry.photos or entry.edit or entry.undoes else None
+        changes = entry.classes, entry.photos, entry.edit, entry.undoes, entry.sample
+        return entry if any(changes) else None

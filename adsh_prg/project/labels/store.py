@@ -14,11 +14,12 @@ from adsh_prg.locks import locked
 from adsh_prg.progress import logger
 from adsh_prg.project.labels.current import CurrentLabels
 from adsh_prg.project.labels.draft import Draft
-from adsh_prg.project.labels.journal import Journal
+from adsh_prg.project.labels.following import find_classes, follow_photos
 from adsh_prg.project.labels.photos import Photos
 from adsh_prg.project.labels.review_file import ReviewTable
-from adsh_prg.project.labels.state import FOLLOWED_PHOTOS, FOUND_CLASSES, Entry, LabelState
 from adsh_prg.project.labels.table_edits import take_edits
+from adsh_prg.runs.journal.file import Journal
+from adsh_prg.runs.journal.state import Entry, LabelState
 
 Decide = Callable[[Draft], Entry | None]
 
@@ -27,22 +28,22 @@ class _Seen(NamedTuple):
     """review.csv as it was last read or written."""
 
     stamp: tuple[int, ...] | None
-    revision: int | None  # None if it does not say
+    mark: str | None  # of the journal's entries that it shows; None if it does not say
 
 
-_NO_TABLE = _Seen(None, 0)  # which is up to date while the journal is empty
+_NO_TABLE = _Seen(None, "")  # which is up to date while the journal is empty
 
 
 class LabelStore:
     def __init__(self, folder: Path) -> None:
         self._folder, self._table = folder, folder / REVIEW_TABLE
         self._journal, self._threads = Journal(folder), threading.RLock()
-        self._table_seen = _NO_TABLE
-        self._current: tuple[LabelState, CurrentLabels] | None = None
+        self._table_seen, self._conflict_copies = _NO_TABLE, dict[Path, object]()
+        self._current: CurrentLabels | None = None
 
     @property
     def exists(self) -> bool:
-        return self._journal.path.exists() or self._table.exists()
+        return self._journal.exists or self._table.exists()
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[LabelState]:
@@ -53,7 +54,9 @@ class LabelStore:
     def current(self, photos: Photos) -> CurrentLabels:
         """With any edits of review.csv."""
         with self.reading() as state:
-            if self._table_seen != (stamp_of(self._table), state.revision):
+            is_behind = is_writable(self._folder) and not self._journal.is_complete
+            is_table_new = self._table_seen != (stamp_of(self._table), state.mark)
+            if is_behind or is_table_new or self._new_conflict_copies():
                 self._record(photos, [])
             return self._labels(photos)
 
@@ -64,24 +67,44 @@ class LabelStore:
 
     def follow(self, photos: Photos) -> CurrentLabels:
         """As `current`, for photos that were just read. It records which of them have moved."""
-        if self.exists:
-            self._record(photos, [_follow_photos])
+        self._record(photos, [follow_photos])
         return self.current(photos)
 
     def decide(self, photos: Photos, decision: Decide) -> Entry | None:
         """The entry is on the disk when this returns. None if it changed nothing."""
         if not is_writable(self._folder):
             raise UserError(f"{self._folder} is read-only, so no label can be saved")
-        return self._record(photos, [_find_classes, decision])
+        return self._record(photos, [find_classes, decision])
+
+    def note(self, photos: Photos, decision: Decide) -> CurrentLabels:
+        """For what the product decides by itself. In a read-only run it lasts for this process."""
+        self._record(photos, [decision])
+        return self.current(photos)
+
+    def merge(self, photos: Photos, other: Path) -> int:
+        """Adds the entries of the copy in that folder, and returns how many were new."""
+        if not is_writable(self._folder):
+            raise UserError(f"{self._folder} is read-only, so nothing can be merged into it")
+        entries, table = Journal(other).entries.values(), other / REVIEW_TABLE
+        saved = ReviewTable.read(table) if table.exists() else None
+        with self._threads, self._lock():
+            self._take_edits(photos)
+            count = self._journal.merge(entries)
+            if saved:  # It may have edits that its own journal has not seen yet.
+                self._take_table(photos, saved, is_own_file=False)
+            self._write_table()
+        return count
 
     def number_classes(self, photos: Photos, further: Iterable[str]) -> None:
         """Gives a number and a key to each class of the label files, and to the `further` ones."""
-        self._record(photos, [functools.partial(_find_classes, further=further)])
+        self._record(photos, [functools.partial(find_classes, further=further)])
 
     def _record(self, photos: Photos, decisions: list[Decide]) -> Entry | None:
         """Takes in the edits of review.csv first, and brings it up to date last."""
         entry = None
         with self._threads, self._lock():
+            if is_writable(self._folder):
+                self._journal.complete()
             self._take_edits(photos)
             try:
                 for decision in decisions:
@@ -99,81 +122,53 @@ class LabelStore:
 
     def _labels(self, photos: Photos) -> CurrentLabels:
         state, known = self._journal.read(), self._current
-        if known and known[0] is state:
-            labels = known[1]
-            if labels.photos is photos and labels.revision == state.revision:
-                return labels
-        self._current = state, CurrentLabels(state, photos)
-        return self._current[1]
+        if not (known and known.photos is photos and known.revision == state.revision):
+            known = self._current = CurrentLabels(state, photos)
+        return known
 
     def _append(self, photos: Photos, decision: Decide) -> Entry | None:
         current = self._labels(photos)
         entry = decision(Draft(self._journal.read(), current))
-        if entry and is_writable(self._folder):
-            self._journal.append(entry)
-        elif entry:  # A read-only run can still be asked questions.
-            self._journal.read().apply(entry)
+        if entry:  # A read-only run can still be asked questions.
+            self._journal.append(entry, is_saved=is_writable(self._folder))
         return entry
 
     def _take_edits(self, photos: Photos) -> None:
         stamp = stamp_of(self._table)
         if stamp is None:  # Some editors delete a file while they save it, so this is no edit.
             self._table_seen = _NO_TABLE
-        elif stamp != self._table_seen.stamp or self._journal.read().revision == 0:
+        elif stamp != self._table_seen.stamp:
             saved = ReviewTable.read(self._table)
-            entry = self._append(
-                photos, functools.partial(take_edits, saved=saved, stamp=list(stamp))
-            )
-            if entry and entry.description:
-                logger.warning(entry.description)
-            self._table_seen = _Seen(stamp, saved.revision)
+            self._take_table(photos, saved, is_own_file=True)
+            is_as_written = saved.rows == ReviewTable.of(self._journal.read()).rows
+            self._table_seen = _Seen(stamp, saved.mark if is_as_written else None)
+        self._conflict_copies |= (conflict_copies := self._new_conflict_copies())
+        for file in conflict_copies:
+            try:
+                if (saved := ReviewTable.read(file)).revision is not None:
+                    self._take_table(photos, saved, is_own_file=False)
+            except UserError as error:
+                logger.warning(f"{file} is not read: {error}")
+
+    def _take_table(self, photos: Photos, saved: ReviewTable, is_own_file: bool) -> None:
+        entry = self._append(photos, lambda draft: take_edits(draft, saved, is_own_file))
+        if entry and entry.description:
+            logger.warning(entry.description)
+
+    def _new_conflict_copies(self) -> dict[Path, object]:
+        """With their stamps. A sync service adds words to the name of a file in conflict."""
+        stamps = {file: stamp_of(file) for file in self._folder.glob(f"{self._table.stem}?*.csv")}
+        return {file: x for file, x in stamps.items() if x != self._conflict_copies.get(file)}
 
     def _write_table(self) -> None:
-        state, (stamp, revision) = self._journal.read(), self._table_seen
+        state, (stamp, mark) = self._journal.read(), self._table_seen
         is_saved_meanwhile = stamp_of(self._table) != stamp
-        if revision == state.revision or is_saved_meanwhile or not is_writable(self._folder):
+        if mark == state.mark or is_saved_meanwhile or not is_writable(self._folder):
             return
         try:
             ReviewTable.of(state).write(self._table)
         except OSError as error:  # On Windows, Excel keeps others from replacing an open file.
             logger.warning(f"{self._table} is behind the journal, which has every label: {error}")
-            self._table_seen = _Seen(stamp, state.revision)
+            self._table_seen = _Seen(stamp, state.mark)
         else:
-            self._table_seen = _Seen(stamp_of(self._table), state.revision)
-
-
-def _find_classes(draft: Draft, further: Iterable[str] = ()) -> Entry | None:
-    for name in sorted({*draft.current.labels.values(), *draft.current.named_classes, *further}):
-        draft.find_or_add_class(name)
-    names = ", ".join(record.name for record in draft.entry.classes.values())
-    description = f"there are further classes, from label files, subfolders or --classes: {names}"
-    return draft.finish(FOUND_CLASSES, description if draft.state.classes else "")
-
-
-def _follow_photos(draft: Draft) -> Entry | None:
-    current, photos, moved = draft.current, draft.current.photos, 0
-    for at, number in current.numbers.items():
-        record = current.records[at]
-        if record.is_decided and photos.at_path(record.path) != at:
-            moved += 1
-        draft.set_record(number, **photos.place(at), is_held_back=False)
-        if record.stands_for and photos.given.get(at, record.stands_for) != record.stands_for:
-            draft.set_record(number, label=None, stands_for="")  # The label file has moved on.
-    for number, record in current.unmatched.items():
-        if photos.at_path(record.path) is not None:
-            draft.set_record(number, is_held_back=True)
-    _keep_checks(draft)
-    description = f"{moved:,} label(s) in {REVIEW_TABLE} have followed their photos to new paths"
-    if moved:
-        logger.warning(description)
-    return draft.finish(FOLLOWED_PHOTOS, description if moved else "")
-
-
-def _keep_checks(draft: Draft) -> None:
-    """A check that was turned or saved anew is another picture, and must still not train."""
-    current = draft.current
-    matched = set(current.numbers.values())
-    for number, record in draft.state.photos.items():
-        at = current.photos.at_path(record.path) if record.check and number not in matched else None
-        if at is not None and not (at in current.records and current.records[at].follows_picture):
-            draft.set_photo(at, check=record.check)
+            self._table_seen = _Seen(stamp_of(self._table), state.mark)

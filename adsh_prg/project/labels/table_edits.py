@@ -1,26 +1,29 @@
 """Finds what a person has changed in review.csv, by comparing it with the revision it came from.
 
 Only those changes count, so a copy that was open in a spreadsheet for long loses nothing that was
-decided meanwhile.
+decided meanwhile. A table that this journal cannot have written is only ever added to it.
 """
 
+import collections
 from typing import Any, NamedTuple
 
 from adsh_prg.data.folders.problems import listed
+from adsh_prg.data.labels.corrections import CHECK_KINDS
 from adsh_prg.errors import UserError
 from adsh_prg.files import REVIEW_TABLE
+from adsh_prg.progress import logger
 from adsh_prg.project.labels.draft import Draft
 from adsh_prg.project.labels.review_file import ReviewTable, Row, listed_records
-from adsh_prg.project.labels.state import (
-    DREW_CHECKS,
+from adsh_prg.runs.journal.state import (
+    AUTOMATIC,
     EDITED_TABLE,
-    FOLLOWED_PHOTOS,
     NO_LABEL,
     Entry,
     LabelState,
     PhotoRecord,
 )
 
+Fields = dict[str, Any]  # of a record
 Rows = dict[str, Row | None]  # by path, with None for a deleted row
 
 
@@ -36,16 +39,21 @@ class _Copy(NamedTuple):
     rows: Rows
 
 
-def take_edits(draft: Draft, saved: ReviewTable, stamp: list[int]) -> Entry | None:
-    """`stamp` tells this saving of the file from any other."""
+def take_edits(draft: Draft, saved: ReviewTable, is_own_file: bool = True) -> Entry | None:
+    """`is_own_file` is false for a conflict copy, and for the table of another run folder."""
     state = draft.state
-    earlier = [entry.edit for entry in state.entries if entry.edit]
-    if earlier and earlier[-1]["stamp"] == stamp:  # It could not be replaced since.
+    digests = [entry.edit["digest"] for entry in state.entries if entry.edit]
+    if saved.digest in (digests[-1:] if is_own_file else digests):  # It was taken in already.
         return None
-    copy = _copy_before(state, saved)
+    base = _base_of(state, saved)
+    if base is None or not is_own_file:
+        return _add_rows(draft, saved, base)
+    copy = _copy_before(state, saved, base)
     changed = {path: row for path, row in saved.rows.items() if row != copy.rows.get(path)}
-    deleted = [path for path, row in copy.rows.items() if row and path not in saved.rows]
-    dropped_columns = set(copy.state.own_columns) - set(saved.own_columns)
+    deleted = _deleted(copy, saved, bool(changed))
+    dropped_columns = (
+        set() if saved.is_cut_off else {*copy.state.own_columns} - {*saved.own_columns}
+    )
     kept_columns = [name for name in state.own_columns if name not in dropped_columns]
     columns = list(dict.fromkeys([*saved.own_columns, *kept_columns]))
     is_stale = copy.state.revision < state.revision and saved.rows != ReviewTable.of(state).rows
@@ -56,19 +64,94 @@ def take_edits(draft: Draft, saved: ReviewTable, stamp: list[int]) -> Entry | No
     for path, row in changed.items():
         _apply(draft, copy, path, row)
     rows = dict.fromkeys(deleted) | changed
-    draft.entry.edit = {"base": saved.revision, "columns": columns, "rows": rows, "stamp": stamp}
-    is_migration = state.revision == 0
-    return draft.finish(EDITED_TABLE, "" if is_migration else _describe(draft, changed, is_stale))
+    draft.entry.edit = {
+        "base": saved.mark,
+        "columns": columns,
+        "rows": rows,
+        "digest": saved.digest,
+    }
+    is_first = state.revision == 0
+    return draft.finish(EDITED_TABLE, "" if is_first else _describe(draft, changed, is_stale))
 
 
-def _copy_before(state: LabelState, saved: ReviewTable) -> _Copy:
-    if saved.revision is None:  # A program has written it anew, and means the whole table.
-        return _Copy(state, listed_records(state), dict(ReviewTable.of(state).rows))
-    base = state.as_of(saved.revision if saved.revision <= state.revision else 0)
+def _base_of(state: LabelState, saved: ReviewTable) -> LabelState | None:
+    """The state that the table was written from, or None if this journal never had it."""
+    if saved.revision is None:  # A program has written it anew.
+        return state
+    if saved.mark is not None:
+        revision = state.revisions.get(saved.mark)
+        return None if revision is None else state.as_of(revision)
+    # Without a mark, only its rows can show that it is no other copy's.
+    base = state.as_of(saved.revision)
+    decided = (path for path, at in listed_records(base).items() if base.photos[at].is_decided)
+    is_own = saved.revision <= state.revision and all(path in saved.rows for path in decided)
+    return base if is_own else None
+
+
+def _deleted(copy: _Copy, saved: ReviewTable, has_edits: bool) -> list[str]:
+    """The paths of the rows that a person has deleted."""
+    if saved.mark is None:  # Nothing says that it ever held them.
+        return []
+    held = sorted(path for path, row in copy.rows.items() if row)
+    missing = [path for path in held if path not in saved.rows]
+    is_only_the_end = missing == held[len(held) - len(missing) :]
+    if missing and (saved.is_cut_off or (is_only_the_end and not has_edits)):
+        logger.warning(
+            f"{REVIEW_TABLE} lacked its last {len(missing):,} row(s), as while it is being synced, "
+            "so those stay; to take such a label away, empty its cell"
+        )
+        return []
+    return missing
+
+
+def _add_rows(draft: Draft, saved: ReviewTable, base: LabelState | None) -> Entry | None:
+    """Takes what the journal lacks. Where it has another label, that becomes a dispute."""
+    state, current = draft.state, draft.current
+    history = _past_stances(state)
+    unedited = ReviewTable.of(base).rows if base else {}
+    copy = _Copy(state, listed_records(state), {})
+    for path, row in saved.rows.items():
+        if row == unedited.get(path):
+            continue
+        at = current.photos.at_path(path)
+        number = copy.records.get(path) if at is None else current.numbers.get(at)
+        record = PhotoRecord(path) if number is None else state.photos[number]
+        fields = _check_fields(row, record)
+        fields["notes"] = {**row.notes, **record.notes}
+        is_new = (_label(draft, copy, path, row), row.is_aside) not in history.get(number, ())
+        if (row.label or row.is_aside) and is_new:
+            stance = {"label": _label(draft, copy, path, row), "is_aside": row.is_aside}
+            if record.is_decided and not record.stands_for:
+                fields["rivals"] = [*record.rivals, list(stance.values())]
+            else:
+                fields |= stance | {"stands_for": ""}
+        _set(draft, path, at, number, fields)
+    if not draft.entry.photos:
+        return None
+    columns = list(dict.fromkeys([*state.own_columns, *saved.own_columns]))
+    draft.entry.edit = {"base": None, "columns": columns, "rows": {}, "digest": saved.digest}
+    return draft.finish(
+        EDITED_TABLE,
+        f"a {REVIEW_TABLE} that this journal did not write has added to "
+        f"{len(draft.entry.photos):,} photo(s), and withdrawn nothing",
+    )
+
+
+def _past_stances(state: LabelState) -> dict[int | None, set[tuple[int | None, bool]]]:
+    """By the number of a record: every label that it ever had, with `is_aside`."""
+    found: dict[int | None, set[tuple[int | None, bool]]] = collections.defaultdict(set)
+    for entry in state.entries:
+        for number, record in entry.photos.items():
+            for label, is_aside in [(record.label, record.is_aside), *record.rivals]:
+                found[number] |= {(label, is_aside), (state.successor(label), is_aside)}
+    return dict(found)
+
+
+def _copy_before(state: LabelState, saved: ReviewTable, base: LabelState) -> _Copy:
     original: Rows = dict(ReviewTable.of(base).rows)
     earlier: Rows = {}
-    for entry in state.entries:
-        if entry.edit and entry.edit["base"] == saved.revision:
+    for entry in state.entries if saved.mark else ():
+        if entry.edit and entry.edit["base"] == saved.mark:
             earlier |= {path: Row(*x) if x else None for path, x in entry.edit["rows"].items()}
 
     # A spreadsheet saves one copy again and again, with its earlier edits. But two copies may also
@@ -89,8 +172,7 @@ def _withdraw(draft: Draft, copy: _Copy, saved: ReviewTable, deleted: list[str])
     decided_since = {
         number
         for entry in state.entries[copy.state.revision :]
-        if entry.action not in (FOLLOWED_PHOTOS, DREW_CHECKS)
-        and (entry.edit or {}).get("base") != copy.state.revision
+        if entry.action not in AUTOMATIC and (entry.edit or {}).get("base") != copy.state.mark
         for number in entry.photos
     }
     # Where a file was renamed, and its row with it, the photo still has a row.
@@ -109,36 +191,56 @@ def _apply(draft: Draft, copy: _Copy, path: str, row: Row) -> None:
     if at is not None and photos.is_replaced(at):
         raise PhotosChanged(f"{REVIEW_TABLE} and {path} have both changed, and are read again")
     is_same_picture = at is None or number is None or draft.current.numbers.get(at) == number
-    fields = _changed_fields(draft, copy, copy.rows.get(path) if is_same_picture else None, row)
+    old = copy.rows.get(path) if is_same_picture else None
+    if at is None and number is None:
+        number = listed_records(draft.state).get(path)
+    own = draft.current.numbers.get(at) if at is not None else number
+    record = PhotoRecord(path) if own is None else draft.state.photos[own]
+    fields = _changed_fields(draft, copy, path, old, row) | _check_fields(row, record)
+    _set(draft, path, at, number, fields)
+
+
+def _set(draft: Draft, path: str, at: int | None, number: int | None, fields: Fields) -> None:
+    """`at` is the photo with that path. Without one, `number` is any record that it had."""
     if at is not None:
         draft.set_photo(at, **fields)
-        return
-    if number is None:
-        number = listed_records(draft.state).get(path)
-    if number is None:
-        draft.add_record(PhotoRecord(path, **fields))
-    else:
+    elif number is not None:
         draft.set_record(number, **fields)
+    elif PhotoRecord(path, **fields) != PhotoRecord(path):
+        draft.add_record(PhotoRecord(path, **fields))
 
 
-def _changed_fields(draft: Draft, copy: _Copy, old: Row | None, new: Row) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
+def _check_fields(row: Row, record: PhotoRecord) -> Fields:
+    """A table can make a photo a check, and never the reverse."""
+    if not row.check or record.is_check:
+        return {}
+    return {"is_check": True, "brought": list(CHECK_KINDS[row.check])}
+
+
+def _changed_fields(draft: Draft, copy: _Copy, path: str, old: Row | None, new: Row) -> Fields:
+    fields: Fields = {}
+    if old is None and new.check and not (new.label or new.is_aside):  # It only marks a check.
+        old = Row("", False, {})
     if old is None or new.is_aside != old.is_aside:
         fields["is_aside"] = new.is_aside
     if new.notes != (old.notes if old else {}):
         fields["notes"] = new.notes
     if old is None or new.label != old.label:
-        fields |= {"label": _label(draft, copy, new), "is_confirmed": False, "stands_for": ""}
+        fields |= {"label": _label(draft, copy, path, new), "is_confirmed": False, "stands_for": ""}
+    if fields.keys() - {"notes"}:  # which settles any dispute
+        fields["rivals"] = ()
     return fields
 
 
-def _label(draft: Draft, copy: _Copy, row: Row) -> int | None:
+def _label(draft: Draft, copy: _Copy, path: str, row: Row) -> int | None:
     if not row.label:
         return None if row.is_aside else NO_LABEL
     # In the copy, a name means the class that had it then.
     for number, record in copy.state.classes.items():
         if record.exists and record.name == row.label and draft.state.name_of(number):
             return number
+    if draft.find_class(row.label) is None:
+        draft.require_open_classes(row.label, f"{REVIEW_TABLE}, the row of {path}: ")
     return draft.find_or_add_class(row.label)
 
 

@@ -2,10 +2,8 @@
 
 from adsh_prg.errors import UserError
 from adsh_prg.project.labels.draft import Draft
-from adsh_prg.project.labels.state import (
-    DREW_CHECKS,
-    FOLLOWED_PHOTOS,
-    FOUND_CLASSES,
+from adsh_prg.runs.journal.state import (
+    AUTOMATIC,
     UNDONE,
     Entry,
     LabelState,
@@ -22,7 +20,7 @@ class ChangedSince(UserError):
 def undoable(state: LabelState) -> list[Entry]:
     """Oldest first."""
     undone = {entry.undoes for entry in state.entries}
-    final = (FOUND_CLASSES, FOLLOWED_PHOTOS, DREW_CHECKS, UNDONE)
+    final = (*AUTOMATIC, UNDONE)
     return [
         entry
         for entry in state.entries
@@ -56,6 +54,9 @@ def undo(draft: Draft, revision: int, despite_later: bool = False) -> Entry | No
 def _restore_class(draft: Draft, before: LabelState, number: int) -> None:
     now = draft.classes[number]
     if number not in before.classes:
+        for photo, labelled in draft.state.photos.items():
+            if labelled.label == number and photo not in draft.entry.photos:
+                draft.set_record(photo, label=None, is_confirmed=False)
         draft.set_class(number, now._replace(is_deleted=True, merged_into=None))
         return
     record = before.classes[number]

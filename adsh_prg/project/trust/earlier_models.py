@@ -11,7 +11,7 @@ import numpy as np
 
 from adsh_prg.data.dataset import UNLABELED, Dataset
 from adsh_prg.data.splits.checks import training_labels
-from adsh_prg.data.splits.lineage import content_mark, paths_among
+from adsh_prg.data.splits.lineage import content_mark
 from adsh_prg.errors import UserError
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.inference.trained import TrainedRun
@@ -67,9 +67,6 @@ class EarlierModels:
                 yield self._read(f"round-{number}")
             except (UserError, KeyError, ValueError) as error:
                 logger.warning(f"round-{number}.npz in {self._folder.path} is left out: {error}")
-
-    def learnt_paths(self) -> set[str]:
-        return {path for model in self for path in paths_among(model.learnt)}
 
     def _read(self, stem: str) -> EarlierModel:
         arrays = self._folder.read_arrays(stem)

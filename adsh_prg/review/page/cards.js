@@ -12,6 +12,7 @@ export function captionOf(photo) {
   const { label, guess, confidence, doubt } = photo;
   if (photo.isGone) return [["Gone or replaced"], []];
   if (photo.setAside) return [["Set aside"], [label]];
+  if (photo.said?.length) return [[photo.said[0]], [`or ${photo.said.slice(1).join(" or ")}`]];
   const figure = (doubt ?? confidence) === null ? "" : percent(doubt ?? confidence);
   const proposal = canAccept(photo) ? [`${guess}?`, figure] : [];
   const role = photo.isCheck ? ["check"] : null;

@@ -29,6 +29,11 @@ export const VIEWS = {
   },
   all: { title: "All photos", about: "In the order of their paths.", empty: "All photos are set aside." },
   aside: { title: "Set aside", about: "These are left out of training.", empty: "No photo is set aside." },
+  disputed: {
+    title: "Disputed",
+    about: "People who worked in different copies disagree on these. They do not train until you give them a label.",
+    empty: "Nothing is disputed.",
+  },
   held: {
     title: "Held back",
     about: "These names held other pictures when they were labelled. Accept the old label if it still fits.",

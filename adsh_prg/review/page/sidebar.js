@@ -79,9 +79,9 @@ export function drawSidebar(state, place, go) {
     button.onclick = () => go(target);
     button.replaceChildren(...parts.filter((part) => part));
   };
-  const { photos, setAside, heldBack, waitingChecks } = state;
-  const counts = { checks: waitingChecks, all: photos - setAside, aside: setAside, held: heldBack };
-  const views = Object.keys(VIEWS).filter((view) => view !== "held" || state.heldBack);
+  const { photos, setAside, heldBack, disputed, waitingChecks } = state;
+  const counts = { checks: waitingChecks, all: photos - setAside, aside: setAside, held: heldBack, disputed };
+  const views = Object.keys(VIEWS).filter((view) => !["held", "disputed"].includes(view) || counts[view]);
   fill(byId("views"), views, (view) => view, entry, (item, view) => {
     update(item, { view }, [VIEWS[view].title, counts[view] && small(counts[view].toLocaleString("en"))]);
   });

@@ -12,6 +12,7 @@ import numpy as np
 
 from adsh_prg.errors import UserError
 from adsh_prg.runs.formats import format_1, format_2, format_3
+from adsh_prg.runs.formats.journal_3 import JournalUpgrade as JournalUpgrade
 
 FORMAT_VERSION = 4
 _EARLIER = (format_1, format_2, format_3)

@@ -9,6 +9,8 @@ from adsh_prg.schema import OPTIONS
 
 # The fields that it may lack, with the values that give its behaviour.
 LACKED = {
+    "data.further": [],
+    "data.subfolders": "auto",
     "labeled_sampling": "epochs",
     "optimizer.adam_rate": 0.005,
     "pretrain.batch_size": 128,
@@ -67,9 +69,11 @@ def _with_first_options(fields: Json) -> Json:
 
 
 def summary(content: Json, folder: Path) -> Json:
-    """A probe's had the keys of a network's, with step 0."""
+    """A probe's had the keys of a network's, with step 0, and its advice had no number."""
     if content.get("step") != 0:
         return content
+    if kind := content.get("label_next"):
+        content = content | {"advice": {"kind": kind, "photos": 0}}
     return {key: value for key, value in content.items() if key not in _OF_STEPS}
 
 

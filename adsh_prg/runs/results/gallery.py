@@ -13,8 +13,7 @@ from adsh_prg.data.randomness import stream
 from adsh_prg.data.sources.settings import DataSettings
 from adsh_prg.data.splits.checks import CheckRows
 from adsh_prg.data.splits.protocols import Split
-from adsh_prg.probe.folds import Folds
-from adsh_prg.runs.results.scored import scored_examples
+from adsh_prg.runs.results.scored import Scored, some_scored
 
 _SAMPLE, _SIDE = 512, 112
 _PER_CLASS, _MOST_CLASSES, _MISTAKES = 6, 30, 24
@@ -25,9 +24,12 @@ def gallery(
     dataset: Dataset,
     split: Split,
     logits_of: Callable[[Inputs], np.ndarray],
-    folds: Folds | None = None,
+    scored: Scored | None = None,
 ) -> dict[str, np.ndarray]:
-    """`truth` is −1 for the typical images. Vectors without files have no gallery."""
+    """`truth` is −1 for the typical images. Vectors without files have no gallery.
+
+    Without `scored`, the mistakes are among some of the split's scored examples.
+    """
     if dataset.holds_vectors and not dataset.train.names:
         return {}
     # A check is labelled blind, so no guess is shown for one.
@@ -39,14 +41,10 @@ def gallery(
         rows = np.flatnonzero(best == label)
         shown += [(sample, row, -1, label) for row in rows[np.argsort(-margins[rows])][:_PER_CLASS]]
 
-    if scored := scored_examples(dataset, split)[1]:
-        scored = scored.subset(np.arange(0, len(scored.labels), 1 + len(scored.labels) // _SAMPLE))
-        best, margins = _best(logits_of(scored.inputs))
-    elif folds:
-        scored, (best, margins) = dataset.train.subset(folds.rows), _best(folds.logits)
-    if scored:
-        wrong = [row for row in np.argsort(-margins) if best[row] != scored.labels[row]]
-        shown += [(scored, row, scored.labels[row], best[row]) for row in wrong[:_MISTAKES]]
+    if scored := scored or some_scored(dataset, split, logits_of, _SAMPLE):
+        examples, (best, margins) = scored.examples, _best(scored.logits)
+        wrong = [row for row in np.argsort(-margins) if best[row] != examples.labels[row]]
+        shown += [(examples, row, examples.labels[row], best[row]) for row in wrong[:_MISTAKES]]
     return {
         "pixels": np.array([_thumbnail(data, part, row) for part, row, _, _ in shown]),
         "truth": np.array([truth for _, _, truth, _ in shown]),

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from adsh_prg.data.dataset import Dataset
+from adsh_prg.data.splits.checks import CheckSample
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.data.splits.strangers import PoolTruth
 from adsh_prg.probe.scores import CROSS_VALIDATED, FOLDS_CAVEAT
@@ -38,8 +39,10 @@ def describe_truth(dataset: Dataset, split: Split) -> str:
     return text
 
 
-def describe_scoring(dataset: Dataset, split: Split, folds: int = 0) -> str:
-    name, examples = scored_examples(dataset, split)
+def describe_scoring(
+    dataset: Dataset, split: Split, folds: int = 0, sample: CheckSample | None = None
+) -> str:
+    name, examples = scored_examples(dataset, split, sample, folds > 0)
     if examples:
         return f"{len(examples.labels):,} {name} examples"
     return f"cross-validation in {folds} folds" if folds else "nothing"
@@ -111,15 +114,21 @@ def describe_names(summary: Summary) -> str:
 
 
 def _class_table(summary: Summary) -> list[str]:
-    """Only checks give a precision: elsewhere, the classes' shares are not those of the photos."""
+    """Labels that were chosen give no precision, since their classes' shares are arbitrary."""
     names, counts = summary.class_names, summary.labeled_counts
     confusion, precisions = (np.array(summary.confusion_matrix), summary.per_class_precision)
+    intervals = summary.per_class_precision_interval
     width = max(len("class"), *map(len, names))
-    lines = [f"{'class':<{width}}  labels  {'recall':<20}{'precision' if precisions else ''}"]
+    last_column = "precision (95% interval)" if intervals else "precision"
+    lines = [f"{'class':<{width}}  labels  {'recall':<20}{last_column if precisions else ''}"]
     for at in sorted(range(len(names)), key=lambda at: -counts[at]):
         right = confusion[at, at]
         recall = _share(summary.recalls[at], right, confusion[at].sum())
         precision = _share(precisions[at], right, confusion[:, at].sum()) if precisions else ""
+        if intervals and (bounds := intervals[at]):
+            precision += f"  ({bounds[0]:.0%} to {bounds[1]:.0%})"
+        if not confusion[at].any() and summary.recalls[at] is not None:
+            recall = f"{summary.recalls[at]:>6.1%}  by folds"
         lines.append(f"{names[at]:<{width}}  {counts[at]:>6}  {recall:<20}{precision}")
     return [line.rstrip() for line in lines]
 

@@ -11,7 +11,7 @@ from adsh_prg.data.images.files import decode_chunks
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.splits.lineage import Lineage, content_mark, paths_among
 from adsh_prg.errors import UserError
-from adsh_prg.inference.predictor import Predictor
+from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.progress import logger
 from adsh_prg.runs.saved import SavedRun
 
@@ -34,14 +34,17 @@ def known_by_pixels(inherited: Lineage, config: ConfigDict, dataset: Dataset) ->
 
 def probabilities(config: ConfigDict, dataset: Dataset, rows: np.ndarray) -> np.ndarray:
     """[rows, K], matched by class name. It reads the images in its own way, from its cache."""
-    predictor, train = Predictor.of(SavedRun.open(config.init_from)), dataset.train
+    parent = TrainedRun.open(config.init_from)
+    predictor, train = parent.predictor, dataset.train
     if train.names:
         root, names = Path(config.data.source), [train.names[row] for row in rows]
         chunks = [decoded.inputs for decoded in predictor.inputs_of_files(root, names)]
     else:
         chunks = list(predictor.inputs_of_array("data.source", train.inputs[rows]))
     theirs = np.concatenate(list(predictor.probabilities(np.concatenate(chunks))))
-    same_name = np.array(predictor.class_names)[:, None] == np.array(dataset.class_names)
+    numbers = parent.class_numbers()
+    theirs_for_ours = np.array([numbers.get(name, -1) for name in dataset.class_names])
+    same_name = np.arange(len(predictor.class_names))[:, None] == theirs_for_ours
     if not same_name.any():
         raise UserError(f"init_from {config.init_from} has none of this data's classes")
     return (theirs @ same_name).astype(np.float32)

@@ -18,6 +18,7 @@ from adsh_prg.data.dataset import Rows, chunks
 from adsh_prg.data.randomness import stream
 from adsh_prg.errors import UserError
 from adsh_prg.inference.frozen_body import find_weights, read_body, trains
+from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.models import scaling
 from adsh_prg.models.architecture import Architecture
 from adsh_prg.models.network import Network, initial_variables
@@ -25,7 +26,7 @@ from adsh_prg.parallel import cluster
 from adsh_prg.parallel.devices import replicate
 from adsh_prg.progress import logger
 from adsh_prg.runs.checkpoints import Arrays, from_arrays, to_arrays, variables_of, within
-from adsh_prg.runs.saved import SavedRun, current_record
+from adsh_prg.runs.saved import current_record
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.head_start import first_heads
 from adsh_prg.training.carry import Progress
@@ -193,7 +194,7 @@ def _pretrained(config: ConfigDict, own: Arrays) -> Arrays:
 def _inherited(experiment: Experiment, own: Arrays) -> Arrays:
     """Classes keep their part of a head by name. A new class keeps its fresh one."""
     config, class_names = experiment.config, experiment.dataset.class_names
-    earlier = SavedRun.open(config.init_from)
+    earlier = TrainedRun.open(config.init_from)
     record = earlier.record
     then = {**_SAME_FOR_INIT, **record.fields}
     pairs: dict[str, Any] = {name: (then[name], config[name]) for name in _SAME_FOR_INIT}
@@ -207,6 +208,7 @@ def _inherited(experiment: Experiment, own: Arrays) -> Arrays:
         raise UserError(f"init_from {config.init_from} has another network: {'; '.join(changed)}")
 
     old = {name: position for position, name in enumerate(record.class_names)}
+    old |= {name: position for position, name in enumerate(earlier.renamed or ())}
     sources = np.array([old.get(name, -1) for name in class_names])
     # The method's parameters start anew, as its state does.
     saved = within(earlier.checkpoint.arrays, "average")

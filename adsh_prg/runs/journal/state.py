@@ -1,18 +1,20 @@
-"""The journal's entries, and the state that they add up to.
+"""The photos and classes as a journal has them, and each entry's effect on those.
 
-An entry holds the new records of all the photos and classes that one decision changed. Each is
-filed under a number that outlives its path or its name.
+Numbers and revisions count in the order in which this process has read the entries. They mean
+nothing in another copy of the project, and `ledger.py` translates them for the file.
 """
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
-from adsh_prg.project.labels.class_names import folded
+from adsh_prg.runs.journal.class_names import folded
 
 NO_LABEL = -1  # takes away what a label file gives
 # Actions that the product takes by itself, and that nobody can undo.
 FOUND_CLASSES, FOLLOWED_PHOTOS, DREW_CHECKS = "found classes", "followed photos", "drew checks"
+SUGGESTED, PASSED_OVER_DAMAGE = "suggested", "passed over damage"
+AUTOMATIC = (FOUND_CLASSES, FOLLOWED_PHOTOS, DREW_CHECKS, SUGGESTED, PASSED_OVER_DAMAGE)
 EDITED_TABLE, UNDONE = "edited table", "undo"
 
 
@@ -22,6 +24,7 @@ class ClassRecord(NamedTuple):
     former_names: tuple[str, ...] = ()  # Label files and older models may still use them.
     merged_into: int | None = None
     is_deleted: bool = False
+    rivals: tuple[str, ...] = ()  # In words, what people who disagree have each made of it.
 
     @property
     def folded_names(self) -> set[str]:
@@ -44,20 +47,27 @@ class PhotoRecord(NamedTuple):
     stands_for: str = ""
     copies: Sequence[str] = ()  # the paths of identical pictures, to which it has not moved
     notes: Mapping[str, str] = {}  # the user's own columns in review.csv
-    check: Sequence[Any] = ()  # the fields of a `Check`, if it was drawn as one
+    # The label and `is_aside` of others, who decided otherwise without knowing of each other.
+    rivals: Sequence[Sequence[Any]] = ()
+    row: Sequence[str] = ()  # the path and the label of a label file's row that meant this picture
+    is_check: bool = False
+    number: float = 0.0  # the random number by which it joined the sample, or 0
+    chance: float = 0.0  # that of being drawn, where a top-up has raised it
+    brought: Sequence[Any] = ()  # the fields of a `Check` that was drawn outside this sample
+    suggested_for: str = ""  # identifies the model that last asked for its label
 
     @property
     def decision(self) -> dict[str, Any]:
-        names = "label", "is_aside", "is_confirmed", "stands_for"
+        names = "label", "is_aside", "is_confirmed", "stands_for", "rivals"
         return {name: getattr(self, name) for name in names}
 
     @property
     def is_decided(self) -> bool:
-        return self.label is not None or self.is_aside
+        return self.label is not None or self.is_aside or bool(self.rivals)
 
     @property
     def follows_picture(self) -> bool:
-        return self.is_decided or bool(self.check)
+        return self.is_decided or self.is_check or bool(self.row or self.number)
 
 
 @dataclasses.dataclass
@@ -70,22 +80,25 @@ class Entry:
     photos: dict[int, PhotoRecord] = dataclasses.field(default_factory=dict)
     undoes: int | None = None
     edit: dict[str, Any] | None = None  # how a saved review.csv differed from its revision
+    sample: dict[str, Any] | None = None  # what it adds to the `Sampling`
+    damage: list[str] = dataclasses.field(default_factory=list)  # digests of unreadable lines
+    mark: str = ""  # identifies the set of entries up to this one, in any copy
 
-    def to_json(self) -> dict[str, Any]:
-        content = {name: value for name, value in vars(self).items() if value}
-        for part in content.keys() & {"classes", "photos"}:
-            content[part] = {str(number): _given(x) for number, x in content[part].items()}
-        return content
 
-    @classmethod
-    def from_json(cls, content: Mapping[str, Any]) -> Self:
-        entry = cls(**content)
-        entry.photos = {int(n): PhotoRecord(**x) for n, x in content.get("photos", {}).items()}
-        entry.classes = {
-            int(number): ClassRecord(**{**x, "former_names": tuple(x.get("former_names", ()))})
-            for number, x in content.get("classes", {}).items()
-        }
-        return entry
+@dataclasses.dataclass
+class Sampling:
+    """Each photo has a fixed random number, and those below the `cut` judge the model."""
+
+    cut: float = 0.0
+    seed: int | None = None  # of the numbers
+    # Pictures that a draw outside this sample did not take, with the share that it took.
+    passed_over: dict[str, float] = dataclasses.field(default_factory=dict)
+
+    def add(self, cut: float, seed: int, passed_over: Sequence[str] = ()) -> None:
+        self.cut = max(self.cut, cut)
+        self.seed = seed if self.seed is None else min(self.seed, seed)
+        for picture in passed_over:
+            self.passed_over[picture] = max(cut, self.passed_over.get(picture, 0))
 
 
 class LabelState:
@@ -95,6 +108,9 @@ class LabelState:
         self.found_classes: set[int] = set()  # those that files named, and nobody added
         self.photos: dict[int, PhotoRecord] = {}
         self.own_columns: list[str] = []  # of review.csv
+        self.sampling = Sampling()
+        self.class_keys: list[str] = []  # by number: what every copy knows each class by
+        self.revisions: dict[str, int] = {}  # by mark
 
     @property
     def revision(self) -> int:
@@ -108,6 +124,13 @@ class LabelState:
         self.photos.update(entry.photos)
         if entry.edit:
             self.own_columns = entry.edit["columns"]
+        if entry.sample:
+            self.sampling.add(**entry.sample)
+        self.revisions[entry.mark] = self.revision
+
+    @property
+    def mark(self) -> str:
+        return self.entries[-1].mark if self.entries else ""
 
     def as_of(self, revision: int) -> "LabelState":
         earlier = LabelState()
@@ -132,9 +155,3 @@ def numbers_by_name(classes: Mapping[int, ClassRecord]) -> dict[str, int]:
     existing = {number: record for number, record in classes.items() if record.exists}
     former = {folded(x): number for number, record in existing.items() for x in record.former_names}
     return former | {folded(record.name): number for number, record in existing.items()}
-
-
-def _given(record: Any) -> dict[str, Any]:
-    """Its fields, without those that have their defaults."""
-    defaults = record._field_defaults
-    return {k: v for k, v in record._asdict().items() if k not in defaults or v != defaults[k]}

@@ -1,0 +1,14 @@
+"""add the labels of another copy of a run of fit"""
+
+from argparse import ArgumentParser, Namespace
+
+from adsh_prg.cli import flags
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    flags.add_run(parser)
+    parser.add_argument("other", metavar="OTHER_RUN", help="the copy, which stays as it is")
+
+
+def run(options: Namespace) -> None:
+    flags.open_project(options).merge(options.other)
