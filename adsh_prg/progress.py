@@ -1,6 +1,7 @@
 """Progress bars, shown only on a terminal and only while the library's logger is talking."""
 
 import contextlib
+import contextvars
 import logging
 import sys
 import time
@@ -10,6 +11,15 @@ from tqdm import tqdm
 
 logger = logging.getLogger("adsh_prg")
 _SECONDS_PER_LINE = 15
+# The `extra` of a warning that a new label may outdate. The page works those out for itself.
+OF_LABELS = {"is_of_labels": True}
+stage_listener = contextvars.ContextVar[Callable[[str], None] | None]("stages", default=None)
+
+
+def announce(stage: str) -> None:
+    """Tells whoever waits for this thread what it is busy with."""
+    if listener := stage_listener.get():
+        listener(stage)
 
 
 def progress_bar(total: int, unit: str, initial: int = 0, description: str = "") -> tqdm:
@@ -36,6 +46,7 @@ def reported(total: int, unit: str, description: str) -> Iterator[Callable[[int]
         nonlocal said, done
         done, now = done + count, time.monotonic()
         bar.update(count)
+        announce(f"{description.capitalize()} {done:,} of {total:,}")
         if bar.disable and now - said >= _SECONDS_PER_LINE and done < total:
             left, said = duration((now - start) * (total - done) / done), now
             logger.info(f"{description}: {done:,} of {total:,} {unit}s, {left} left")

@@ -25,7 +25,7 @@ _COMMANDS = {
     for name in (
         *("fit", "review", "predict", "suggest", "audit", "labels", "duplicates", "count"),
         *("merge", "embed", "train", "prepare", "evaluate", "export", "sweep", "report"),
-        "sweep-task",
+        *("explain", "sweep-task"),
     )
 }
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from adsh_prg.data import cache
 from adsh_prg.features.encoder import Encoder
+from adsh_prg.models.weights.family import TextEncoder
+from adsh_prg.models.weights.pretrained import Pretrained
 from adsh_prg.progress import logger
 
 # A class is the mean of its name in these.
@@ -20,6 +22,7 @@ TEMPLATES = (
     "an image of a {}.",
 )
 _TABLES = "CREATE TABLE IF NOT EXISTS texts (text PRIMARY KEY, vector) WITHOUT ROWID"
+_loaded: dict[str, TextEncoder] = {}  # the last text tower, by the digest of its weights
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,10 +48,18 @@ class TextStore:
             found = {key: row[0] for key, row in rows.items() if row}
             if missing := [key for key in rows if key not in found]:
                 logger.info(f"Embedding {len(missing):,} text(s); each is embedded only once.")
-                vectors = self.encoder.weights.text_encoder()([key.decode() for key in missing])
+                vectors = _text_encoder(self.encoder.weights)([key.decode() for key in missing])
                 new = dict(zip(missing, map(bytes, vectors.astype("<f4")), strict=True))
                 found |= new
                 if cache.is_writable(folder):
                     with index:
                         index.executemany("REPLACE INTO texts VALUES (?, ?)", new.items())
         return np.stack([np.frombuffer(found[key], "<f4") for key in keys])
+
+
+def _text_encoder(weights: Pretrained) -> TextEncoder:
+    """Loading takes seconds, and someone who searches by words asks again and again."""
+    if weights.digest not in _loaded:
+        _loaded.clear()
+        _loaded[weights.digest] = weights.text_encoder()
+    return _loaded[weights.digest]

@@ -1,11 +1,11 @@
 """The table of how many examples each class has in a batch."""
 
+import collections
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from adsh_prg.data.dataset import UNLABELED
 from adsh_prg.data.splits.lineage import content_mark
 from adsh_prg.inference.batches import Chunk
 from adsh_prg.inference.drift import warning_of_drift
@@ -22,12 +22,12 @@ _WHOLE = 0.9  # A batch with this share of the folder's unlabelled photos has th
 
 
 def count_table(
-    run: TrainedRun, chunks: Iterable[Chunk], own_labels: Mapping[str, int] | None = None
+    run: TrainedRun, chunks: Iterable[Chunk], own_labels: Mapping[str, str] | None = None
 ) -> Table:
     """Whole numbers that add up to the batch, each with its 95% interval.
 
     Args:
-        own_labels: The class of each of the run's own examples, or UNLABELED, by `content_mark`.
+        own_labels: Those of the run's own examples, which may be empty, by `content_mark`.
     """
     if run.record.kind == "network" and not run.record.fields["prior_correction"]:
         logger.warning(
@@ -35,23 +35,27 @@ def count_table(
             "labels, and so may its counts"
         )
     label_counts, (calibration, is_of_folder) = np.array(run.label_counts), _calibration(run)
-    batch = _Batch(own_labels or {}, len(label_counts), is_of_folder)
+    batch = _Batch(own_labels or {}, is_of_folder)
     others = batch.others(warning_of_drift(run.folder, run.predictor, chunks))
     parts = []
     if (first := next(others, None)) is not None:
         parts.append(estimate_counts(itertools.chain([first], others), label_counts, calibration))
     if batch.rest_of_folder and calibration:
         parts.append(count_rest_of_sample(batch.rest_of_folder, calibration))
-    counts = Counts(*np.sum([[batch.labeled] * 3, *parts], axis=0)).whole()
-    if known := int(batch.labeled.sum()):
+    names = [*run.predictor.class_names, *sorted(batch.labeled.keys() - run.predictor.class_names)]
+    labeled = np.array([batch.labeled[name] for name in names], float)
+    totals = np.array([labeled] * 3)
+    totals[:, : len(label_counts)] += np.sum(parts, axis=0)
+    counts = Counts(*totals).whole()
+    if known := batch.labeled.total():
         logger.info(f"{known:,} of these have a label, and count as it says.")
-    if not run.predictor.has_names:
-        for at in np.flatnonzero(label_counts == 0):  # Only checks have that class.
-            counts.high[at] = counts.estimate.sum() - known + batch.labeled[at]
-            name = run.predictor.class_names[at]
-            logger.warning(f"the model has had no label of {name!r}, and so cannot count it")
+    # Only checks have these classes, or they are newer than the model.
+    unlearnt = np.flatnonzero(label_counts == 0) if run.predictor.name_scores is None else ()
+    for at in (*unlearnt, *range(len(label_counts), len(names))):
+        counts.high[at] = counts.estimate.sum() - known + labeled[at]
+        logger.warning(f"the model has had no label of {names[at]!r}, and so cannot count it")
     return {
-        "label": run.predictor.class_names,
+        "label": names,
         "count": counts.estimate.tolist(),
         "low": counts.low.tolist(),
         "high": counts.high.tolist(),
@@ -73,9 +77,9 @@ def _calibration(run: TrainedRun) -> tuple[Calibration | None, bool]:
 class _Batch:
     """Sorts its examples into the labelled ones, the rest of the run's folder, and all others."""
 
-    def __init__(self, own_labels: Mapping[str, int], num_classes: int, is_sampled: bool) -> None:
+    def __init__(self, own_labels: Mapping[str, str], is_sampled: bool) -> None:
         self._own_labels, self._is_sampled = own_labels, is_sampled
-        self.labeled = np.zeros(num_classes)
+        self.labeled = collections.Counter[str]()
         self.rest_of_folder: list[np.ndarray] = []
 
     def others(self, chunks: Iterable[Chunk]) -> Iterator[np.ndarray]:
@@ -84,9 +88,9 @@ class _Batch:
             is_other = np.ones(len(chunk.inputs), bool)
             if self._own_labels:
                 marks = [content_mark(chunk.inputs[row]) for row in range(len(chunk.inputs))]
-                labels = np.array([self._own_labels.get(mark, UNLABELED) for mark in marks], int)
-                np.add.at(self.labeled, labels[labels != UNLABELED], 1)
-                is_other = labels == UNLABELED
+                labels = [self._own_labels.get(mark, "") for mark in marks]
+                self.labeled.update(filter(None, labels))
+                is_other = np.array([not label for label in labels], bool)
                 if self._is_sampled:
                     is_own = np.array([mark in self._own_labels for mark in marks], bool)
                     if (is_own & is_other).any():
@@ -94,7 +98,7 @@ class _Batch:
                     is_other &= ~is_own
             if is_other.any():
                 yield chunk.probabilities[is_other]
-        unlabeled_count = list(self._own_labels.values()).count(UNLABELED)
+        unlabeled_count = list(self._own_labels.values()).count("")
         if sum(map(len, self.rest_of_folder)) < _WHOLE * unlabeled_count:  # a part, of any mix
             yield from self.rest_of_folder
             self.rest_of_folder = []

@@ -79,11 +79,6 @@ class Predictor:
         """Before any class was merged or deleted."""
         return self if self._merging is None else dataclasses.replace(self, renamed=None)
 
-    @property
-    def has_names(self) -> bool:
-        """Whether it learnt from its classes' names."""
-        return self._names is not None
-
     def merged(self, values: Any) -> Any:
         """Sums values [..., the model's classes] into [..., `class_names`]."""
         if self._merging is None:
@@ -137,8 +132,8 @@ class Predictor:
         def probabilities(constants: Any, inputs: jax.Array) -> jax.Array:
             variables, state = constants
             logits = network.predict(module, method, variables, state, inputs)
-            if self._names:
-                logits += self._names.logits(inputs)
+            if self.name_scores:
+                logits += self.name_scores.logits(inputs)
             return self._probabilities_of(logits, jax.nn.softmax)
 
         variables = frozen.completed(variables_of(own), self._frozen_body)
@@ -254,7 +249,8 @@ class Predictor:
         return frozen_body.read_body(weights, self._module(), self.input_shape, digest)
 
     @functools.cached_property
-    def _names(self) -> NameScores | None:
+    def name_scores(self) -> NameScores | None:
+        """If it learnt from its classes' names."""
         arrays = within(self.arrays, "names")
         return NameScores(**arrays) if arrays else None
 
@@ -264,7 +260,7 @@ class Predictor:
         if not self.record.is_probe:
             return None
         assert isinstance(self.scaling, Whitened)
-        return Probe(self.scaling, Head(**within(self.arrays, "params.head")), self._names)
+        return Probe(self.scaling, Head(**within(self.arrays, "params.head")), self.name_scores)
 
     @functools.cached_property
     def _scorer(self) -> Callable[[Inputs], Iterator[np.ndarray]]:

@@ -26,9 +26,16 @@ _NEVER = 2.0  # as a cut-off, since no probability reaches it
 _ROUNDING = 1e-4  # by which an export's probabilities may differ, relative to their size
 
 
+class TooFewExamples(UserError):
+    def __init__(self, message: str, missing: int) -> None:
+        super().__init__(message)
+        self.missing = missing  # about how many
+
+
 class Promise(NamedTuple):
     accepted_from: float | None = None  # a confidence, where a precision is promised
     flagged_from: np.ndarray | None = None  # [K] probabilities, where a recall is
+    missing: int = 0  # about how many more examples would prove a precision that is not proven
 
     @classmethod
     def of(
@@ -57,7 +64,8 @@ class Promise(NamedTuple):
                     logger.warning(warning)
         if precision is None:
             return found
-        return found._replace(accepted_from=_cutoff(answers, precision))
+        cutoff, missing = _cutoff(answers, precision)
+        return cls(cutoff, found.flagged_from, missing)
 
     def flagged(self, probabilities: Any) -> Any:
         """[N, K] booleans, in NumPy or JAX."""
@@ -97,8 +105,9 @@ def checks_for_recalls(run: TrainedRun, recall: Mapping[str, float]) -> int:
     """About how many further uniform checks these promises need."""
     recalls, answers = wanted_recalls(run, recall), run.answers().uniform
     labels = answers.labels[answers.labels != UNLABELED].tolist() if answers.source == CHECK else []
+    num_classes = answers.probabilities.shape[1]
     return max(
-        promise.checks_for_recall(share, labels.count(number), len(labels))
+        promise.checks_for_recall(share, labels.count(number), len(labels), num_classes)
         for number, share in recalls.items()
     )
 
@@ -118,15 +127,16 @@ def _uniform_answers(run: TrainedRun) -> SampleAnswers:
     return answers
 
 
-def _cutoff(answers: UnseenAnswers, precision: float) -> float:
-    """With a warning that says why, where no answer can be accepted."""
+def _cutoff(answers: UnseenAnswers, precision: float) -> tuple[float, int]:
+    """And how many examples are missing. Where no answer can be accepted, a warning says why."""
     wanted = f"a precision of {100 * precision:g}%"
     count, least = len(answers.is_right), promise.least_examples(precision)
     remedy = _HOW_TO_CHECK if answers.source == CHECK else _HOW_TO_TEST
     if count < least:
-        raise UserError(
+        raise TooFewExamples(
             f"{wanted} needs at least {least - count:,} more {answers.noun}, since there were "
-            f"{count:,} when this model was made. {remedy}"
+            f"{count:,} when this model was made. {remedy}",
+            least - count,
         )
     cutoff = promise.lowest_cutoff(answers.confidences, answers.is_right, precision)
     if cutoff is not None:
@@ -135,7 +145,7 @@ def _cutoff(answers: UnseenAnswers, precision: float) -> float:
             f"{answers.noun}, they have {wanted} or more, with {promise.CONFIDENCE:.0%} "
             "confidence, on images like those."
         )
-        return _just_below(cutoff, answers.confidences)
+        return _just_below(cutoff, answers.confidences), 0
     if needed := promise.examples_needed(answers.confidences, answers.is_right, precision):
         reason = f"About {needed - count:,} more may do. {remedy}"
     else:
@@ -146,7 +156,7 @@ def _cutoff(answers: UnseenAnswers, precision: float) -> float:
     logger.warning(
         f"no answer is accepted, since {count:,} {answers.noun} do not prove {wanted}. {reason}"
     )
-    return _NEVER
+    return _NEVER, needed - count if needed else 0
 
 
 def _thresholds(run: TrainedRun, answers: SampleAnswers, recalls: dict[int, float]) -> np.ndarray:
@@ -157,12 +167,15 @@ def _thresholds(run: TrainedRun, answers: SampleAnswers, recalls: dict[int, floa
         members, wanted = scores[labels == number], f"a recall of {100 * recall:g}% of {name!r}"
         threshold = promise.highest_threshold(members, scores[~has_label], recall)
         if threshold is None:
-            more = promise.checks_for_recall(recall, len(members), int(has_label.sum()))
+            more = promise.checks_for_recall(
+                recall, len(members), int(has_label.sum()), len(thresholds)
+            )
             how = "adsh-prg suggest --check with this --recall draws them; then fit again"
-            raise UserError(
+            raise TooFewExamples(
                 f"{wanted} needs {promise.least_examples(recall):,} {noun} of that class, and "
                 f"there were {len(members):,} among {has_label.sum():,} when this model was made. "
-                f"About {more:,} more may do. {how if answers.source == CHECK else _HOW_TO_TEST}"
+                f"About {more:,} more may do. {how if answers.source == CHECK else _HOW_TO_TEST}",
+                more,
             )
         thresholds[number] = _just_below(threshold, scores)
         alarms = scores[has_label & (labels != number)] >= threshold

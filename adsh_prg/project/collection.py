@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator
 
 import numpy as np
 
-from adsh_prg.data.dataset import UNLABELED, Dataset, Rows, chunks, copies_of, groups_of
+from adsh_prg.data.dataset import UNLABELED, Dataset, Inputs, Rows, chunks, copies_of, groups_of
 from adsh_prg.data.splits.checks import CheckRows, training_labels
 from adsh_prg.data.splits.choosing import choose_split
 from adsh_prg.data.splits.lineage import Lineage, content_mark
@@ -32,7 +32,7 @@ class Collection:
     run: TrainedRun | None = None  # Its model's classes may be fewer than the labels' by now.
     photos: Photos | None = None  # for a folder of images
     graphs: GraphCache = dataclasses.field(default_factory=GraphCache)
-    unembedded: Container[str] = ()  # the paths of photos whose features are missing
+    unguessed: Container[str] = ()  # the paths of photos that must get no guess
 
     @property
     def predictor(self) -> Predictor | None:
@@ -78,7 +78,7 @@ class Collection:
         classes, confidences = self.predictor.guesses(self.dataset.train.inputs)
         names = [self.predictor.class_names[at] for at in classes.tolist()]
         each = zip(self.names, names, confidences.tolist(), strict=True)
-        return [(None, None) if path in self.unembedded else (x, p) for path, x, p in each]
+        return [(None, None) if path in self.unguessed else (x, p) for path, x, p in each]
 
     @functools.cached_property
     def known_labels(self) -> np.ndarray:
@@ -87,14 +87,12 @@ class Collection:
         labels[withheld] = self.dataset.train.labels[withheld]
         return labels
 
-    def labels_by_content(self) -> dict[str, int]:
-        """The model's class for the label of each training example, or UNLABELED."""
-        assert self.predictor
-        numbers = {name: number for number, name in enumerate(self.predictor.class_names)}
-        classes = [*(numbers.get(name, UNLABELED) for name in self.dataset.class_names), UNLABELED]
+    def labels_by_content(self) -> dict[str, str]:
+        """The label of each training example, which may be empty."""
+        classes = [*self.dataset.class_names, ""]
         inputs, labels = self.dataset.train.inputs, self.known_labels
         # Of identical examples, one with a label comes last and so counts.
-        rows = (row for row in np.argsort(labels) if self.names[row] not in self.unembedded)
+        rows = (row for row in np.argsort(labels) if self.names[row] not in self.unguessed)
         return {content_mark(inputs[row]): classes[labels[row]] for row in rows}
 
     def worth_labelling(self, count: int) -> list[int]:
@@ -109,15 +107,19 @@ class Collection:
         rows = suggest.candidates(copies_of(self.dataset.train), taken, np.arange(len(inputs)))
         return suggest.by_features(self.graph, rows, self.labeled, model, count, self.settings.seed)
 
-    def strays_first(self) -> np.ndarray:
-        return familiarity.strays_first(self.graph, self.labeled)
+    def strays_first(self, inputs: Inputs | None = None) -> np.ndarray:
+        """The order of the `inputs`, or of the training examples."""
+        inputs = self.dataset.train.inputs if inputs is None else inputs
+        names = self.predictor.as_trained.name_scores if self.predictor else None
+        return familiarity.strays_first(self.graph, self.labeled, inputs, names)
 
-    def similar_to(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """All rows, the most similar first, and their cosines to an example with these features."""
+    def similar_to(
+        self, features: np.ndarray, inputs: Inputs | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `strays_first`, from the most similar to these features, and with their cosines."""
+        inputs = self.dataset.train.inputs if inputs is None else inputs
         wanted = directions(self.graph.scaling, features[None])[0]
-        parts = (
-            directions(self.graph.scaling, x) @ wanted for x in chunks(self.dataset.train.inputs)
-        )
+        parts = (directions(self.graph.scaling, chunk) @ wanted for chunk in chunks(inputs))
         cosines = np.concatenate(list(parts)).clip(-1, 1)
         order = np.argsort(-cosines, kind="stable")
         return order, cosines[order]
@@ -126,15 +128,16 @@ class Collection:
     def texts(self) -> TextStore | None:
         return find_encoders(self.settings).texts if self.photos else None
 
-    def matching(self, words: str) -> tuple[np.ndarray, np.ndarray]:
-        """All rows, best match first, and the cosines of their features to the text's."""
+    def matching(self, words: str, inputs: Inputs | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """As `similar_to`, for a text."""
         if self.texts is None:
             raise UserError(
                 f"this run's encoder reads no text; for one that does, {HOW_TO_READ_TEXT}"
             )
         if not words.strip():
             raise UserError("say in a few words what the photos show")
-        inputs, (vector,) = self.dataset.train.inputs, self.texts.of_classes([words.strip()])
+        inputs = self.dataset.train.inputs if inputs is None else inputs
+        (vector,) = self.texts.of_classes([words.strip()])
         scores = NameScores.of(
             vector[None] / np.linalg.norm(vector), self.texts.columns, inputs.shape[1]
         )

@@ -21,7 +21,7 @@ from adsh_prg.errors import UserError
 from adsh_prg.features.datasets import find_encoders
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.parallel import cluster
-from adsh_prg.progress import logger
+from adsh_prg.progress import OF_LABELS, announce, logger
 from adsh_prg.project import subfolders
 from adsh_prg.project.changes import describe_changes
 from adsh_prg.project.labels.store import LabelStore
@@ -73,14 +73,15 @@ def fit(given: Given, workdir: Path, labels: LabelStore, graphs: GraphCache) -> 
     if only_checked := sorted(set(dataset.class_names) - learnt):
         logger.warning(
             f"only checks have the class(es) {', '.join(only_checked)}. Checks never train, so "
-            "the model does not learn those, and gets them wrong; label another photo of each"
+            "the model does not learn those, and gets them wrong; label another photo of each",
+            extra=OF_LABELS,
         )
     if dataset.encoder:
         warn_of_misleading_copies(dataset)
     summary = renewed.fit(graphs)
     logger.info(describe_scores(summary))
     if uncovered := describe_uncovered(summary):
-        logger.warning(uncovered)
+        logger.warning(uncovered, extra=OF_LABELS)
     return summary
 
 
@@ -116,7 +117,9 @@ class _Round:
     def fit(self, graphs: GraphCache) -> Summary:
         sample, settings = None, subfolders.decided(self.settings, self.dataset)
         if photos := self._reading.photos:
-            self.dataset = with_new_checks(self._labels, photos, self.dataset, settings.seed)
+            self.dataset = with_new_checks(
+                self._labels, photos, self.dataset, settings.seed, self.earlier
+            )
             sample = sample_of(self._labels, photos, self.dataset, self._last_run)
         probe_run = ProbeRun(settings, self.dataset, self._automatic, sample)
         probe_run.record = self._completed(probe_run.record)
@@ -130,7 +133,13 @@ class _Round:
         facts = {"automatic": self._automatic, "split": ""}
         record = self._completed(Record.of("project", self.settings.fields, self.dataset, **facts))
         with self._replacing_run():
-            cluster.on_primary(lambda: write_record(self._draft, self.dataset, record))
+            cluster.on_primary(lambda: self._write_without_model(record))
+
+    def _write_without_model(self, record: Record) -> None:
+        write_record(self._draft, self.dataset, record)
+        if photos := self._reading.photos:  # so that the first model knows which joined later
+            earlier = self._last_run.read_arrays("covered_photos")
+            self._draft.write_arrays("covered_photos", {"pictures": photos.pictures, **earlier})
 
     def _completed(self, record: Record) -> Record:
         def facts() -> dict[str, Any]:
@@ -150,6 +159,7 @@ class _Round:
 
     def _compare_rounds(self, summary: Summary, scored: Scored | None) -> None:
         """Keeps the model that is about to be replaced, and completes the new one's summary."""
+        announce("Comparing the rounds")
         new, models = TrainedRun.open(self._draft.path), EarlierModels(self._workdir)
         with contextlib.suppress(UserError):  # It has no model, or a damaged one.
             if self.earlier and not have_same_labels(self.earlier, new.record):

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from adsh_prg.data.folders.listing import list_sources
 from adsh_prg.data.labels.class_list import ClassList, class_fields, read_class_list
-from adsh_prg.data.labels.own_rows import AS_WRITTEN, CHECK, GIVEN, REVIEWED, SOURCE, is_a_persons
+from adsh_prg.data.labels.own_rows import AS_WRITTEN, Standing, describe_guesses, standing_of
 from adsh_prg.errors import UserError
 from adsh_prg.inference import batches
 from adsh_prg.inference.predictor import Predictor
@@ -84,24 +85,19 @@ def labels_by_path(labels: Any) -> tuple[dict[str, str], dict[str, str]]:
     for column in ("path", "label"):
         if column not in table:
             raise UserError(f"the DataFrame has no column {column!r} among {list(table)}")
-    count, guessed = len(table["path"]), 0
-    origins = table.get(SOURCE, [""] * count), table.get(AS_WRITTEN, [None] * count)
-    for path, label, source, as_written in zip(
-        table["path"], table["label"], *origins, strict=True
-    ):
+    guessed = 0
+    for at, (path, label) in enumerate(zip(table["path"], table["label"], strict=True)):
         if not label and not isinstance(labels, Mapping):
             continue
-        if not is_a_persons(label, source, as_written):
-            guessed += as_written is None
-        elif label == as_written and source in (GIVEN, REVIEWED, CHECK):
+        standing = standing_of(label, {name: column[at] for name, column in table.items()}.get)
+        if standing is Standing.GUESSED:
+            guessed += 1
+        elif standing is Standing.REPEATED:
             repeated[path] = label
         elif said.setdefault(path, label) != label:
             raise UserError(f"{path!r} is given two labels, {said[path]!r} and {label!r}")
-    if guessed:
-        logger.warning(
-            f"{guessed:,} row(s) are predictions or set aside, by their {SOURCE}, and give no "
-            f"label; keep the column {AS_WRITTEN} so that edits show, or empty a row's {SOURCE}"
-        )
+    if guessed and not (said and AS_WRITTEN in table):
+        logger.warning(describe_guesses(guessed))
     return said, repeated
 
 
@@ -135,21 +131,34 @@ def classified(predictor: Predictor, images: Any, photos: Path) -> Iterator[batc
         images = images["path"] if "path" in images.columns else images.to_numpy()
     if isinstance(images, np.ndarray) and images.dtype.kind not in "OUS":
         return batches.classified_array(predictor, "the array", images)
-    is_single = is_path(images) or not isinstance(images, Iterable)
-    items = [images] if is_single else list(images)
-    if not items:
-        raise UserError("no images were given")
+    items = _as_list(images)
     if all(isinstance(item, Image.Image) for item in items):
         return batches.classified_images(predictor, items)
-    for at, item in enumerate(items):
-        if not is_path(item):
-            raise UserError(
-                f"give paths, PIL images or one array; item {at} is of type {type(item).__name__}"
-            )
-    paths = [os.path.expanduser(item) for item in items]
+    paths = _as_paths(items, "paths, PIL images or one array")
     if _are_below(photos, paths):
         return batches.classified_files(predictor, photos, paths)
     return batches.classified(predictor, paths)
+
+
+def files_of(images: Any, photos: Path) -> tuple[Path, list[str]]:
+    """As `classified`, for files alone: a folder, and their paths from it."""
+    has_paths = is_frame(images) and "path" in images.columns
+    paths = _as_paths(_as_list(images["path"] if has_paths else images), "paths")
+    return (photos, paths) if _are_below(photos, paths) else list_sources(paths)
+
+
+def _as_list(images: Any) -> list[Any]:
+    items = [images] if is_path(images) or not isinstance(images, Iterable) else list(images)
+    if not items:
+        raise UserError("no images were given")
+    return items
+
+
+def _as_paths(items: Sequence[Any], allowed: str) -> list[str]:
+    for at, item in enumerate(items):
+        if not is_path(item):
+            raise UserError(f"give {allowed}; item {at} is of type {type(item).__name__}")
+    return [os.path.expanduser(item) for item in items]
 
 
 def _are_below(photos: Path, paths: Sequence[str]) -> bool:

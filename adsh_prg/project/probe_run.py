@@ -1,6 +1,7 @@
 """Fits a probe to a project's data, and writes its run folder."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from adsh_prg.probe.names import NameScores, judge_names
 from adsh_prg.probe.questions.checks import missing_checks
 from adsh_prg.probe.questions.familiarity import References
 from adsh_prg.probe.scores import CHECK, confusion_of
+from adsh_prg.progress import announce
 from adsh_prg.project.settings import Settings
 from adsh_prg.runs.checkpoints import Arrays
 from adsh_prg.runs.folder import RunFolder
@@ -101,6 +103,7 @@ class ProbeRun:
     def fit(self, folder: RunFolder | None, graphs: GraphCache) -> Summary:
         """Without a `folder`, nothing is written."""
         dataset, split = self._dataset, self.split
+        announce("Linking similar photos")
         graph = graphs.graph(self._settings, dataset, split.trained_on)
         probe, folds = self._fitted(graph, split.labeled), self._cross_validated(graph)
         temperature = folds.fit_temperature() if folds else 1.0
@@ -111,6 +114,7 @@ class ProbeRun:
             summary, names=self._verdict(graph), sample=self._sample_counts(checks)
         )
         if folder:
+            announce("Saving the model")
             record = dataclasses.replace(self.record, temperature=temperature)
             writing.write_split(folder, dataset, split, Lineage())
             write_probe(folder, probe, record)
@@ -128,7 +132,10 @@ class ProbeRun:
     def _cross_validated(self, graph: Graph) -> Folds | None:
         train, labeled = self._dataset.train, self.split.labeled
 
+        numbers = itertools.count(1)
+
         def fit_and_predict(kept: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+            announce(f"Scoring, part {next(numbers)} of {self._settings.folds}")
             return self._fitted(graph, kept).logits(Rows(train.inputs, held_out))
 
         labels, groups = train.labels[labeled], groups_of(train)[labeled]
@@ -187,6 +194,7 @@ class ProbeRun:
         return SampleCounts(
             out_of_fold=int(np.isin(sample.rows[sample.scored], self.split.labeled).sum()),
             unanswered=int(np.sum(checks.labels == UNLABELED)),
+            waiting=int(np.sum((checks.labels == UNLABELED) & (sample.rows >= 0))),
             skipped=len(checks.skipped.labels),
             uncovered=int(np.sum(~sample.is_covered)),
             missing=missing_checks(checks.scored.labels, len(self._dataset.class_names)),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from adsh_prg.data.labels.columns import Columns
+from adsh_prg.data.labels.corrections import IS_CHECK, YES
 from adsh_prg.errors import UserError
 from adsh_prg.features.copies import with_near_copies
 from adsh_prg.files import check_output
@@ -15,6 +16,7 @@ from adsh_prg.inference import export, predict
 from adsh_prg.inference.batches import Chunk
 from adsh_prg.inference.count import count_table
 from adsh_prg.inference.drift import warning_of_drift
+from adsh_prg.inference.explain import write_explanations
 from adsh_prg.inference.new_labels import evaluate_on
 from adsh_prg.inference.promise import Promise, checks_for_recalls
 from adsh_prg.inference.suggest import MAX_COUNT, check_count, suggestion_table
@@ -203,6 +205,27 @@ class Project:
         run = self._trained()
         return _frame(count_table(run, self._classified(run, images), self.own_labels()))
 
+    def explain(
+        self,
+        images: Any,
+        output: str | os.PathLike[str],
+        label: str | None = None,
+        overwrite: bool = False,
+    ) -> "DataFrame":
+        """Writes each image with a heat map, in which the bright parts speak for a class.
+
+        Returns each image's `path`, that class as `label`, and the `file` that was written.
+
+        Args:
+            images: A folder, paths, or a DataFrame with `path`.
+            output: A folder.
+            label: The class. Without it, that is each image's predicted one.
+        """
+        run = self._trained()
+        root, names = inputs.files_of(images, Path(run.record.inputs.data.source))
+        folder = Path(output).expanduser()
+        return _frame(write_explanations(run, root, names, folder, label, overwrite))
+
     def evaluate(
         self, images: str | os.PathLike[str] | None = None, labels: Any = None
     ) -> dict[str, Any]:
@@ -247,7 +270,8 @@ class Project:
             if photos := collection.photos:
                 self.store.note(photos, lambda x: drawing.note_suggestions(x, collection, rows))
         train, group_column = collection.dataset.train, collection.settings.data.group_column
-        return _frame(suggestion_table(train, rows, count, predictor, group_column))
+        table = suggestion_table(train, rows, count, predictor, group_column)
+        return _frame(table | {IS_CHECK: [YES] * len(rows)} if check else table)
 
     def audit(self) -> "DataFrame":
         """The labels, most doubtful first: `path`, `label`, `suggested` and `score`.
@@ -322,11 +346,13 @@ class Project:
         if run and run.renamed and not any(run.renamed):  # Every class has been deleted.
             run = None
         if draws_checks and reading.photos:
-            dataset = drawing.with_new_checks(self.store, reading.photos, dataset, settings.seed)
+            dataset = drawing.with_new_checks(
+                self.store, reading.photos, dataset, settings.seed, record
+            )
         unembedded = reading.store.unembedded if reading.store else ()
         return Collection(settings, dataset, run, reading.photos, self._graphs, unembedded)
 
-    def own_labels(self) -> dict[str, int]:
+    def own_labels(self) -> dict[str, str]:
         """@private As `count_table` takes them. A run whose photos are elsewhere has none."""
         try:
             return self.collection(labels_only=True).labels_by_content()

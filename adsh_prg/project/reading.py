@@ -14,7 +14,7 @@ from adsh_prg.features.encoders import Encoders
 from adsh_prg.features.known import KnownPhotos, Origin, ProjectStore
 from adsh_prg.files import REVIEW_TABLE
 from adsh_prg.parallel import cluster
-from adsh_prg.progress import logger
+from adsh_prg.progress import OF_LABELS, announce, logger
 from adsh_prg.project import disputes
 from adsh_prg.project.labels.current import CurrentLabels
 from adsh_prg.project.labels.photos import Photos
@@ -39,6 +39,7 @@ class Reading:
         record: Record | None,
         labels_only: bool = False,
     ) -> None:
+        announce("Reading the photos")
         self._labels, self._known = labels, KnownPhotos(folder)
         self.photos: Photos | None = None  # for a folder of images
         self.store: ProjectStore | None = None  # likewise
@@ -84,7 +85,7 @@ class Reading:
         def decide() -> Decisions:
             current = self._labels.follow(photos)
             for warning in _warnings(current):
-                logger.warning(warning)
+                logger.warning(warning, extra=OF_LABELS)
             return current.decisions()
 
         return Decisions.from_json(cluster.on_primary(decide))

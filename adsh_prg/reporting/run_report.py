@@ -29,15 +29,17 @@ _CURVES = {
         "pool accepted": "mask_rate",
     },
 }
-_MANY_CLASSES, _MOST_NAMED, _MOST_MIX_UPS = 12, 25, 200
+_MANY_CLASSES, _MOST_NAMED, _MOST_MIX_UPS = 12, 25, 5000
 
 
-def write(path: Path) -> Path:
+def write(path: Path, home: Path | None = None) -> Path:
+    """`home` is the run folder with the journal, where `path` holds only a copy of a model."""
+    home = home or path
     folder = RunFolder(path)
     record = Record.require(folder)
     if not record.has_model:
         raise UserError(f"{folder.path} has no model yet, and so nothing to report")
-    run, title = _Run(folder, _with_present_names(record, path)), path.resolve().name
+    run, title = _Run(folder, _with_present_names(record, home)), home.resolve().name
     if not record.is_probe:
         title += f": {record.fields['method']}"
     is_sortable = len(record.class_names) > _MANY_CLASSES
@@ -169,7 +171,9 @@ class _Run:
         ]
         if rows:
             table = [("class", "taken for", "examples"), *rows]
-            text = "The most frequent mistakes among the scored examples."
+            text = "The mistakes among the scored examples, from the most frequent."
+            if len(pairs) > len(rows):
+                text += f" These are the first {len(rows):,} of {len(pairs):,} pairs."
             yield Section("Mixed-up classes", text, table=table, folded=len(rows) > _MOST_NAMED)
 
     def _gallery(self) -> Iterator[Section]:

@@ -2,35 +2,38 @@
 
 import collections
 
-import numpy as np
-
 from adsh_prg.project.labels.current import CurrentLabels
+from adsh_prg.review import notices, views
 from adsh_prg.review.snapshot import Snapshot
+from adsh_prg.review.taken_model import TakenModel
 from adsh_prg.runs.folder import Json
 
 _NOT_IN_MODEL = {"recall": None, "precision": None}
 
 
-def overview(snapshot: Snapshot, current: CurrentLabels) -> Json:
-    photos, card = snapshot.photos, snapshot.score_card
-    unused = current.aside | current.checks
-    used = (label for at, label in current.labels.items() if at not in unused)
-    checks = collections.Counter(current.labels.get(at) for at in current.checks)
-    labeled_checks = len(current.checks) - len(current.waiting_checks)
-    labels, predicted = collections.Counter(used), _predicted_counts(snapshot, current)
-    learnt = {current.class_names.get(number) for number in snapshot.model_classes}
+def overview(snapshot: Snapshot, model: TakenModel | None, current: CurrentLabels) -> Json:
+    """The `model` is the one that the page has taken, which may be older than the snapshot's."""
+    photos, card = snapshot.photos, model.score_card if model else None
+    newest_card = snapshot.model.score_card if snapshot.model else None
+    unused, open_positions = current.aside | current.checks, snapshot.open_positions(current)
+    labels = collections.Counter(x for at, x in current.labels.items() if at not in unused)
+    all_labels = collections.Counter(current.labels.values())
+    guessed = model.guesses(current).classes[open_positions].tolist() if model else []
+    predicted, learnt = collections.Counter(guessed), model.names(current) if model else ()
     scores = card.by_class(current) if card else {}
+    waiting = len(current.waiting_checks)
 
     def of_class(number: int, name: str, key: int | None) -> Json:
-        counts = {"labels": labels[name], "checks": checks[name], "predicted": predicted[name]}
-        reason = (
-            "not in the model until you retrain"
-            if card and (labels[name] or snapshot.collection.texts)
-            else ""
-        )
-        score = scores.get(name) or _NOT_IN_MODEL | {"unscored": reason}
-        counts["isInModel"] = name in learnt
-        return {"name": name, "number": number, "key": key, **counts, **score}
+        is_awaited = card and (labels[name] or snapshot.collection.texts)
+        reason = "not in the model until you retrain" if is_awaited else ""
+        if learnt.count(name) > 1:
+            reason = "merged since this model"
+        return {
+            **{"name": name, "number": number, "key": key, "isInModel": name in learnt},
+            **{"labels": labels[name], "allLabels": all_labels[name]},
+            "predicted": predicted[number],
+            **(scores.get(name) or _NOT_IN_MODEL | {"unscored": reason}),
+        }
 
     classes = [of_class(number, x.name, x.key) for number, x in current.classes.items()]
     return {
@@ -40,27 +43,20 @@ def overview(snapshot: Snapshot, current: CurrentLabels) -> Json:
         "setAside": len(current.aside),
         "heldBack": len(current.held_back),
         "disputed": len(current.disputes),
-        "checks": labeled_checks,
-        "waitingChecks": len(current.waiting_checks),
-        "advice": card.advice(labeled_checks) if card else [],
-        "changes": card.changes(current) if card else labels.total(),
+        "doubtful": sum(views.is_in_doubt(current, at, x) for at, x in snapshot.doubts.items()),
+        "checks": len(current.checks) - waiting,
+        "waitingChecks": waiting,
+        "drawable": len(set(open_positions.tolist()) - snapshot.like(list(current.checks))),
+        "newChecks": card.new_checks(current) if card else 0,
+        "advisedChecks": card.advised_checks(current) if card else 0,
+        "advice": card.advice(current) if card else [],
+        "changes": newest_card.changes(current) if newest_card else labels.total(),
         "hasModel": card is not None,
         "readsText": snapshot.collection.texts is not None,
         "names": card.names if card else "",
-        "score": card.headline() if card else None,
+        "score": card.headline(current) if card else None,
+        "newestScore": newest_card.headline(current) if newest_card else None,
         "classes": sorted(classes, key=lambda entry: entry["name"].casefold()),
         "mixUps": card.mix_ups(current) if card else [],
+        "notices": notices.of_labels(snapshot, current),
     }
-
-
-def _predicted_counts(snapshot: Snapshot, current: CurrentLabels) -> collections.Counter[str]:
-    """Of the photos that have no label."""
-    is_open = np.zeros(len(snapshot.guesses), bool)
-    is_open[snapshot.photos.for_training] = True
-    is_open[[*current.labels, *current.aside, *snapshot.like_checks(current)]] = False
-    counts: collections.Counter[str] = collections.Counter()
-    for number, count in zip(
-        *np.unique(snapshot.guesses[is_open], return_counts=True), strict=True
-    ):
-        counts[current.class_names.get(number, "")] += int(count)
-    return counts

@@ -15,8 +15,6 @@ from adsh_prg.runs.results.labeled_paths import LabeledPaths
 from adsh_prg.runs.results.text import describe_names
 from adsh_prg.runs.summary import Summary
 
-_MOST_MIX_UPS = 100
-
 
 class ScoreCard:
     """`classes` are the journal's numbers of the model's classes."""
@@ -34,36 +32,59 @@ class ScoreCard:
         self._learnt = paths_among(run.learnt)
         self._confusion = np.array(self._summary.confusion_matrix) if self._summary else None
 
-    def headline(self) -> Json | None:
+    def headline(self, current: CurrentLabels) -> Json | None:
         if not (summary := self._summary):
             return None
-        is_cross_validated = summary.scored_split == CROSS_VALIDATED
+        examples, names = (
+            summary.coverage.replace("examples", "photos"),
+            self._present_names(current),
+        )
+        if len(set(filter(None, names))) < len(names):
+            examples = f"{examples.partition(' in ')[0]}, before classes were merged or deleted"
         return {
             "value": summary.balanced_accuracy,
             "interval": summary.balanced_accuracy_interval,
-            "examples": summary.coverage.replace("examples", "photos"),
-            "caveat": FOLDS_CAVEAT if is_cross_validated else "",
+            "examples": examples,
+            "caveat": FOLDS_CAVEAT if summary.scored_split == CROSS_VALIDATED else "",
             "rounds": [each._asdict() for each in summary.rounds],
         }
 
-    def advice(self, labeled_checks: int) -> list[str]:
-        """With the checks as they are by now."""
+    def new_checks(self, current: CurrentLabels) -> int:
+        """How many have got their labels since this model."""
+        then = self._any_summary.checks if self._any_summary else None
+        return max(
+            0, len(current.checks) - len(current.waiting_checks) - (then.labeled if then else 0)
+        )
+
+    def advised_checks(self, current: CurrentLabels) -> int:
+        """How many of those that the model asked for still have no label."""
+        asked = self._any_summary.advice if self._any_summary else None
+        return (
+            max(0, asked.photos - self.new_checks(current))
+            if asked and asked.kind == "checks"
+            else 0
+        )
+
+    def advice(self, current: CurrentLabels) -> list[str]:
+        """With the checks as they are by now. The first sentence says what to do next."""
         if not (summary := self._any_summary):
             return []
-        further = labeled_checks - (summary.checks.labeled if summary.checks else 0)
-        if summary.advice and summary.advice.kind == "checks" and further > 0:
-            if further >= summary.advice.photos:
-                return ["Retrain to get the score from your checks."]
-            rest = summary.advice._replace(photos=summary.advice.photos - further)
-            summary = dataclasses.replace(summary, advice=rest)
+        new, waiting = self.new_checks(current), len(current.waiting_checks)
+        if summary.advice and (advised := self.advised_checks(current)):
+            summary = dataclasses.replace(summary, advice=summary.advice._replace(photos=advised))
+        step = advice.describe_next_step(summary, "open Checks")
+        if new and not self.advised_checks(current):
+            step = f"Retrain to use the {new:,} check(s) that you have labelled since."
+        if waiting:
+            step = f"{waiting:,} check(s) wait for a label. Label them, and then retrain."
         sentences = [
+            step,
             advice.describe_last_round(summary),
             advice.describe_uncovered(summary),
             advice.describe_withheld_labels(summary),
-            advice.describe_next_step(summary, "open Checks"),
         ]
         if summary.scored_split == CHECK and len(summary.rounds) == 1:
-            sentences.insert(0, "This replaces the rough guide, and does not compare with it.")
+            sentences.append("This score replaces the rough guide, and does not compare with it.")
         return [sentence for sentence in sentences if sentence]
 
     def by_class(self, current: CurrentLabels) -> dict[str, Json]:
@@ -73,21 +94,20 @@ class ScoreCard:
         return {name: self._of_class(at) for at, name in enumerate(names) if repeats[name] == 1}
 
     def mix_ups(self, current: CurrentLabels) -> list[Json]:
-        """The pairs of classes that are confused most often."""
+        """All pairs of classes that are confused, from the most frequent."""
         if self._confusion is None:
             return []
-        names, confusion = self._present_names(current), self._confusion
+        names = self._present_names(current)
+        counts, totals = collections.Counter[tuple[str, str]](), collections.Counter[str]()
+        for truth, guess in np.argwhere(self._confusion).tolist():
+            counts[names[truth], names[guess]] += int(self._confusion[truth, guess])
+            totals[names[truth]] += int(self._confusion[truth, guess])
         pairs: list[Json] = [
-            {
-                "name": names[truth],
-                "other": names[guess],
-                "count": int(confusion[truth, guess]),
-                "of": int(confusion[truth].sum()),
-            }
-            for truth, guess in np.argwhere(confusion).tolist()
-            if names[truth] and names[guess] and names[truth] != names[guess]
+            {"name": name, "other": other, "count": count, "of": totals[name]}
+            for (name, other), count in counts.items()
+            if name and other and name != other
         ]
-        return sorted(pairs, key=lambda pair: (-pair["count"], pair["of"]))[:_MOST_MIX_UPS]
+        return sorted(pairs, key=lambda pair: (-pair["count"], pair["of"]))
 
     def mistaken(self, current: CurrentLabels, name: str, other: str) -> list[str]:
         """The paths of the scored photos of one class that were taken for the other."""
@@ -132,7 +152,7 @@ class ScoreCard:
 
     def _of_class(self, at: int) -> Json:
         summary, confusion = self._summary, self._confusion
-        if summary is None or confusion is None or not confusion[at].any():
+        if summary is None or confusion is None or summary.recalls[at] is None:
             return {"recall": None, "precision": None, "unscored": self._why_unscored(at)}
         right, value = int(confusion[at, at]), summary.recalls[at] or 0.0
         groups, earlier = summary.scored_groups, self._comparable_models()[-2:-1]

@@ -1,22 +1,30 @@
-"""The photos and what one model says of them. It never changes, so that a page can stay on it."""
+"""The photos as they were read, with the run's model at that moment, and the rankings of both."""
 
+import functools
 import os
+from typing import NamedTuple
 
 import numpy as np
 
-from adsh_prg.data.dataset import copies_of
+from adsh_prg.data.dataset import Rows, copies_of
 from adsh_prg.data.folders.image_store import file_stamp
 from adsh_prg.errors import UserError
-from adsh_prg.inference.predictor import Predictor
 from adsh_prg.probe.questions.audit import IN_DOUBT
+from adsh_prg.progress import announce
 from adsh_prg.project.labels.current import CurrentLabels
 from adsh_prg.project.project import Project
-from adsh_prg.review.score_card import ScoreCard
+from adsh_prg.review.taken_model import TakenModel
 from adsh_prg.runs.journal.class_names import folded
 from adsh_prg.runs.journal.model_classes import class_numbers
 from adsh_prg.runs.journal.state import numbers_by_name
 
 _SUGGESTIONS = 600
+
+
+class Doubt(NamedTuple):
+    label: int  # with `proposal`, a class's number in the journal
+    proposal: int
+    score: float
 
 
 class Snapshot:
@@ -33,8 +41,8 @@ class Snapshot:
         self.photos = photos = collection.photos
         self._stamps = [self._stamp(at) for at in range(len(photos.paths))]
         self._positions = np.array([photos.positions[name] for name in collection.names], int)
-        self._copies = -1 - np.arange(len(photos.paths))  # Those left out are like no other.
-        self._copies[self._positions] = copies_of(collection.dataset.train)
+        self.copies = -1 - np.arange(len(photos.paths))  # Those left out are like no other.
+        self.copies[self._positions] = copies_of(collection.dataset.train)
 
         with project.store.reading() as state:
             known = class_numbers(state, run.record) if run else []
@@ -44,57 +52,63 @@ class Snapshot:
         self.labels = project.store.current(photos)  # as the rankings saw them
         with project.store.reading() as state:
             numbers = class_numbers(state, run.record) if run else []
-        self.model_classes = [-1 if number is None else number for number in numbers]
-        self.score_card = ScoreCard(run, self.model_classes) if run else None
-
-        self._predictor = Predictor.of(run) if run else None
-        self.guesses = np.full(len(photos.paths), -1)
-        self.confidences = np.zeros(len(photos.paths))
-        if self._predictor:
-            best, self.confidences = self._predictor.guesses(photos.features)
-            self.guesses = np.array(self.model_classes)[best]
+        self.model = TakenModel(run, [-1 if x is None else x for x in numbers]) if run else None
+        announce("Ranking the photos")
         self._rank()
 
     def is_on_disk(self, at: int) -> bool:
         """Whether the photo's file is as it was."""
         return self._stamp(at) == self._stamps[at]
 
-    def like_checks(self, current: CurrentLabels) -> set[int]:
-        """The checks and their near copies. Whoever sees a guess for one tends to agree with it."""
-        is_like = np.isin(self._copies, self._copies[list(current.checks)])
-        return set(np.flatnonzero(is_like).tolist())
+    def like(self, positions: list[int]) -> set[int]:
+        """These, and their near copies."""
+        return set(np.flatnonzero(np.isin(self.copies, self.copies[positions])).tolist())
 
-    def surest_first(self, positions: list[int], classes: list[int]) -> list[int]:
-        """By the model's probability of these classes together."""
-        if not (self._predictor and positions):
-            return positions
-        is_wanted = np.isin(self.model_classes, classes)
-        batches = self._predictor.probabilities(self.photos.features[positions])
-        certainty = np.concatenate([batch[:, is_wanted].sum(1) for batch in batches])
-        return [positions[at] for at in np.argsort(-certainty, kind="stable")]
+    def blind(self, current: CurrentLabels) -> set[int]:
+        """Those that get no guess, since whoever sees one for a check tends to agree with it."""
+        return current.checks | self.like(current.waiting_checks)
+
+    def open_positions(self, current: CurrentLabels) -> np.ndarray:
+        """Those whose class is left to the model."""
+        taken = [*current.labels, *current.aside, *current.disputes, *self.blind(current)]
+        return np.setdiff1d(self.photos.for_training, taken).astype(int)
 
     def similar_to(self, at: int) -> list[int]:
         """That photo, and then all others."""
-        order, _ = self.collection.similar_to(self.photos.features[at])
-        return list(dict.fromkeys([at, *self._positions[order].tolist()]))
+        order, _ = self.collection.similar_to(self.photos.features[at], self._usable_features)
+        return list(dict.fromkeys([at, *self._usable[order].tolist()]))
 
     def matching(self, words: str) -> list[int]:
-        return self._positions[self.collection.matching(words)[0]].tolist()
+        return self._usable[self.collection.matching(words, self._usable_features)[0]].tolist()
+
+    @functools.cached_property
+    def unfamiliar(self) -> list[int]:
+        if len(self._positions) < 2:
+            return []
+        return self._usable[self.collection.strays_first(self._usable_features)].tolist()
+
+    @functools.cached_property
+    def _usable(self) -> np.ndarray:
+        """With those that are set aside, since they may be brought back."""
+        return np.array(self.photos.for_training, int)
+
+    @property
+    def _usable_features(self) -> Rows:
+        return Rows(self.photos.features, self._usable)
 
     def _rank(self) -> None:
         self.next: list[int] = self._positions.tolist()
-        self.unfamiliar: list[int] = []
-        self.doubts: dict[int, tuple[int, float]] = {}  # the likelier class, and the score
+        self.doubts: dict[int, Doubt] = {}
         collection = self.collection
         if len(self._positions) < 2:
             return
         self.next = self._positions[collection.worth_labelling(_SUGGESTIONS)].tolist()
-        self.unfamiliar = self._positions[collection.strays_first()].tolist()
         numbers = numbers_by_name(self.labels.classes)
+        classes = [numbers.get(folded(name)) for name in collection.dataset.class_names]
         for row, other, score in collection.doubts():
-            number = numbers.get(folded(collection.dataset.class_names[other]))
-            if score > IN_DOUBT and number is not None:
-                self.doubts[int(self._positions[row])] = number, score
+            label, proposal = classes[collection.labels[row]], classes[other]
+            if score > IN_DOUBT and label is not None and proposal is not None:
+                self.doubts[int(self._positions[row])] = Doubt(label, proposal, score)
 
     def _stamp(self, at: int) -> bytes:
         return file_stamp(os.path.join(self.photos.root, self.photos.paths[at]))

@@ -2,10 +2,13 @@
 
 from typing import NamedTuple
 
-from adsh_prg.data.text import clean
+import numpy as np
+
 from adsh_prg.errors import UserError
 from adsh_prg.project.labels.current import CurrentLabels
-from adsh_prg.review.snapshot import Snapshot
+from adsh_prg.review import search
+from adsh_prg.review.snapshot import Doubt, Snapshot
+from adsh_prg.review.taken_model import Guesses, TakenModel
 from adsh_prg.runs.folder import Json
 
 
@@ -17,12 +20,10 @@ class Place(NamedTuple):
 
 def order(snapshot: Snapshot, current: CurrentLabels, place: Place) -> list[int]:
     photos, (view, name, other) = snapshot.photos, place
-    usable = [at for at in photos.for_training if at not in current.aside]
-    blind = snapshot.like_checks(current) - current.labels.keys()
-    taken = blind | current.labels.keys()
+    taken = snapshot.like(list(current.checks)) | current.labels.keys()
     match view:
-        case "all":
-            return usable
+        case "mixups":  # a list of pairs of classes
+            return []
         case "aside":
             return sorted(current.aside)
         case "held":
@@ -32,29 +33,26 @@ def order(snapshot: Snapshot, current: CurrentLabels, place: Place) -> list[int]
         case "checks":
             return current.waiting_checks or sorted(current.checks)
         case "search":
-            wanted = clean(name).casefold()
-            return [at for at in photos.for_training if wanted in photos.search_keys[at]]
+            return search.named(photos, name)
         case "confused":
-            card = snapshot.score_card
-            paths = card.mistaken(current, name, other) if card else []
+            paths = (
+                snapshot.model.score_card.mistaken(current, name, other) if snapshot.model else []
+            )
             return [photos.positions[path] for path in paths if path in photos.positions]
-        case "class":
-            numbers = [number for number, x in current.class_names.items() if x == name]
-            shown = (at for at in usable if at not in blind)
-            members = [at for at in shown if _class_of(snapshot, current, at) == name]
-            if snapshot.collection.texts and set(numbers).isdisjoint(snapshot.model_classes):
-                # The model does not know the class yet, so its name finds the likely photos.
-                words = current.decisions().classes.get(name, name)
-                likely = [at for at in snapshot.matching(words) if at not in taken]
-                return [at for at in (*members, *likely) if at not in current.aside]
-            return snapshot.surest_first(members, numbers)
-        case "words":
-            ranked = snapshot.matching(name)
         case "similar":
             ranked = snapshot.similar_to(photos.find(name))
             return [at for at in ranked if at not in current.aside or at == ranked[0]]
+        case "all":
+            ranked = photos.for_training
+        case "class":
+            ranked = _members(snapshot, current, name)
+            if is_found_by_name(snapshot, snapshot.model, current, name):
+                words = current.decisions().classes.get(name, name)
+                ranked += [at for at in snapshot.matching(words) if at not in taken]
+        case "words":
+            ranked = snapshot.matching(name)
         case "doubtful":
-            ranked = [at for at in snapshot.doubts if _is_still_in_doubt(snapshot, current, at)]
+            ranked = [at for at, x in snapshot.doubts.items() if is_in_doubt(current, at, x)]
         case "next":
             ranked = [at for at in snapshot.next if at not in taken]
         case "unfamiliar":
@@ -72,7 +70,9 @@ def describe(current: CurrentLabels, at: int) -> Json:
     return {
         "path": photos.paths[at],
         "label": label,
+        "classNumber": current.class_numbers.get(label),
         "setAside": at in current.aside,
+        "wasAside": at in current.was_aside,
         "isConfirmed": _is_confirmed(current, at),
         "isTest": at in photos.test,
         "isCheck": at in current.checks,
@@ -80,32 +80,46 @@ def describe(current: CurrentLabels, at: int) -> Json:
     }
 
 
-def guess(snapshot: Snapshot, current: CurrentLabels, at: int, view: str) -> Json:
-    """A proposal may replace a label, and has no confidence."""
-    if view == "doubtful" and at in snapshot.doubts:
-        number, score = snapshot.doubts[at]
-        return {"guess": current.class_names.get(number, ""), "confidence": None, "doubt": score}
-    if view == "held" and at in snapshot.labels.held_back:
-        label = current.held_back.get(at, snapshot.labels.held_back[at])
-        return {"guess": label, "confidence": None}
-    name = current.class_names.get(int(snapshot.guesses[at]), "")
-    return {
-        "guess": name,
-        "confidence": round(float(snapshot.confidences[at]), 4) if name else None,
-    }
+def guess(current: CurrentLabels, guesses: Guesses, at: int) -> Json:
+    name = current.class_names.get(int(guesses.classes[at]), "")
+    confidence = round(float(guesses.confidences[at]), 4) if name else None
+    return proposal(current, name) | {"confidence": confidence}
 
 
-def _class_of(snapshot: Snapshot, current: CurrentLabels, at: int) -> str:
-    return current.labels.get(at) or current.class_names.get(snapshot.guesses[at], "")
+def proposal(current: CurrentLabels, name: str) -> Json:
+    """It has no confidence, and may replace a label."""
+    return {"guess": name, "guessNumber": current.class_numbers.get(name), "confidence": None}
+
+
+def is_found_by_name(
+    snapshot: Snapshot, model: TakenModel | None, current: CurrentLabels, name: str
+) -> bool:
+    """Whether the model does not know that class yet, so that its name finds the likely photos."""
+    is_learnt = model is not None and name in model.names(current)
+    return name in current.class_numbers and bool(snapshot.collection.texts) and not is_learnt
+
+
+def is_in_doubt(current: CurrentLabels, at: int, doubt: Doubt) -> bool:
+    label, proposed = current.labels.get(at), current.class_names.get(doubt.proposal)
+    is_unchanged = label is not None and label == current.class_names.get(doubt.label)
+    is_settled = _is_confirmed(current, at) or at in current.aside
+    return is_unchanged and proposed not in ("", label) and not is_settled
+
+
+def _members(snapshot: Snapshot, current: CurrentLabels, name: str) -> list[int]:
+    """Those that are labelled or predicted so, from the surest."""
+    usable, model = set(snapshot.photos.for_training), snapshot.model
+    labeled = sorted(at for at, label in current.labels.items() if label == name and at in usable)
+    run = model.run(current) if model else None
+    if not (model and run and name in run.predictor.class_names):
+        return labeled
+    others = snapshot.open_positions(current)
+    predicted = others[model.guesses(current).classes[others] == current.class_numbers[name]]
+    members, column = np.union1d(labeled, predicted).astype(int), run.class_numbers()[name]
+    batches = run.predictor.probabilities(snapshot.photos.features[members])
+    certainty = np.concatenate([[], *(batch[:, column] for batch in batches)])
+    return members[np.argsort(-certainty, kind="stable")].tolist()
 
 
 def _is_confirmed(current: CurrentLabels, at: int) -> bool:
     return at in current.records and current.records[at].is_confirmed
-
-
-def _is_still_in_doubt(snapshot: Snapshot, current: CurrentLabels, at: int) -> bool:
-    label, proposal = current.labels.get(at), current.class_names.get(snapshot.doubts[at][0])
-    then = snapshot.labels.labels.get(at)
-    numbers = (number for number, x in snapshot.labels.classes.items() if x.name == then)
-    is_unchanged = any(current.class_names.get(number) == label for number in numbers)
-    return is_unchanged and proposal not in ("", label) and not _is_confirmed(current, at)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 
 from adsh_prg.errors import UserError
-from adsh_prg.progress import logger
+from adsh_prg.progress import logger, stage_listener
 
 
 class Worker:
@@ -34,27 +34,25 @@ class Worker:
     @contextlib.contextmanager
     def listening(self) -> Iterator[None]:
         """Keeps what this thread logs, for the page."""
-        warnings: list[str] = []
+        warnings: dict[str, bool] = {}  # with whether a new label may outdate each
         thread = threading.get_ident()
 
         def note(record: logging.LogRecord) -> bool:
             text = record.getMessage()
-            if record.thread != thread:
-                return True
-            if record.levelno < logging.WARNING:
-                if text.startswith(("reading", "embedding")):
-                    self.message = text
+            if record.thread != thread or record.levelno < logging.WARNING:
                 return True
             is_new = text not in warnings
-            warnings.append(text)
+            warnings[text] = hasattr(record, "is_of_labels")
             return is_new
 
         logger.addFilter(note)
+        token = stage_listener.set(lambda stage: setattr(self, "message", stage))
         try:
             yield
         finally:
             logger.removeFilter(note)
-            self.warnings = list(dict.fromkeys(warnings))
+            stage_listener.reset(token)
+            self.warnings = [text for text, is_of_labels in warnings.items() if not is_of_labels]
 
     def _work(self) -> None:
         while True:

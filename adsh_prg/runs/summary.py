@@ -41,6 +41,7 @@ class SampleCounts(NamedTuple):
 
     out_of_fold: int  # labels that train, and are scored by models that had not seen them
     unanswered: int  # waiting or set aside; a promise counts each as a mistake
+    waiting: int  # those of them that can still get a label, with any open suggestions
     skipped: int  # those of them that stand before the last labelled one
     uncovered: int  # photos that have joined the folder, and whose checks still wait
     missing: int  # about how many more it takes for a score

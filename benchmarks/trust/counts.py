@@ -35,7 +35,7 @@ def _miscounted(trial: Trial, prefix: str) -> Figures:
     for number in range(_DRAWS):
         labeller.draw_checks(unchecked, _CHECKS, number)
         run, skewed = labeller.fit(), skewed_rows(truth, rng)
-        labels = labeller.dataset.train.labels
+        labels = np.array([*labeller.dataset.class_names, ""])[labeller.dataset.train.labels]
         own = dict(zip(map(content_mark, labeller.features), labels.tolist(), strict=True))
         for name, (features, classes) in {
             "the folder": (labeller.features, labeller.truth),

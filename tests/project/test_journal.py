@@ -59,11 +59,13 @@ def test_a_stale_copy_changes_only_what_was_edited_in_it(home, page):
     header, first, second, _ = read_cells(table := home / "run/review.csv")
     page.label(green03="green")
     page.post("rename-class", old="green", name="lime")
+    notices = []
     for label in ("red", "green"):  # A spreadsheet saves it twice, and the edit is taken back.
         write_cells(table, [[*header, "notes"], [first[0], label, "", "", "", "=odd"], second])
         expected = {"green00.png": label.replace("green", "lime"), "green01.png": "lime"}
         assert page.labels() == FROM_FILE | expected | {"green03.png": "lime"}
-    assert "withdrew:\n  green00.png: lime\n  green02.png: lime" in page.state()["notices"][0]
+        notices += page.state()["notices"]
+    assert "withdrew:\n  green00.png: lime\n  green02.png: lime" in notices[0]
     page.label(green00="blue")
     assert read_cells(table)[1][:4] == ["green00.png", "blue", "", "'=odd"]
 
@@ -228,7 +230,7 @@ def test_undo_takes_a_mistyped_class_away_and_asks_before_it_takes_anothers_work
     other.label(green00="red")
     assert "green00.png" in page.undo()["question"]
     assert page.labels()["green00.png"] == "red"
-    page.undo(despiteLater=True)
+    page.undo(despite=True)
     assert other.labels() == FROM_FILE
     page.post("add-class", name="green")
     other.label(green01="green")

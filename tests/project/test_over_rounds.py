@@ -40,6 +40,32 @@ def test_of_our_own_table_only_edits_count_however_old_it_is(small):
     assert given(small / "empty") == FROM_FILE | {"green01.png": "green"}
 
 
+def test_as_a_label_file_our_table_corrects_where_it_was_edited_and_else_only_fills_gaps(small):
+    project = Project(small / "run")
+    project.label({"green00.png": "green", "green01.png": "green"})
+    table = project.labels()
+    project.label({"green01.png": None})
+    table.loc[table.path.isin(["green00.png", "blue00.png"]), "label"] = "red"
+    table.to_csv(small / "all.csv", index=False)
+    (small / "labels.csv").write_text(
+        (small / "labels.csv").read_text().replace("1.png,red", "1.png,x")
+    )
+    Project(small / "run", labels=small / "all.csv").fit()
+    edits = {"green00.png": "red", "blue00.png": "red", "red01.png": "x"}
+    assert given(small / "run") == FROM_FILE | edits
+    project.label({"green00.png": "blue"})
+    assert given(small / "run")["green00.png"] == "blue"
+
+
+def test_of_a_table_of_predictions_only_the_edited_rows_are_labels(small):
+    table = Project(small / "run").predict(small / "photos")
+    table.loc[table.path == "green00.png", "label"] = "green"
+    table.to_csv(small / "answers.csv", index=False)
+    assert Project(small / "run", labels=small / "answers.csv").fit()["labeled_counts"] == [2, 1, 2]
+    Project(small / "run").label(table)
+    assert len(given(small / "run")) == 5
+
+
 def test_a_slip_is_refused_on_every_way_in(small):
     project = Project(small / "run", classes=["blue", "red"], encoder=small / "encoder")
     project.fit()

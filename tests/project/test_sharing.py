@@ -149,3 +149,49 @@ def test_a_copy_needs_no_new_embedding_and_its_labels_need_no_encoder(small, tmp
     after = project.labels()
     assert after[:-1].equals(before)
     assert after.iloc[-1].tolist()[:3] == ["white00.png", "white", "reviewed"]
+
+
+def test_the_other_copys_table_puts_no_label_on_a_photo_that_has_taken_the_name(small, runs):
+    Project(runs[1]).label({"blue05.png": "blue"})
+    Project(runs[0]).label({"green00.png": "green"})
+    for old, new in [("blue05", "x"), ("red05", "blue05"), ("x", "red05")]:
+        (small / f"photos/{old}.png").rename(small / f"photos/{new}.png")
+    for name in (JOURNAL, "review.csv"):
+        shutil.copy(runs[1] / name, (runs[0] / name).with_stem(f"{name.partition('.')[0]} (2)"))
+    expected = FROM_FILE | {"red05.png": "blue", "green00.png": "green"}
+    assert given(runs[0]) == expected
+    Project(runs[0]).merge(runs[1])
+    assert given(runs[0]) == expected
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_merge_into_a_class_that_the_other_has_deleted_is_a_dispute(runs, side):
+    Page(runs[0]).post("merge-class", name="blue", into="red")
+    Page(runs[1]).post("delete-class", name="red")
+    assert list(Project(runs[side]).merge(runs[1 - side]).path) == ["blue00.png", "blue01.png"]
+
+
+def test_a_correction_whose_table_arrives_first_is_disputed_only_until_its_journal_does(runs):
+    Project(runs[0]).label({"green00.png": "red"})
+    theirs = Project(runs[1])
+    theirs.merge(runs[0])
+    theirs.label({"green00.png": "blue"})
+    shutil.copy(runs[1] / "review.csv", runs[0] / "review.csv")
+    assert given(runs[0]) == FROM_FILE
+    assert Project(runs[0]).merge(theirs).empty
+    assert given(runs[0])["green00.png"] == "blue"
+
+
+@pytest.mark.parametrize("last", ["blue", None])
+def test_a_damaged_correction_never_brings_the_corrected_label_back(small, last):
+    for label in ("blue", "red", last):
+        Project(small / "run").label({"blue05.png": label})
+    journal = small / "run" / JOURNAL
+    journal.write_bytes(journal.read_bytes()[:-20] + b"\n")
+    assert Project(small / "run").labels().set_index("path").source["blue05.png"] == "disputed"
+
+
+def test_a_colleagues_checks_do_not_train_before_the_merge(small, runs):
+    table = Project(runs[1]).suggest(6, check=True).assign(label="red")
+    table.to_csv(small / "checks.csv", index=False)
+    assert Project(runs[0], labels=small / "checks.csv").fit()["labeled_counts"] == [2, 2]

@@ -259,6 +259,20 @@ def test_a_count_never_excludes_what_was_labelled_by_hand(project, tmp_path):
     counts = project.count(tmp_path / "photos").set_index("label")
     assert counts["count"].tolist() == [90, 50, 10]
     assert counts.low["blue"] >= 42
+    project.label({"red45.png": "purple"})
+    assert project.count(["red45.png"]).values.tolist()[2:] == [
+        ["red", 0, 0, 0],
+        ["purple", 1, 1, 1],
+    ]
+
+
+def test_suggestions_that_were_left_open_become_checks_once_the_model_is_another(project):
+    project.label(truth_of(project.suggest(60).path[:10]))
+    checked(project, 60)
+    summary = project.fit()
+    assert summary["advice"]["photos"] == summary["sample"]["waiting"] > 10
+    project.label(truth_of(project.suggest(summary["advice"]["photos"], check=True).path))
+    assert project.fit()["sample"]["unanswered"] == 0
 
 
 def test_new_photos_are_scored_row_by_row_with_a_precision_and_a_warning(project, tmp_path, caplog):
@@ -379,7 +393,7 @@ def test_the_page_draws_checks_and_shows_their_guess_nowhere(project, tmp_path):
     frozen.write_photos(tmp_path / "photos", {"aqua": (40, 200, 200)}, 5)  # All positions move.
     page.retrain()
     ids = page.post("order", view="checks", name="")
-    assert not any(x["guess"] for x in page.post("photos", ids=ids, view="checks", generation=1))
+    assert not any(x["guess"] for x in page.post("photos?generation=1", ids=ids, view="checks"))
     checks = page.view("checks")
     assert project.labels().query("source == 'check'").label.isna().sum() == len(checks)
     assert len(checks) == page.state()["waitingChecks"]

@@ -1,129 +1,19 @@
 """The page in Chromium. Each test has a server of its own, in this process."""
 
-import contextlib
-import os
 import re
-import shutil
 import threading
-import time
 
 import frozen
 import pytest
 import tiny
 from frozen import colour_of
 from page import Page
+from tabs import PHONE, Held, expect, saved
 
 from adsh_prg import Project
-from adsh_prg.review.server import serving
-from adsh_prg.review.session import Session
 
 pytestmark = pytest.mark.browser
 MARKUP = "<img src=x> red"
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
-
-
-def expect(locator):
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=30_000)
-    return expect(locator)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    assert chromium, "install Chromium, or name it in $CHROMIUM"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-class Tab:
-    def __init__(self, page):
-        self.page, self.press, self.type = page, page.keyboard.press, page.keyboard.type
-
-    def __call__(self, selector, **options):
-        return self.page.locator(selector, **options)
-
-    def card(self, name):
-        return self(f'.card[title="{name}.png"]')
-
-    def is_at(self, name):
-        expect(self(".current")).to_have_attribute("title", f"{name}.png")
-
-    def chip(self, name):
-        return self("#quick button", has_text=name)
-
-    def titles(self):
-        return self(".card").evaluate_all("cards => cards.map((card) => card.title)")
-
-    def selected(self):
-        return self('.card[aria-selected="true"]')
-
-
-class Held:
-    """Keeps a tab's requests to one route waiting, so that a test sets the order of the answers."""
-
-    def __init__(self, tab, route):
-        self.page = tab.page
-        # Playwright's `page.route` can miss a request that is sent just after it returns.
-        self.releases = self.page.evaluate_handle(
-            """(heldAddress) => {
-                const [send, releases] = [window.fetch, []];
-                window.fetch = async (address, options) => {
-                    if (address === heldAddress) await new Promise((go) => releases.push(go));
-                    return send(address, options);
-                };
-                return releases;
-            }""",
-            f"api/{route}",
-        )
-
-    def wait_for(self, count):
-        deadline = time.monotonic() + 30
-        while self.releases.evaluate("releases => releases.length") < count:
-            assert time.monotonic() < deadline, f"request {count} never came"
-            self.page.wait_for_timeout(20)
-
-    def answer(self, number):
-        self.wait_for(number)
-        self.releases.evaluate("(releases, at) => releases[at]()", number - 1)
-
-
-@pytest.fixture
-def home(tmp_path):
-    frozen.write_project(tmp_path)
-    frozen.fit(tmp_path, frozen.write_labels(tmp_path / "labels.csv", blue=2, green=2, red=2))
-    return tmp_path
-
-
-@pytest.fixture
-def open_tab(browser):
-    """Of a run folder, which gets a new server, or of an address."""
-    faults = []
-    with contextlib.ExitStack() as held:
-
-        def open_tab(where, address="#view=all", options=DESKTOP):
-            url = where
-            if not isinstance(where, str):
-                server, url = held.enter_context(serving(Session(Project(where / "run")), 0))
-                threading.Thread(target=server.serve_forever, daemon=True).start()
-                held.callback(server.shutdown)
-            page = held.enter_context(browser.new_context(**options)).new_page()
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("request", lambda sent: url in sent.url or faults.append(sent))
-            page.goto(url + address)
-            expect(page.locator(".current img[src]")).to_be_attached()
-            return Tab(page)
-
-        yield open_tab
-    assert not faults
-
-
-def saved(home):
-    return {row["path"][:-4]: row["label"] for row in frozen.rows_of(home / "run/review.csv")}
 
 
 def test_the_command_goes_from_a_bare_folder_to_a_corrected_model(tmp_path, open_tab):
@@ -142,13 +32,14 @@ def test_the_command_goes_from_a_bare_folder_to_a_corrected_model(tmp_path, open
         tab.press("Enter")
         tab.is_at("green10")
         tab.type("lblue\nt")  # a mistake
+        tab("#adopt").click()
         expect(tab("#score")).to_contain_text("13 cross-validated photos in all 3 classes")
 
-        tab("#views").get_by_text("Mixed-up classes").click()
+        tab("#views").get_by_text("Mix-ups").click()
         tab("#mix-ups button", has_text="blue, taken for green").click()
         tab.is_at("green10")
-        tab("#views").get_by_text("Doubtful labels").click()
-        expect(tab(".current")).to_contain_text(re.compile(r"✓ bluegreen\?\d+%"))
+        tab("#views").get_by_text("Doubtful").click()
+        expect(tab(".current")).to_contain_text(re.compile(r"✓ bluegreen\?doubt \d+%"))
         tab.press("Enter")
         expect(tab.card("green10")).to_contain_text("✓ green")
         tab("#classes .name", has_text="red").click()
@@ -181,13 +72,14 @@ def test_a_new_model_moves_nothing_until_it_is_asked_to(home, open_tab, monkeypa
     tab.press("t")
     expect(tab("#retrain")).to_be_disabled()
     may_fit.set()
-    expect(tab("#score")).to_contain_text("26 cross-validated")
     expect(tab("#retrain")).to_be_enabled()
+    expect(tab("#score")).to_contain_text("by 6 cross-validated")
     assert tab.titles() == before
     tab.press("2")
     expect(tab("#saved")).to_have_text("Saved")
     assert saved(home) == {name[:-4]: "green" for name in before[2:6]}
     tab.press("n")
+    expect(tab("#score")).to_contain_text("26 cross-validated")
     expect(tab("#offer")).to_be_hidden()
     expect(tab.card(before[2][:-4])).to_have_count(0)
 
@@ -206,7 +98,7 @@ def test_keys_act_on_the_enlarged_photo_and_on_the_focused_button(home, open_tab
     tab("#close").focus()
     tab.press("Enter")
     expect(tab("#viewer")).to_be_hidden()
-    expect(tab.selected()).to_have_count(2)
+    tab.is_at("blue09")
     assert saved(home) == {"blue07": "red", "blue08": "green"}
 
     tab.press("Escape")
@@ -247,6 +139,7 @@ def test_a_photo_out_of_sight_is_shown_before_it_is_labelled(home, open_tab):
     tab.press("3")
     expect(tab(".current")).to_be_in_viewport()
     assert not saved(home)
+    tab.pause()
     tab.type("l\n")  # No class is marked yet.
     tab.type("rubber\n41")
     tab.is_at("blue03")
@@ -257,12 +150,13 @@ def test_a_new_class_is_known_at_once_though_a_poll_overtakes_its_answer(home, o
     tab = open_tab(home)
     states = Held(tab, "state")
     states.wait_for(1)  # a poll
-    tab.type("lrubber\n4lrub\nlru")
+    tab.type("lrubber\n4lrubber\nlru")
     states.wait_for(2)  # the new class's
     states.answer(1)
     states.wait_for(3)  # the next poll
     states.answer(2)
-    expect(tab("#options li").first).to_contain_text("rubber")
+    expect(tab("#options li").last).to_contain_text("rubber")
+    tab.press("ArrowDown")
     tab.press("Enter")
     tab.is_at("blue04")
     assert saved(home) == {f"blue{number:02}": "rubber" for number in range(4)}
@@ -315,7 +209,7 @@ def test_selections_grow_and_shrink(home, open_tab):
     expect(tab.selected()).to_have_count(4)
     tab.card("blue09").locator(".zoom").click()
     expect(tab("#viewer-path")).to_have_text("blue09.png")
-    expect(tab.selected()).to_have_count(4)
+    expect(tab.selected()).to_have_count(0)
 
 
 def test_keys_place_and_undo_outlive_a_reload_and_another_tab(home, open_tab):
@@ -342,8 +236,10 @@ def test_keys_place_and_undo_outlive_a_reload_and_another_tab(home, open_tab):
     tab.press("Enter")
     expect(tab("#confirmer")).to_be_hidden()
     tab("#undo").click()
-    expect(tab.chip("mole")).to_have_count(0)
-    assert saved(home) == {"red15": "blue"}
+    expect(tab("#confirmer")).to_contain_text("red15.png")
+    tab("#confirmer .primary").click()
+    expect(tab.card("red15")).not_to_contain_text("✓ blue")
+    assert not saved(home)
 
 
 def test_classes_are_merged_and_deleted_and_a_doubt_is_settled(home, open_tab):
@@ -358,7 +254,9 @@ def test_classes_are_merged_and_deleted_and_a_doubt_is_settled(home, open_tab):
     expect(tab("#empty")).to_contain_text("No label is in doubt")
     tab("#classes").get_by_text("green").first.click()
     tab("#merge").click()
-    tab.type("bl\n")
+    tab.type("bl")
+    tab.press("Tab")
+    tab.press("Enter")
     expect(tab("#title")).to_have_text("blue")
     tab("#delete").click()
     expect(tab("#confirmer")).to_contain_text("11 labels")
@@ -388,7 +286,7 @@ def test_a_phone_labels_by_touch_and_never_behind_its_menu(home, open_tab):
     tab("#menu").tap()
     expect(tab.chip("red")).to_be_hidden()
     tab.press("1")
-    expect(tab("#classes")).to_contain_text("recall 34% to 100%")
+    expect(tab("#classes .range").first).to_have_attribute("aria-label", "recall 34% to 100%")
     tab.page.wait_for_timeout(200)  # Two taps within DOUBLE_CLICK_MS count as one.
     tab("#menu").tap()
     for name in ("blue04", "blue05"):
@@ -404,7 +302,7 @@ def test_a_phone_labels_by_touch_and_never_behind_its_menu(home, open_tab):
     expect(tab("#problem")).to_contain_text("labels.csv")
 
 
-def test_many_classes_are_filtered_and_enter_takes_a_match(home, open_tab):
+def test_many_classes_are_filtered_and_tab_marks_a_match(home, open_tab):
     names = [f"red{number:02}.png" for number in range(2, 20)]
     Project(home / "run").label({name: f"big cat {name[3:5]}" for name in names})
     Project(home / "run").fit()
@@ -417,6 +315,7 @@ def test_many_classes_are_filtered_and_enter_takes_a_match(home, open_tab):
     tab("#pick").click()
     tab.type("cat")
     expect(tab("#options li")).to_have_count(19)
+    tab.press("Tab")
     tab.press("Enter")
     tab.is_at("blue01")
     assert saved(home)["blue00"].startswith("big cat")
@@ -438,14 +337,16 @@ def test_checks_are_drawn_and_labelled_blind_and_then_give_the_score(home, open_
     expect(tab("#accept")).to_be_disabled()
     expect(tab("#draw-checks")).to_be_hidden()
     tab.press("Enter")
-    expect(tab("#saved")).to_have_text("Give this check its class")
+    expect(tab("#saved")).to_have_text("Not changed: give this check its class")
+    tab.pause()
     keys = {"blue": "1", "green": "2", "red": "3"}
     tab.type("".join(keys[colour_of(path)] for path in Page(home / "run").view("checks")))
     expect(tab("#totals")).to_contain_text("6 labels, 50 checks", timeout=120_000)  # 50 saves
-    expect(tab("#score")).to_contain_text("Retrain to get the score")
+    expect(tab("#score")).to_contain_text("Retrain to use the 50 check")
     Project(home / "run").label(dict.fromkeys(Project(home / "run").suggest(1).path, "red"))
     tab.press("t")
-    expect(tab("#score")).to_contain_text("50 check photos")
+    tab("#adopt").click()
+    expect(tab("#score")).to_contain_text("check photos in all 3")
     expect(tab("#rounds li")).to_have_text([re.compile("^6 labels"), re.compile("^7 labels")])
     expect(tab("#score")).to_contain_text("The last round")
 
@@ -463,5 +364,8 @@ def test_words_find_photos_and_a_new_class_shows_its_own(tmp_path, monkeypatch, 
     tab.type("green\n")
     expect(tab("#title")).to_have_text("green")
     expect(tab(".current")).to_have_attribute("title", re.compile("^green"))
+    tab.press("Enter")
+    expect(tab(".labelled")).to_contain_text("✓ green")
     tab.press("t")
-    expect(tab("#classes li", has_text="green")).to_contain_text("20 predicted")
+    tab("#adopt").click()
+    expect(tab("#classes li", has_text="green")).to_contain_text("19 predicted")

@@ -17,12 +17,14 @@ class Page:
             self.steps.append(int(revision))
         return response.json
 
-    def state(self):
-        return self.client.get("/secret/api/state").json
+    def state(self, **choice):
+        return self.client.get("/secret/api/state", query_string=choice).json
 
     def view(self, view, name="", other=""):
         ids = self.post("order", view=view, name=name, other=other)
-        return {photo["path"]: photo for photo in self.post("photos", ids=ids, view=view)}
+        return {
+            photo["path"]: photo for photo in self.post("photos", ids=ids, view=view, name=name)
+        }
 
     def labels(self):
         return {path: photo["label"] for path, photo in self.view("all").items() if photo["label"]}

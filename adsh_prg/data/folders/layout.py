@@ -19,6 +19,7 @@ from adsh_prg.data.labels.corrections import (
     read_corrections,
 )
 from adsh_prg.data.labels.label_file import LabelFile, read_label_file
+from adsh_prg.data.labels.own_rows import Standing
 from adsh_prg.data.parts import part_of
 from adsh_prg.data.settings import flag
 from adsh_prg.errors import UserError
@@ -65,6 +66,13 @@ def _class_folders(listing: Listing, classes: Collection[str]) -> class_folders.
     for prefix, span in listing.further.items():
         own = [names[at].removeprefix(f"{prefix}/") for at in span]
         other = class_folders.read_class_folders(root / prefix, own, known)
+        names_here = {name for name, _ in other.train.values()}
+        if known and names_here and known.isdisjoint(names_here):
+            logger.warning(
+                f"the subfolders of {prefix} are none of the classes, so its photos get no labels "
+                "from them; if they are new classes, give a label file"
+            )
+            other.train, other.doubt = {}, None
         for kind in ("train", "test", "unused"):
             getattr(found, kind).update({span[at]: x for at, x in getattr(other, kind).items()})
         for kind in ("scored", "barred"):
@@ -84,6 +92,7 @@ class _Reader:
         self._matcher = Matcher(listing, self.folders.unused, problems, labelling.settled_files)
         self._layout, self._conflicts = Layout(), dict[int, str]()
         self._splits: dict[int, str] = {}  # by position: the name of its part
+        self._own_rows: dict[int, tuple[Label, Standing]] = {}  # from tables that we wrote
         self._group_names: dict[str, str] = {}
         self._headers: list[list[str]] = []
         self._labels_met: set[str] = set()  # before they are renamed
@@ -116,6 +125,10 @@ class _Reader:
             layout.has_class_folders = bool(train)
             for position, label in train.items():
                 self._assign(layout.train, position, label)
+        for position, (label, standing) in self._own_rows.items():
+            if standing is Standing.EDITED or position not in layout.train:
+                layout.train[position], layout.standings[position] = label, standing
+                self._conflicts.pop(position, None)
         known = {label.text for label in layout.train.values()}
         # In test/images/, the inner folder is no class.
         if not has_files or not known.isdisjoint(label.text for label in test.values()):
@@ -202,9 +215,11 @@ class _Reader:
                 self._problems.add("images in two parts", detail)
         if label := self._renamed(row.label):
             is_scored = source.is_test or at in self.folders.scored
-            self._assign(
-                layout.test if is_scored else layout.train, at, Label(label, row.place, row.path)
-            )
+            found = Label(label, row.place, row.path)
+            if row.standing is Standing.PLAIN or is_scored:
+                self._assign(layout.test if is_scored else layout.train, at, found)
+            elif row.standing is Standing.EDITED or at not in self._own_rows:
+                self._own_rows[at] = found, row.standing
         if row.is_check:
             layout.checks[at] = CHECK_KINDS[TOP_UP]  # That table does not say how it was drawn.
         # The first spelling stands for all that differ only in case or spacing.

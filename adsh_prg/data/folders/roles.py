@@ -10,6 +10,7 @@ from adsh_prg.data.folders.problems import Problems
 from adsh_prg.data.labels.classes import Label
 from adsh_prg.data.labels.corrections import CHECK_KINDS, Correction
 from adsh_prg.data.labels.label_file import LabelRow
+from adsh_prg.data.labels.own_rows import Standing
 from adsh_prg.data.parts import SCORED, part_of
 
 
@@ -26,6 +27,7 @@ class Layout:
     corrected: set[int] = dataclasses.field(default_factory=set)
     checks: dict[int, Check] = dataclasses.field(default_factory=dict)  # as tables mark them
     missing: list[LabelRow] = dataclasses.field(default_factory=list)  # rows that name no file
+    standings: dict[int, Standing] = dataclasses.field(default_factory=dict)  # of our own rows
     has_class_folders: bool = False
 
     def report_missing(self, problems: Problems, root: Path, moved: Container[str] = ()) -> None:

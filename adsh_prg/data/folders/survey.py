@@ -8,6 +8,7 @@ from adsh_prg.data.dataset import Check
 from adsh_prg.data.folders.image_store import Decoded
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.labels.corrections import Correction
+from adsh_prg.data.labels.own_rows import Standing
 
 
 class Survey(NamedTuple):
@@ -23,6 +24,7 @@ class Survey(NamedTuple):
     rows: Mapping[int, str] = {}  # for a label from a label file: the path as its row has it
     missing: Mapping[str, str] = {}  # the labels of rows that name no file, by that path
     checks: Mapping[int, Check] = {}  # as tables mark them
+    standings: Mapping[int, Standing] = {}  # of the labels from tables that we wrote
 
     def load(self, root: Path, names: Sequence[str], frame: Frame) -> Decoded:
         """As a `Store` does, without reading anything again."""

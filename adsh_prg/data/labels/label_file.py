@@ -8,8 +8,17 @@ from typing import NamedTuple
 
 from adsh_prg.data.labels import columns, path_columns
 from adsh_prg.data.labels.columns import LABEL_NAMES, Columns, named, only
+from adsh_prg.data.labels.corrections import IS_CHECK, YES
 from adsh_prg.data.labels.header import Find, Rows, Table, find_table
-from adsh_prg.data.labels.own_rows import AS_WRITTEN, CHECK, SOURCE, is_a_persons
+from adsh_prg.data.labels.own_rows import (
+    AS_WRITTEN,
+    CHECK,
+    CONFIDENCE,
+    SOURCE,
+    Standing,
+    describe_guesses,
+    standing_of,
+)
 from adsh_prg.data.labels.path_columns import PathColumns, path_in
 from adsh_prg.data.labels.unused_columns import warn_of_unused
 from adsh_prg.data.parts import are_parts
@@ -31,6 +40,7 @@ class LabelRow(NamedTuple):
     group: str
     split: str | None  # None if the file has no such column
     is_check: bool = False
+    standing: Standing = Standing.PLAIN
 
 
 class LabelFile(NamedTuple):
@@ -76,28 +86,32 @@ def read_label_file(
     if labels is None:
         labels = _Labels([], [[]] * len(rows))
         no_labels = columns.missing(file, header, "label", given.label)
-    source, written = (next(iter(named(header, x)), None) for x in (SOURCE, AS_WRITTEN))
+    by_name = {unguard(name): at for at, name in enumerate(header)}
     if labels.columns or split is not None:
-        used = {*paths, *labels.columns, *conditions, group, split, written}
-        warn_of_unused(table, rows, used if written is None else used | {source})
+        own = [IS_CHECK, *([SOURCE, AS_WRITTEN, CONFIDENCE] if AS_WRITTEN in by_name else [])]
+        used = {*paths, *labels.columns, *conditions, group, split, *map(by_name.get, own)}
+        warn_of_unused(table, rows, used)
 
     read, guessed = [], 0
-    for (place, cells), own in zip(rows, labels.by_row, strict=True):
+    for (place, cells), given_labels in zip(rows, labels.by_row, strict=True):
         path, group_name = clean(path_in(cells, paths)), _text_in(cells, group) or ""
-        for label in own or [""]:
-            row = LabelRow(place, path, clean(unguard(label)), group_name, _text_in(cells, split))
-            origin = _text_in(cells, source) or ""
-            if row.label and not is_a_persons(row.label, origin, _text_in(cells, written)):
-                row, guessed = row._replace(label=""), guessed + 1
-            row = row._replace(is_check=origin == CHECK)
+
+        def cell(name: str, cells: list[str] = cells) -> str | None:
+            return _text_in(cells, by_name.get(name))
+
+        is_check = cell(SOURCE) == CHECK or (cell(IS_CHECK) or "").casefold() == YES
+        for label in (clean(unguard(text)) for text in given_labels or [""]):
+            standing = standing_of(label, cell) if label else Standing.PLAIN
+            if standing is Standing.GUESSED:
+                label, guessed = "", guessed + 1
+            row = LabelRow(
+                place, path, label, group_name, _text_in(cells, split), is_check, standing
+            )
             if labels.columns and {"\n", "\r"} & set(row.path + row.label):
                 raise UserError(f"{place} has a line break in a cell; look for a stray quote")
             read.append(row)
     if guessed:
-        logger.warning(
-            f"{file}: {guessed:,} row(s) are predictions or set aside, by their {SOURCE}, and give "
-            f"no label; to use one, change its label or empty its {SOURCE}"
-        )
+        logger.warning(f"{file}: {describe_guesses(guessed)}")
     return LabelFile(header, read, no_labels)
 
 

@@ -142,6 +142,7 @@ def _survey(
         {places[at]: label.row_path for at, label in layout.train.items() if label.row_path},
         {row.path: row.label for row in layout.missing},
         {places[at]: check for at, check in layout.checks.items() if at in places},
+        {places[at]: standing for at, standing in layout.standings.items() if at in places},
     )
 
 

@@ -7,15 +7,18 @@ from typing import Any, NamedTuple, Self
 import jax
 import numpy as np
 
-from adsh_prg.data.dataset import Inputs, chunks, first_copies, one_of_each
+from adsh_prg.data.dataset import Inputs, Rows, chunks, first_copies, one_of_each
 from adsh_prg.data.randomness import stream
 from adsh_prg.models.scaling import Whitened
 from adsh_prg.probe.graph import Graph
+from adsh_prg.probe.names import NameScores
 from adsh_prg.probe.neighbors import Neighbors, nearest, nearest_others
+from adsh_prg.probe.whitening import directions
 
 USUAL_KEEP = 0.95
 _MOST_REFERENCES = 8192
 _NEIGHBORS, _CLOSEST = 10, 3
+_PART_FITTING = 4  # A quarter of the examples that a name wins are taken to be of its class.
 _CROWDING, _MARGIN = 0.5, 0.5  # their weights beside the closeness
 
 
@@ -85,18 +88,32 @@ class References(NamedTuple):
         return standardized[:, 0] + _MARGIN * standardized[:, 1]
 
 
-def strays_first(graph: Graph, labeled: np.ndarray) -> np.ndarray:
-    """All rows, from the one that is least like any labelled example.
+def strays_first(
+    graph: Graph, labeled: np.ndarray, inputs: Inputs, names: NameScores | None = None
+) -> np.ndarray:
+    """The order of the `inputs`, from the one that is least like any labelled row of the graph.
 
-    Foreign photos often come in numbers, and are then like each other. Only where there is no
-    label yet do a row's own neighbours decide.
+    Foreign photos often come in numbers, and are then like each other. So with class `names`, the
+    rows that fit them best count as labelled. Only without either do its own neighbours decide.
     """
-    rows = np.arange(len(graph.inputs))
-    if not len(labeled):
-        return np.argsort(closeness(graph.neighbors_of(rows).distances), kind="stable")
-    stride = math.ceil(len(labeled) / _MOST_REFERENCES)
-    found = nearest(graph.directions(rows), graph.directions(labeled[::stride]), 1)
+    anchors = np.union1d(labeled, _best_fitting(graph, names)) if names else labeled
+    vectors = directions(graph.scaling, inputs)
+    if not len(anchors):
+        found = nearest(vectors, graph.directions(graph.sample), _CLOSEST + 1)
+        return np.argsort(closeness(found.distances[:, 1:]), kind="stable")  # The first is itself.
+    stride = math.ceil(len(anchors) / _MOST_REFERENCES)
+    found = nearest(vectors, graph.directions(anchors[::stride]), 1)
     return np.argsort(found.cosines[:, 0], kind="stable")
+
+
+def _best_fitting(graph: Graph, names: NameScores) -> np.ndarray:
+    """Of the rows that each name wins, those that it fits best."""
+    logits = names.logits_of_all(Rows(graph.inputs, graph.sample))
+    winners, found = logits.argmax(1), []
+    for label in np.unique(winners):
+        members = np.flatnonzero(winners == label)
+        found.append(members[np.argsort(-logits[members, label])][: len(members) // _PART_FITTING])
+    return graph.sample[np.concatenate(found)]
 
 
 def closeness(distances: Any) -> Any:

@@ -69,10 +69,10 @@ def highest_threshold(members: np.ndarray, unknown: np.ndarray, recall: float) -
     return float(proven.max()) if len(proven) else None
 
 
-def checks_for_recall(recall: float, members: int, sample_size: int) -> int:
+def checks_for_recall(recall: float, members: int, sample_size: int, num_classes: int) -> int:
     """About how many more examples it takes, where `members` of those so far are of the class."""
     missing = least_examples(recall) - members
-    share = (members + 0.5) / (sample_size + 1)
+    share = (members + 1) / (sample_size + num_classes)
     return math.ceil((missing + math.sqrt(missing)) / share) if missing > 0 else 0
 
 

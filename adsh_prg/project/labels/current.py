@@ -71,6 +71,10 @@ class CurrentLabels:
         for at, record in self.records.items():
             if record.is_decided and at not in photos.test:
                 self._overrule(at, record)
+        # Until someone has looked at such a changed photo, it stays out of training.
+        self.was_aside = {at for at, record in self._replaced.items() if record.is_aside}
+        self.was_aside -= self.reviewed | self.aside
+        self.aside |= self.was_aside
         self.checks = {at for at, record in self.records.items() if record.is_check}
         self.checks = (self.checks | photos.given_checks.keys()) - photos.test.keys() - self.aside
         self.disputed_classes = {x.name: x.rivals for x in self.classes.values() if x.rivals}
@@ -90,8 +94,13 @@ class CurrentLabels:
         """By position, the labels that were given to another picture with that photo's path."""
         labels = {at: self.renames.get(text, text) for at, text in self.filed.withheld.items()}
         labels |= {at: self.label_in(record) for at, record in self._replaced.items()}
-        is_settled = self.reviewed | self.aside
+        is_settled = self.reviewed | (self.aside - self.was_aside)
         return {at: label for at, label in labels.items() if at not in is_settled}
+
+    @functools.cached_property
+    def class_numbers(self) -> dict[str, int]:
+        """Of the classes that exist, by name."""
+        return {record.name: number for number, record in self.classes.items()}
 
     @property
     def gone(self) -> list[str]:
@@ -110,6 +119,7 @@ class CurrentLabels:
 
     def decisions(self) -> Decisions:
         changed = {at for at, record in self.records.items() if record.is_decided}
+        changed |= self.was_aside
         changed |= {at for at, _ in self.given.items() ^ self.photos.given.items()}
         # Until people agree on a class, its photos train under no name.
         undecided = {at for at, name in self.labels.items() if name in self.disputed_classes}
@@ -142,21 +152,21 @@ class CurrentLabels:
                 found[present] = description
         return {name: words for name, words in found.items() if name not in self.disputed_classes}
 
-    def _stances(self, record: PhotoRecord) -> list[str]:
+    def _stances(self, at: int, record: PhotoRecord) -> list[str]:
         """In words. A label whose class someone else has deleted is a disagreement too."""
         found = set()
         for label, is_aside in [(record.label, record.is_aside), *record.rivals]:
             name = self.class_names.get(label)
             if is_aside:
                 found.add("set aside")
-            elif name == "" and not record.stands_for:
+            elif name == "" and record.stands_for in ("", self.given.get(at)):
                 found |= {self._last_names[label], "its class is deleted"}
             else:
                 found.add(name or "no label")
         return sorted(found)
 
     def _overrule(self, at: int, record: PhotoRecord) -> None:
-        if len(stances := self._stances(record)) > 1:
+        if len(stances := self._stances(at, record)) > 1:
             self.disputes[at] = stances
             self.labels.pop(at, None)
             self.aside.discard(at)

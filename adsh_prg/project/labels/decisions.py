@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from adsh_prg.errors import UserError
 from adsh_prg.project.labels.draft import Draft
 from adsh_prg.runs.journal.class_names import folded, tidied
-from adsh_prg.runs.journal.state import NO_LABEL, Entry, PhotoRecord
+from adsh_prg.runs.journal.state import LABELLED, NO_LABEL, Entry, PhotoRecord
 
 _UNCONFIRMED: dict[str, Any] = {"is_confirmed": False, "stands_for": "", "rivals": ()}
 
@@ -31,7 +31,7 @@ def label_photos(draft: Draft, changes: Mapping[int, Change]) -> Entry | None:
             twins = f"{photos.paths[first]} and {photos.paths[at]}"
             raise UserError(f"{twins} are the same picture, and cannot have different labels")
         _change_photo(draft, at, change)
-    return draft.finish("label", _describe(draft, changes))
+    return draft.finish(LABELLED, _describe(draft, changes))
 
 
 def add_class(draft: Draft, name: str) -> Entry | None:
@@ -86,7 +86,8 @@ def delete_class(draft: Draft, name: str) -> Entry | None:
 def _change_photo(draft: Draft, at: int, change: Change) -> None:
     current, photos = draft.current, draft.current.photos
     _gather_records(draft, at)
-    if at in current.disputes and change.label is None:  # To set it aside settles it too.
+    is_unsettled = at in current.disputes or (at in current.held_back and not change.set_aside)
+    if is_unsettled and change.label is None:  # To set it aside or bring it back settles it too.
         change = change._replace(label="")
     was_aside, old_label = at in current.aside, current.labels.get(at, "")
     is_aside = was_aside if change.set_aside is None else change.set_aside

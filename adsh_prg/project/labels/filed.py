@@ -3,6 +3,7 @@
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
+from adsh_prg.data.labels.own_rows import Standing
 from adsh_prg.project.labels.photos import Photos
 from adsh_prg.runs.journal.state import PhotoRecord
 
@@ -32,6 +33,12 @@ def filed_labels(
             no label, since that may be the very one that was corrected.
     """
     at_path = {at: (path, photos.given[at]) for at, path in photos.rows.items()}
+    for at, standing in photos.standings.items():
+        # A row that only repeats what was decided here must not bring back a withdrawn label.
+        record = records.get(at)
+        is_known = record and not (record.row or record.is_check or record.suggested_for)
+        if standing is Standing.REPEATED and is_known:
+            at_path.pop(at, None)
     present = {*at_path.values(), *photos.missing_rows.items()}
     claimed = {tuple(record.row) for record in all_records.values() if record.row}
     rows = {}
@@ -43,7 +50,7 @@ def filed_labels(
             rows[at] = record.row[0], record.row[1]
     rows |= {at: row for at, row in at_path.items() if row not in claimed and at not in rows}
 
-    labels = {at: label for at, label in photos.given.items() if at not in at_path}
+    labels = {at: label for at, label in photos.given.items() if at not in photos.rows}
     labels |= {at: label for at, (_, label) in rows.items()}
     placed = set(rows.values())
     withheld = {at: row[1] for at, row in at_path.items() if at not in rows and row not in placed}

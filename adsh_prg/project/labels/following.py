@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
+from adsh_prg.data.labels.own_rows import Standing
 from adsh_prg.files import REVIEW_TABLE
 from adsh_prg.progress import logger
 from adsh_prg.project.labels.draft import Draft
 from adsh_prg.runs.formats.entries import PHOTO_PARTS
-from adsh_prg.runs.journal.state import FOLLOWED_PHOTOS, FOUND_CLASSES, Entry
+from adsh_prg.runs.journal.state import FOLLOWED_PHOTOS, FOUND_CLASSES, Entry, PhotoRecord
 
 
 def find_classes(draft: Draft, further: Iterable[str] = ()) -> Entry | None:
@@ -33,6 +34,10 @@ def follow_photos(draft: Draft) -> Entry | None:
         if photos.at_path(record.path) is not None:
             draft.set_record(number, is_held_back=True)
     for at, row in current.filed.rows.items():
+        earlier = current.records.get(at)
+        # An edit in a table of `labels` corrects the journal too, but only when it is first read.
+        if photos.standings.get(at) is Standing.EDITED and earlier and tuple(earlier.row) != row:
+            draft.set_photo(at, **PhotoRecord("").decision)
         if photos.is_readable[at]:
             draft.set_photo(at, row=list(row))
     _keep_checks(draft)

@@ -35,6 +35,7 @@ class Photos:
         self.root, self.paths, decoded = survey.root, survey.names, survey.decoded
         self.given, self.given_aside, self.test = survey.labels, survey.set_aside, survey.test
         self.rows, self.missing_rows, self.given_checks = survey.rows, survey.missing, survey.checks
+        self.standings = survey.standings
         self.named_classes, self.decoded, self._known = survey.classes, decoded, known
         self.features = Rows(decoded.inputs, decoded.rows)
         # NumPy drops the zero bytes at the end of a digest.
@@ -50,10 +51,6 @@ class Photos:
         tested = {self.pixels[at] for at in self.test}
         readable = (at for at, is_readable in enumerate(self.is_readable) if is_readable)
         return [at for at in readable if self.pixels[at] not in tested]
-
-    @functools.cached_property
-    def search_keys(self) -> list[str]:
-        return [clean(path).casefold() for path in self.paths]
 
     @functools.cached_property
     def pictures(self) -> list[str]:

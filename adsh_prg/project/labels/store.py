@@ -85,13 +85,14 @@ class LabelStore:
         """Adds the entries of the copy in that folder, and returns how many were new."""
         if not is_writable(self._folder):
             raise UserError(f"{self._folder} is read-only, so nothing can be merged into it")
-        entries, table = Journal(other).entries.values(), other / REVIEW_TABLE
+        theirs, table = Journal(other), other / REVIEW_TABLE
         saved = ReviewTable.read(table) if table.exists() else None
         with self._threads, self._lock():
             self._take_edits(photos)
-            count = self._journal.merge(entries)
-            if saved:  # It may have edits that its own journal has not seen yet.
-                self._take_table(photos, saved, is_own_file=False)
+            count = self._journal.merge(theirs.entries.values())
+            # It may have edits that its own journal has not seen yet.
+            if saved and saved.rows != ReviewTable.of(theirs.read()).rows:
+                self._take_table(photos, saved, is_own_file=False, journal=theirs)
             self._write_table()
         return count
 
@@ -150,8 +151,12 @@ class LabelStore:
             except UserError as error:
                 logger.warning(f"{file} is not read: {error}")
 
-    def _take_table(self, photos: Photos, saved: ReviewTable, is_own_file: bool) -> None:
-        entry = self._append(photos, lambda draft: take_edits(draft, saved, is_own_file))
+    def _take_table(
+        self, photos: Photos, saved: ReviewTable, is_own_file: bool, journal: Journal | None = None
+    ) -> None:
+        """The `journal` is the one that may have written it, if that is not this run's."""
+        written_from = (journal or self._journal).as_marked
+        entry = self._append(photos, lambda x: take_edits(x, saved, is_own_file, written_from))
         if entry and entry.description:
             logger.warning(entry.description)
 

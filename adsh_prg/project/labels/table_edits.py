@@ -5,6 +5,7 @@ decided meanwhile. A table that this journal cannot have written is only ever ad
 """
 
 import collections
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from adsh_prg.data.folders.problems import listed
@@ -18,6 +19,7 @@ from adsh_prg.runs.journal.state import (
     AUTOMATIC,
     EDITED_TABLE,
     NO_LABEL,
+    PASSED_OVER_DAMAGE,
     Entry,
     LabelState,
     PhotoRecord,
@@ -39,15 +41,25 @@ class _Copy(NamedTuple):
     rows: Rows
 
 
-def take_edits(draft: Draft, saved: ReviewTable, is_own_file: bool = True) -> Entry | None:
-    """`is_own_file` is false for a conflict copy, and for the table of another run folder."""
+def take_edits(
+    draft: Draft,
+    saved: ReviewTable,
+    is_own_file: bool,
+    written_from: Callable[[str | None], LabelState | None],
+) -> Entry | None:
+    """Records how the table differs from what was written into it.
+
+    Args:
+        is_own_file: False for a conflict copy, and for the table of another run folder.
+        written_from: Finds the state with a table's mark in another copy's journal.
+    """
     state = draft.state
     digests = [entry.edit["digest"] for entry in state.entries if entry.edit]
     if saved.digest in (digests[-1:] if is_own_file else digests):  # It was taken in already.
         return None
     base = _base_of(state, saved)
     if base is None or not is_own_file:
-        return _add_rows(draft, saved, base)
+        return _add_rows(draft, saved, base or written_from(saved.mark), is_own_file)
     copy = _copy_before(state, saved, base)
     changed = {path: row for path, row in saved.rows.items() if row != copy.rows.get(path)}
     deleted = _deleted(copy, saved, bool(changed))
@@ -104,10 +116,15 @@ def _deleted(copy: _Copy, saved: ReviewTable, has_edits: bool) -> list[str]:
     return missing
 
 
-def _add_rows(draft: Draft, saved: ReviewTable, base: LabelState | None) -> Entry | None:
+def _add_rows(
+    draft: Draft, saved: ReviewTable, base: LabelState | None, is_own_file: bool
+) -> Entry | None:
     """Takes what the journal lacks. Where it has another label, that becomes a dispute."""
     state, current = draft.state, draft.current
-    history = _past_stances(state)
+    # The table may be all that is left of a damaged entry, which may have gone back on a label.
+    last_action = state.entries[-1].action if state.entries else ""
+    is_ahead = is_own_file and base is None and last_action == PASSED_OVER_DAMAGE
+    history = {} if is_ahead else _past_stances(state)
     unedited = ReviewTable.of(base).rows if base else {}
     copy = _Copy(state, listed_records(state), {})
     for path, row in saved.rows.items():
@@ -118,23 +135,25 @@ def _add_rows(draft: Draft, saved: ReviewTable, base: LabelState | None) -> Entr
         record = PhotoRecord(path) if number is None else state.photos[number]
         fields = _check_fields(row, record)
         fields["notes"] = {**row.notes, **record.notes}
-        is_new = (_label(draft, copy, path, row), row.is_aside) not in history.get(number, ())
-        if (row.label or row.is_aside) and is_new:
-            stance = {"label": _label(draft, copy, path, row), "is_aside": row.is_aside}
-            if record.is_decided and not record.stands_for:
-                fields["rivals"] = [*record.rivals, list(stance.values())]
-            else:
-                fields |= stance | {"stands_for": ""}
+        stance = _label(draft, copy, path, row), row.is_aside
+        known = {(state.successor(record.label), record.is_aside), *history.get(number, ())}
+        if (row.label or row.is_aside or (is_ahead and not row.check)) and stance not in known:
+            fields |= PhotoRecord(path, label=stance[0], is_aside=row.is_aside).decision
         _set(draft, path, at, number, fields)
-    if not draft.entry.photos:
+    for path in (
+        copy.records.keys() - saved.rows.keys() if is_ahead and not saved.is_cut_off else ()
+    ):
+        draft.set_record(copy.records[path], **PhotoRecord(path).decision)
+    if is_own_file and not draft.entry.photos:
         return None
     columns = list(dict.fromkeys([*state.own_columns, *saved.own_columns]))
     draft.entry.edit = {"base": None, "columns": columns, "rows": {}, "digest": saved.digest}
-    return draft.finish(
-        EDITED_TABLE,
+    draft.entry.is_hearsay = True
+    description = (
         f"a {REVIEW_TABLE} that this journal did not write has added to "
-        f"{len(draft.entry.photos):,} photo(s), and withdrawn nothing",
+        f"{len(draft.entry.photos):,} photo(s), and withdrawn nothing"
     )
+    return draft.finish(EDITED_TABLE, description if draft.entry.photos else "")
 
 
 def _past_stances(state: LabelState) -> dict[int | None, set[tuple[int | None, bool]]]:

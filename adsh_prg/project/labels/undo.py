@@ -4,6 +4,7 @@ from adsh_prg.errors import UserError
 from adsh_prg.project.labels.draft import Draft
 from adsh_prg.runs.journal.state import (
     AUTOMATIC,
+    REDONE,
     UNDONE,
     Entry,
     LabelState,
@@ -11,10 +12,11 @@ from adsh_prg.runs.journal.state import (
 )
 
 _MOST_NAMED = 3
+_UNDO = "undo: "
 
 
 class ChangedSince(UserError):
-    """The undo would also take back a later decision."""
+    """The step rests on what someone saw earlier, and so needs their word again."""
 
 
 def undoable(state: LabelState) -> list[Entry]:
@@ -32,23 +34,46 @@ def undoable(state: LabelState) -> list[Entry]:
 
 
 def undo(draft: Draft, revision: int, despite_later: bool = False) -> Entry | None:
-    state = draft.state
-    entry = next((entry for entry in undoable(state) if entry.revision == revision), None)
+    entry = next((entry for entry in undoable(draft.state) if entry.revision == revision), None)
     if entry is None:  # Another tab has undone it.
         return None
-    before, summary = state.as_of(revision - 1), entry.description.partition("\n")[0]
-    if not despite_later and (changed := _changed_since(state, before, entry)):
+    summary = entry.description.partition("\n")[0]
+    _take_back(draft, entry, None if despite_later else f"undo “{summary}”")
+    return draft.finish(UNDONE, f"{_UNDO}{summary}")
+
+
+def redo(draft: Draft, revision: int, despite_later: bool = False) -> Entry | None:
+    """Takes back the undo of that revision. The new entry can be undone in turn."""
+    entries = draft.state.entries
+    entry = next((x for x in entries if x.revision == revision and x.action == UNDONE), None)
+    if entry is None or any(later.undoes == revision for later in entries):
+        return None
+    summary = entry.description.removeprefix(_UNDO)
+    _take_back(draft, entry, None if despite_later else f"redo “{summary}”")
+    return draft.finish(REDONE, summary)
+
+
+def first_step(state: LabelState, entry: Entry) -> Entry:
+    """The one that this undoes or does again, however often."""
+    while entry.undoes:
+        entry = state.entries[entry.undoes - 1]
+    return entry
+
+
+def _take_back(draft: Draft, entry: Entry, careful_step: str | None) -> None:
+    """With a `careful_step`, which is in words, it refuses to take later decisions along."""
+    before = draft.state.as_of(entry.revision - 1)
+    if careful_step and (changed := _changed_since(draft.state, before, entry)):
         more = f" and {len(changed) - _MOST_NAMED:,} more" if len(changed) > _MOST_NAMED else ""
         raise ChangedSince(
-            f"To undo “{summary}” would also take back what was done since, elsewhere, to "
+            f"To {careful_step} would also take back what was done since, elsewhere, to "
             f"{', '.join(changed[:_MOST_NAMED])}{more}."
         )
     for number, record in entry.photos.items():
         draft.set_record(number, **before.photos.get(number, PhotoRecord(record.path)).decision)
     for number in entry.classes:
         _restore_class(draft, before, number)
-    draft.entry.undoes = revision
-    return draft.finish(UNDONE, f"undo: {summary}")
+    draft.entry.undoes = entry.revision
 
 
 def _restore_class(draft: Draft, before: LabelState, number: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from adsh_prg.data.dataset import UNLABELED, Dataset, first_copies
 from adsh_prg.data.folders.problems import listed
-from adsh_prg.progress import logger
+from adsh_prg.progress import OF_LABELS, logger
 from adsh_prg.spreadsheet import Table
 
 _MOST_NAMED = 3  # of one group
@@ -41,7 +41,7 @@ def warn_of_misleading_copies(dataset: Dataset) -> None:
             leaks.append(f"{trained[0][1]} and {tested[0]}")
     if conflicts:
         heading = f"{len(conflicts):,} group(s) of near copies have different labels"
-        logger.warning(listed(heading, conflicts))
+        logger.warning(listed(heading, conflicts), extra=OF_LABELS)
     if leaks:
         heading = f"{len(leaks):,} group(s) of near copies are in both training and test"
         logger.warning(listed(heading, leaks))

@@ -17,17 +17,23 @@ from adsh_prg.project.labels.photos import Photos
 from adsh_prg.project.labels.store import LabelStore
 from adsh_prg.project.trust.pictures import Pictures
 from adsh_prg.runs.journal.state import DREW_CHECKS, SUGGESTED, Entry
+from adsh_prg.runs.record import Record
 
 
-def with_new_checks(store: LabelStore, photos: Photos, dataset: Dataset, seed: int) -> Dataset:
-    """Photos that have joined the folder since the last draw bring their share of checks."""
+def with_new_checks(
+    store: LabelStore, photos: Photos, dataset: Dataset, seed: int, record: Record | None
+) -> Dataset:
+    """Photos that have joined the folder since the last draw bring their share of checks.
+
+    So do suggestions that were left open for a model before that of the `record`.
+    """
 
     def checks() -> Decisions:
         current = store.current(photos)
         if current.checks and not current.sampling.cut:
             current = store.note(photos, lambda draft: _adopt(draft, dataset, seed))
         if current.sampling.cut:
-            current = store.note(photos, lambda draft: _catch_up(draft, dataset))
+            current = store.note(photos, lambda draft: _catch_up(draft, dataset, _model_id(record)))
         return dataset.decisions._replace(checks=current.decisions().checks)
 
     if not dataset.decisions:
@@ -40,7 +46,8 @@ def draw(draft: Draft, collection: Collection, count: int, tops_up: bool = True)
     """As many as it takes for `count` checks to be waiting for a label."""
     current = draft.current
     pictures = Pictures(current, collection.dataset, collection.settings.seed)
-    is_open = {at: pictures.suggested_for(at) == _model_id(collection) for at in pictures.unlabeled}
+    model = _model_id(collection.run.record if collection.run else None)
+    is_open = {at: pictures.suggested_for(at) == model for at in pictures.unlabeled}
     numbers = {at: number for at, number in pictures.unlabeled.items() if not is_open[at]}
     if not (numbers or current.waiting_checks):
         raise UserError(
@@ -75,14 +82,15 @@ def draw(draft: Draft, collection: Collection, count: int, tops_up: bool = True)
 
 def note_suggestions(draft: Draft, collection: Collection, rows: Iterable[int]) -> Entry | None:
     """They are not drawn as checks for as long as the model stays."""
+    model = _model_id(collection.run.record if collection.run else None)
     for row in rows:
         at = draft.current.photos.positions[collection.names[row]]
-        draft.set_photo(at, suggested_for=_model_id(collection))
+        draft.set_photo(at, suggested_for=model)
     return draft.finish(SUGGESTED)
 
 
-def _model_id(collection: Collection) -> str:
-    return collection.run.record.data[:16] if collection.run else "none"
+def _model_id(record: Record | None) -> str:
+    return record.data[:16] if record and record.has_model else "none"
 
 
 def _guesses(collection: Collection, pictures: Pictures, positions: list[int]) -> np.ndarray:
@@ -90,10 +98,10 @@ def _guesses(collection: Collection, pictures: Pictures, positions: list[int]) -
     return np.unique(names, return_inverse=True)[1]
 
 
-def _catch_up(draft: Draft, dataset: Dataset) -> Entry | None:
+def _catch_up(draft: Draft, dataset: Dataset, model: str) -> Entry | None:
     pictures, cut = Pictures(draft.current, dataset), draft.current.sampling.cut
     for at, number in pictures.unlabeled.items():
-        if number < cut and not pictures.suggested_for(at):
+        if number < cut and pictures.suggested_for(at) != model:
             draft.set_photo(at, is_check=True, number=number)
     return draft.finish(DREW_CHECKS, f"draw {len(draft.entry.photos):,} checks of new photos")
 

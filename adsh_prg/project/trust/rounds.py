@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adsh_prg.data.dataset import UNLABELED, Dataset
+from adsh_prg.data.dataset import UNLABELED, Dataset, copies_of
 from adsh_prg.data.labels.corrections import SET_ASIDE
 from adsh_prg.data.splits.checks import CheckRows
 from adsh_prg.data.splits.lineage import content_mark
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.probe.questions.advice import Advice, advise
 from adsh_prg.probe.questions.checks import missing_checks
+from adsh_prg.probe.questions.suggest import candidates
 from adsh_prg.probe.scores import CHECK
 from adsh_prg.project.trust.earlier_models import EarlierModels, have_same_labels
 from adsh_prg.runs.journal.model_classes import present_names
@@ -50,9 +51,9 @@ def with_rounds(
         Round(count, float(np.clip(score + sample.balanced_accuracy(is_right) - now, 0, 1)))
         for count, is_right in rounds
     ]
-    advice = advise(new.label_count, sample, new.is_right, counts.unlabeled, gains)
-    if counts.waiting and summary.scored_split == CHECK:
-        advice = Advice("checks", counts.waiting, advice.against, advice.gain)
+    advice = advise(new.label_count, sample, new.is_right, _remaining(dataset), gains)
+    if summary.sample and summary.sample.waiting and summary.scored_split == CHECK:
+        advice = Advice("checks", summary.sample.waiting, advice.against, advice.gain)
     return dataclasses.replace(
         summary,
         rounds=(*curve, Round(new.label_count, score)),
@@ -77,9 +78,16 @@ def _photo_counts(dataset: Dataset, training: int) -> PhotoCounts:
     )
 
 
+def _remaining(dataset: Dataset) -> int:
+    """How many pictures could still be suggested."""
+    labels, waiting = dataset.train.labels, CheckRows.of(dataset).waiting
+    taken = np.union1d(np.flatnonzero(labels != UNLABELED), waiting)
+    return len(candidates(copies_of(dataset.train), taken, np.arange(len(labels))))
+
+
 def _first_checks(summary: Summary, dataset: Dataset, counts: PhotoCounts) -> Advice | None:
     """For a model that has only a rough score, or none."""
-    remaining = counts.unlabeled + counts.waiting
+    remaining = _remaining(dataset) + counts.waiting
     if not dataset.train.names or dataset.test or not remaining:
         return None
     if summary.sample:

@@ -1,222 +1,211 @@
-// What the buttons and the keys do. Each acts on the photos that are chosen when its turn comes.
-import { call, post, request } from "./api.js";
+// What the buttons and the keys do. Each acts on the target as it is when its turn comes.
+import { call, request } from "./api.js";
 import { canAccept } from "./cards.js";
 import { ask, choicesFor, confirmed } from "./dialogs.js";
 import { byId, counted, make, remembered } from "./dom.js";
 import { complain, forgetProblem } from "./messages.js";
-import { chosenPositions, go, grid, page, update, visit } from "./page.js";
-import { dropWaiting, inTurn } from "./queue.js";
+import { checksToDraw } from "./need.js";
+import { go, grid, page, shownClass, update, visit } from "./page.js";
+import { inTurn } from "./queue.js";
 import { inOrder } from "./sidebar.js";
+import { redo, refuse, save, say, undo } from "./steps.js";
 import * as viewer from "./viewer.js";
 
-const CHECKS_AT_ONCE = 50;
 const MANY_PHOTOS = 200; // More than anyone has looked at, so a change to them is confirmed first.
-
-async function save(route, body) {
-  byId("saved").textContent = "Saving…";
-  const response = await post(route, body).catch((error) => {
-    byId("saved").textContent = "Not saved";
-    throw error;
-  });
-  byId("saved").textContent = "Saved";
-  const revision = Number(response.headers.get("X-Revision"));
-  if (revision) remembered.set("steps", [...remembered.get("steps"), revision]);
-  return response.json();
-}
 
 // Whether a change of these photos is what the user means. Some may be out of sight.
 async function isMeant(positions, count) {
   const unseen = viewer.isOpen() ? [] : positions.filter((at) => !grid.isInSight(at));
   if (unseen.length === positions.length) {
     grid.reveal(positions[0]);
-    byId("saved").textContent = "Not changed: it was out of sight";
+    refuse("it was out of sight");
     return false;
   }
-  const isUnchecked = count > MANY_PHOTOS || (unseen.length && grid.selection.isWhole);
-  return !isUnchecked || confirmed(`Change ${counted(count, "photo")}, some of them out of sight?`, "Change");
+  const isUnchecked = count > MANY_PHOTOS || (unseen.length && grid.target.isWhole);
+  if (!isUnchecked || (await confirmed(`Change ${counted(count, "photo")}, some of them out of sight?`, "Change"))) return true;
+  refuse("cancelled");
+  return false;
 }
 
 // `changeOf(photo, areAllAside)` gives what to send for a photo, or nothing to leave it alone.
 async function change(changeOf) {
-  const positions = chosenPositions();
-  if (!positions.length) {
-    byId("saved").textContent = "Not changed: no photo was chosen";
-    return;
-  }
+  const { positions } = grid.target;
+  if (!positions.length) return refuse("no photo was chosen");
   const photos = await grid.photosAt(positions);
   const areAllAside = photos.every(({ setAside }) => setAside);
   // Among others, a photo that is set aside stays as it is.
-  const changes = photos
-    .filter(({ setAside }) => areAllAside || !setAside)
-    .map((photo) => ({ id: photo.id, ...changeOf(photo, areAllAside) }))
-    .filter((fields) => Object.keys(fields).length > 1);
-  if (!(await isMeant(positions, changes.length))) return dropWaiting();
+  const changes = photos.flatMap((photo) => {
+    const { id, classNumber, setAside } = photo;
+    const fields = (areAllAside || !setAside) && changeOf(photo, areAllAside);
+    return fields ? [{ id, ...fields, seen: { classNumber, setAside } }] : [];
+  });
+  if (!(await isMeant(positions, changes.length))) return;
   // Enter is a habit, and must not skip a check, which has no guess to accept.
-  if (!changes.length && photos.some(({ isCheck, label }) => isCheck && !label)) {
-    byId("saved").textContent = "Give this check its class";
-    return dropWaiting();
-  }
-  if (changes.length) await save("label", { changes });
-  grid.selection.pass(positions);
+  if (!changes.length && photos.some(({ isCheck, label }) => isCheck && !label)) return refuse("give this check its class");
+  if (changes.length && !(await save("label", { changes }))) return;
+  grid.target.pass(positions);
   grid.reveal();
   if (changes.some(({ isNewClass }) => isNewClass)) await update(); // The next key may be its own.
   else update().catch(complain);
   await grid.refresh();
 }
 
-function label(name, isNewClass = false) {
-  const classNumber = page.state.classes.find((entry) => entry.name === name)?.number;
-  const fields = { label: name, isNewClass, classNumber };
+function label({ name, number, isNew }) {
+  const fields = { label: name, classNumber: number, isNewClass: isNew };
   return change((photo, areAllAside) => (areAllAside ? { ...fields, setAside: false } : fields));
 }
 
-export const give = (name) => inTurn(() => label(name));
-
-function giveChoice(choice) {
-  viewer.focusPhotos();
+// `isWanted` picks the class, among those that there are by its turn.
+export function give(isWanted) {
   inTurn(() => {
-    const { name, isNew } = choice.typed ? choicesFor(choice.typed, classOptions(), true)[0] : choice;
-    return label(name, isNew);
+    const found = page.state.classes.find(isWanted);
+    return found ? label(found) : refuse("there is no such class");
   });
 }
 
-export function giveByKey(digit) {
-  inTurn(() => {
-    const found = page.state.classes.find(({ key }) => key === digit);
-    return found ? label(found.name) : dropWaiting();
-  });
+function giveChoice(choice) {
+  viewer.focusPhotos();
+  inTurn(() => label(choice.typed ? choicesFor(choice.typed, classOptions(), true)[0] : choice));
 }
 
 const changeInTurn = (changeOf) => () => inTurn(() => change(changeOf));
 
-export function select(how) {
+export function retarget(how) {
   inTurn(() => {
-    how(grid.selection);
+    how(grid.target);
     grid.draw();
   });
 }
 
-export function move(steps, isSelecting = false) {
+export function move(right, down, isTicking = false) {
   inTurn(() => {
-    const { selection } = grid;
-    if (isSelecting && !viewer.isOpen()) selection.extendTo(selection.current + steps);
-    else selection.moveTo(selection.current + steps);
+    const { target } = grid;
+    if (viewer.isZoomed()) return viewer.pan(right, down);
+    const position = target.current + right + down * (viewer.isOpen() ? 1 : grid.layout.columns);
+    if (isTicking && !viewer.isOpen()) target.extendTo(position);
+    else target.moveTo(position);
     grid.reveal();
   });
 }
 
-export function enlarge(isWanted = !viewer.isOpen()) {
+function step(by) {
+  retarget((target) => target.moveTo(target.current + by));
+  inTurn(() => grid.reveal());
+}
+
+export function enlarge(isWanted) {
   inTurn(() => {
-    viewer.setOpen(isWanted);
+    const opens = (isWanted ?? !viewer.isOpen()) && grid.order.length > 0;
+    if (opens) grid.target.moveTo(grid.target.current);
+    // So that the browser's Back button closes it.
+    if (opens && !history.state?.isViewer) history.pushState({ isViewer: true }, "");
+    if (opens !== viewer.isOpen()) viewer.setOpen(opens);
     grid.draw();
   });
 }
 
 function classOptions(without) {
-  const others = inOrder(page.state.classes).filter(({ name }) => name !== without);
-  return others.map(({ name, labels }) => ({ name, note: counted(labels, "label") }));
+  const others = inOrder(page.state.classes).filter(({ number }) => number !== without);
+  return others.map(({ name, number, labels }) => ({ name, number, note: counted(labels, "label") }));
 }
 
-function changeClass(route, body, then = () => {}) {
+function changeClass(route, body, then = () => {}, verb = undefined) {
   viewer.focusPhotos();
   inTurn(async () => {
-    const answer = await save(route, body);
+    const answer = await save(route, body, verb);
     await update();
-    then(answer);
+    if (answer) then(answer);
   });
 }
 
-function showLikelyPhotos({ name }) {
-  if (page.state.readsText) visit({ view: "class", name });
+function showNewClass({ name, isNew }) {
+  if (!isNew) say(`There is a class “${name}” already`);
+  else if (page.state.readsText) visit({ view: "class", name });
 }
 
-// This tab's last step. Anything that was done elsewhere is taken back only after a question.
-async function undo() {
-  const steps = remembered.get("steps");
-  const { lastStep } = await call("state");
-  let revision = steps.at(-1);
-  if (!revision || (lastStep?.isEdit && lastStep.revision > revision)) {
-    const question = `The last step that can be undone is an older one, or from elsewhere. Undo it?\n\n${lastStep?.description}`;
-    if (!lastStep || !(await confirmed(question, "Undo"))) return;
-    revision = lastStep.revision;
-  }
-  let answer = await save("undo", { revision });
-  if (answer.question) {
-    byId("saved").textContent = "";
-    const isWanted = await confirmed(answer.question, "Undo anyway");
-    answer = isWanted ? await save("undo", { revision, despiteLater: true }) : {};
-  }
-  remembered.set("steps", steps.filter((step) => step !== revision));
-  byId("saved").textContent = answer.description ?? "";
-  // After a reload, a photo that had its label is no longer in a view of unlabelled ones.
-  if (answer.id != null && ["next", "checks", "unfamiliar"].includes(grid.view)) grid.include(answer.id);
-  if (grid.order.includes(answer.id)) {
-    grid.selection.moveTo(grid.order.indexOf(answer.id));
-    grid.reveal();
-  }
-  await Promise.all([update(), grid.refresh()]); // The step may have changed the classes too.
+function drawChecks(count, topsUp) {
+  inTurn(async () => {
+    await save("draw-checks", { count, topsUp });
+    remembered.set("steps", []); // A draw stays, so Undo must ask before it reaches past one.
+    visit({ view: "checks" });
+  });
 }
 
 export async function download(link) {
-  byId("saved").textContent = "Preparing the file…";
-  const content = await (await request(link.href).finally(() => (byId("saved").textContent = ""))).blob();
-  make("a", { href: URL.createObjectURL(content), download: link.getAttribute("href") }).click();
+  const name = link.getAttribute("href");
+  say("Preparing the file…");
+  const content = await (await request(name).finally(() => say(""))).blob();
+  forgetProblem();
+  make("a", { href: URL.createObjectURL(content), download: name }).click();
 }
+
+function retrain() {
+  inTurn(async () => {
+    await update();
+    if (byId("retrain").disabled) return;
+    forgetProblem();
+    await call("retrain", {});
+    await update();
+  });
+}
+
+const adopt = () => inTurn(() => byId("offer").hidden || go(page.place));
 
 // By the ids of their buttons.
 export const actions = {
   // It opens without a photo too, or the letters of the name would act as keys.
   pick() {
-    const count = chosenPositions().length;
+    const count = grid.target.positions.length;
     ask(count ? `Class of ${counted(count, "photo")}` : "Class", { options: classOptions }, giveChoice);
   },
-  accept: changeInTurn((photo) => canAccept(photo) && { label: photo.guess }),
-  keep: changeInTurn(({ label }) => label && { label }),
+  accept: changeInTurn((photo) => {
+    if (photo.wasAside) return { setAside: true };
+    return canAccept(photo) && { label: photo.guess, classNumber: photo.guessNumber };
+  }),
+  keep: changeInTurn(({ label, classNumber }) => label && { label, classNumber }),
   clear: changeInTurn(() => ({ label: "" })),
   aside: changeInTurn((photo, areAllAside) => ({ setAside: !areAllAside })),
   similar: () =>
     inTurn(async () => {
-      const photos = await grid.photosAt(chosenPositions().slice(0, 2));
-      if (photos.length === 1) visit({ view: "similar", name: photos[0].path });
+      if (grid.target.positions.length > 1 || !grid.order.length) return;
+      const [photo] = await grid.photosAt([Math.min(grid.target.current, grid.order.length - 1)]);
+      visit({ view: "similar", name: photo.path });
     }),
-  "draw-checks": () =>
-    inTurn(async () => {
-      await save("draw-checks", { count: CHECKS_AT_ONCE });
-      remembered.set("steps", []); // A draw stays, so Undo must ask before it reaches past one.
-      await update();
-      go({ view: "checks" });
-    }),
+  "draw-checks": () => byId("check-count").reportValidity() && drawChecks(byId("check-count").valueAsNumber, true),
+  "need-draw": () => drawChecks(checksToDraw(page.state), false),
+  "need-checks": () => visit({ view: "checks" }),
+  "need-retrain": retrain,
+  "need-adopt": adopt,
   undo: () => inTurn(undo),
-  "select-all": () => select((selection) => selection.selectAll(!selection.selected.size)),
-  "add-class": () => ask("Name of the new class", {}, ({ name }) => changeClass("add-class", { name }, showLikelyPhotos)),
+  redo: () => inTurn(redo),
+  "select-all": () => retarget((target) => target.tickAll(!target.ticked.size)),
+  "add-class": () => ask("Name of the new class", {}, ({ name }) => changeClass("add-class", { name }, showNewClass)),
   rename() {
-    const old = page.place.name;
-    ask(`New name of ${old}`, { value: old, newNote: "" }, ({ name }) => changeClass("rename-class", { old, name }));
+    const { name: old, number: oldNumber } = shownClass();
+    ask(`New name of ${old}`, { value: old, newNote: "" }, ({ name }) => changeClass("rename-class", { old, oldNumber, name }));
   },
   merge() {
-    const { name } = page.place;
-    ask(`Merge ${name} into`, { options: () => classOptions(name), allowsNew: false }, (into) =>
-      changeClass("merge-class", { name, into: into.name }, (kept) => visit({ view: "class", name: kept.name })),
-    );
+    const { name, number } = shownClass();
+    ask(`Merge ${name} into`, { options: () => classOptions(number), allowsNew: false }, (into) => {
+      const body = { name, nameNumber: number, into: into.name, intoNumber: into.number };
+      changeClass("merge-class", body, (kept) => visit({ view: "class", name: kept.name }));
+    });
   },
   async delete() {
-    const { name, labels, checks } = page.state.classes.find(({ name }) => name === page.place.name) ?? {};
-    if (name && (await confirmed(`Delete the class ${name} and its ${counted(labels + checks, "label")}?`, "Delete"))) {
-      changeClass("delete-class", { name }, () => visit({ view: "next" }));
+    const { name, number, allLabels } = shownClass();
+    if (await confirmed(`Delete the class ${name} and its ${counted(allLabels, "label")}?`, "Delete")) {
+      changeClass("delete-class", { name, nameNumber: number, labels: allLabels }, () => visit({ view: "next" }), "Delete");
     }
   },
-  retrain: () =>
-    inTurn(async () => {
-      await update();
-      if (byId("retrain").disabled) return;
-      forgetProblem();
-      await call("retrain", {});
-      await update();
-    }),
-  adopt: () => inTurn(() => byId("offer").hidden || go(page.place)),
+  retrain,
+  adopt,
+  why() {
+    enlarge(true);
+    inTurn(viewer.toggleWhy);
+  },
   reverse: () => visit({ ...page.place, reversed: !page.place.reversed }),
-  previous: () => move(-1),
-  following: () => move(1),
+  previous: () => step(-1),
+  following: () => step(1),
   "zoom-in": () => viewer.zoomBy(2),
   "zoom-out": () => viewer.zoomBy(0.5),
   close: () => enlarge(false),

@@ -2,7 +2,8 @@
 import { make, percent } from "./dom.js";
 
 // A label gives way only to a proposal, which has no confidence.
-export function canAccept({ guess, label, setAside, confidence, isConfirmed, isTest }) {
+export function canAccept({ guess, label, setAside, confidence, isConfirmed, isTest, wasAside }) {
+  if (wasAside) return true;
   if (!guess || setAside || isTest || guess === label) return false;
   return !label || (confidence === null && !isConfirmed);
 }
@@ -11,13 +12,15 @@ export function canAccept({ guess, label, setAside, confidence, isConfirmed, isT
 export function captionOf(photo) {
   const { label, guess, confidence, doubt } = photo;
   if (photo.isGone) return [["Gone or replaced"], []];
+  if (photo.wasAside) return [["Was set aside"], ["keep it so?"]];
   if (photo.setAside) return [["Set aside"], [label]];
   if (photo.said?.length) return [[photo.said[0]], [`or ${photo.said.slice(1).join(" or ")}`]];
-  const figure = (doubt ?? confidence) === null ? "" : percent(doubt ?? confidence);
+  const figure = doubt ? `doubt ${percent(doubt)}` : confidence === null ? "" : percent(confidence);
   const proposal = canAccept(photo) ? [`${guess}?`, figure] : [];
   const role = photo.isCheck ? ["check"] : null;
   if (label) return [[`✓ ${label}`], photo.isTest ? ["test photo"] : role ?? proposal];
-  return proposal.length ? [[proposal[0]], [proposal[1]]] : [["No label"], role ?? []];
+  if (!proposal.length) return [["No label"], role ?? []];
+  return [proposal, photo.flagged ? [`⚑ ${photo.flagged}`] : []];
 }
 
 export function makeCard() {

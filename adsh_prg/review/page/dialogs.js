@@ -1,22 +1,24 @@
-import { byId, make } from "./dom.js";
+import { byId, make, plain } from "./dom.js";
 import { inTurn, isBusy } from "./queue.js";
 
 let drawLatestList; // By its turn, another question may have taken the dialog.
 
-// Those that start with the text come first. A new name comes last, so Enter never creates a class
-// where one matches.
+const folded = (name) => name.normalize().toLowerCase().replace(/\s+/g, " ");
+const isSame = (name, typed) => folded(name) === folded(typed);
+
+// What was typed comes first, since it means itself. The classes that hold it follow.
 export function choicesFor(typed, options, allowsNew) {
-  const place = ({ name }) => name.toLowerCase().indexOf(typed.toLowerCase());
+  if (!typed) return options;
+  const place = ({ name }) => (isSame(name, typed) ? 0 : plain(name).indexOf(plain(typed)) + 1 || -1);
   const found = options.filter((option) => place(option) >= 0);
-  if (!typed) return found;
   found.sort((a, b) => place(a) - place(b) || a.name.length - b.name.length);
-  const isKnown = found[0]?.name.toLowerCase() === typed.toLowerCase();
-  return isKnown || !allowsNew ? found : [...found, { name: typed, isNew: true }];
+  const isKnown = found.length && isSame(found[0].name, typed);
+  return isKnown || !allowsNew ? found : [{ name: typed, isNew: true }, ...found];
 }
 
-// Calls `then` with { name, isNew } as soon as one is chosen, before any further key is handled.
-// Actions that are still waiting may change what `options()` gives. If Enter takes the best match
-// before they are done, the choice also has the `typed` text, to be matched again after them.
+// Calls `then` with { name, number, isNew } as soon as one is chosen, before any further key is
+// handled. Actions that are still waiting may change what `options()` gives, so a choice that was
+// only typed also has the `typed` text, to be matched again after them.
 export function ask(question, { value = "", options = () => [], allowsNew = true, newNote = "new class" }, then) {
   const [dialog, input] = [byId("asker"), byId("answer")];
   let [shown, active] = [[], value ? 0 : -1]; // Nothing is marked until the user types or moves.
@@ -42,16 +44,18 @@ export function ask(question, { value = "", options = () => [], allowsNew = true
   byId("cancel").onclick = () => dialog.close();
   input.value = value;
   input.oninput = () => {
-    active = input.value.trim() ? 0 : -1;
+    const [first] = choicesFor(input.value.trim(), options(), allowsNew);
+    active = first && isSame(first.name, input.value.trim()) ? 0 : -1;
     draw();
   };
   input.onkeydown = (event) => {
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const step = { ArrowDown: 1, ArrowUp: -1, Tab: event.shiftKey ? -1 : 1 }[event.key];
     if (event.isComposing || !(step || event.key === "Enter")) return;
     event.preventDefault();
     event.stopPropagation();
     if (!shown.length) return;
-    if (!step && active === 0 && isBusy()) return choose({ ...shown[0], typed: input.value.trim() });
+    const typed = input.value.trim();
+    if (!step && active === 0 && isSame(shown[0].name, typed)) return choose({ ...shown[0], typed });
     if (!step) return active >= 0 && choose(shown[active]);
     active = (Math.max(active + step, -1) + shown.length) % shown.length;
     draw();

@@ -7,6 +7,8 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
+// Without case and accents, for finding.
+export const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 

@@ -3,9 +3,11 @@ import { call } from "./api.js";
 import { drawCard, makeCard } from "./cards.js";
 import { byId, fill } from "./dom.js";
 import { complain } from "./messages.js";
-import { Selection } from "./selection.js";
+import { Target } from "./target.js";
 
 const [GAP, CAPTION, NARROWEST, NARROWEST_ON_A_PHONE, SPARE_ROWS] = [10, 44, 144, 108, 3];
+
+export const SHOWN_OF_TARGET = 4;
 
 export class Grid {
   #list = byId("grid");
@@ -13,11 +15,10 @@ export class Grid {
   #photos = new Map(); // by id
   #asked = new Set(); // ids
   #requests = 0;
-  view = "";
-  generation = 0; // of the model whose order and guesses are shown
+  place = { view: "" };
   version = 0; // the server's newest generation
   order = [];
-  selection = new Selection(0);
+  target = new Target(0);
 
   constructor(onDraw) {
     this.onDraw = onDraw;
@@ -25,8 +26,8 @@ export class Grid {
     new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.#window);
   }
 
-  show(view, order, generation) {
-    Object.assign(this, { view, order, generation, selection: new Selection(order.length) });
+  show(place, order) {
+    Object.assign(this, { place, order, target: new Target(order.length) });
     [this.#photos, this.#asked] = [new Map(), new Set()];
     this.#list.replaceChildren();
     this.#window.scrollTop = 0;
@@ -48,7 +49,7 @@ export class Grid {
 
   // Shows the labels as the server has them. No photo moves.
   async refresh() {
-    const near = new Set([...this.#near(), ...this.selection.framed].map((at) => this.order[at]));
+    const near = new Set([...this.#near(), ...this.#firstOfTarget()].map((at) => this.order[at]));
     for (const id of this.#photos.keys()) if (!near.has(id)) this.#photos.delete(id);
     this.#asked = new Set(near);
     await this.#load([...near]);
@@ -57,7 +58,7 @@ export class Grid {
   get layout() {
     const width = this.#list.clientWidth;
     // A proposal and its strength share a line, which needs the full width.
-    const narrowest = width < 500 && this.view !== "doubtful" ? NARROWEST_ON_A_PHONE : NARROWEST;
+    const narrowest = width < 500 && this.place.view !== "doubtful" ? NARROWEST_ON_A_PHONE : NARROWEST;
     const columns = Math.max(1, Math.floor((width + GAP) / (narrowest + GAP)));
     const side = (width + GAP) / columns - GAP;
     return { columns, side, rowHeight: side + CAPTION + GAP };
@@ -74,23 +75,23 @@ export class Grid {
     this.#window.scrollTop = row > 0 ? this.#list.offsetTop + row * rowHeight - GAP : 0;
   }
 
-  // At least a part of its picture.
+  // At least a third of its picture.
   isInSight(position) {
     const { columns, side, rowHeight } = this.layout;
     const top = this.#list.offsetTop + Math.floor(position / columns) * rowHeight - this.#window.scrollTop;
-    return top + side > 0 && top < this.#window.clientHeight;
+    return top + (2 * side) / 3 > 0 && top + side / 3 < this.#window.clientHeight;
   }
 
-  // Puts a photo that the view lacks where the frame is.
+  // Puts a photo that the view lacks where the target is.
   include(id) {
     if (this.order.includes(id)) return;
     const top = this.#window.scrollTop;
-    this.show(this.view, this.order.toSpliced(this.selection.current, 0, id), this.generation);
+    this.show(this.place, this.order.toSpliced(this.target.current, 0, id));
     this.#window.scrollTop = top;
   }
 
   // Scrolls as little as brings a photo into sight, with a look at the row after it.
-  reveal(position = this.selection.current) {
+  reveal(position = this.target.current) {
     const { columns, rowHeight } = this.layout;
     const row = Math.floor(Math.min(position, this.order.length - 1) / columns);
     const top = this.#list.offsetTop + row * rowHeight;
@@ -101,23 +102,28 @@ export class Grid {
 
   draw() {
     const { columns, side, rowHeight } = this.layout;
-    const { current, selected } = this.selection;
+    const { current, ticked } = this.target;
     const near = this.#near();
     this.#list.style.height = `${Math.ceil(this.order.length / columns) * rowHeight}px`;
     fill(this.#list, near, (at) => at, makeCard, (card, at) => {
       const [left, top] = [(at % columns) * (side + GAP), Math.floor(at / columns) * rowHeight];
       Object.assign(card.style, { left: `${left}px`, top: `${top}px`, width: `${side}px` });
       card.id = `photo-${this.order[at]}`;
-      card.classList.toggle("current", at === current);
-      card.ariaSelected = selected.has(at);
+      card.classList.toggle("current", at === current && !ticked.size);
+      card.ariaSelected = ticked.has(at);
       if (this.photoAt(at)) drawCard(card, this.photoAt(at), this.version);
     });
     this.#list.setAttribute("aria-activedescendant", `photo-${this.order[current]}`);
-    const wanted = [...near, ...this.selection.framed].map((at) => this.order[at]);
+    const wanted = [...near, ...this.#firstOfTarget()].map((at) => this.order[at]);
     const missing = wanted.filter((id) => !this.#photos.has(id) && !this.#asked.has(id));
     for (const id of missing) this.#asked.add(id);
     this.#load(missing).catch(complain);
     this.onDraw();
+  }
+
+  // The footer shows these, wherever the window is.
+  #firstOfTarget() {
+    return this.target.positions.slice(0, SHOWN_OF_TARGET);
   }
 
   #near() {
@@ -131,7 +137,7 @@ export class Grid {
   async #load(ids) {
     if (!ids.length) return;
     const [photos, request] = [this.#photos, ++this.#requests];
-    for (const photo of await call("photos", { ids, view: this.view, generation: this.generation })) {
+    for (const photo of await call("photos", { ids, ...this.place })) {
       // A slow answer must not replace a later one.
       if (request > (photos.get(photo.id)?.request ?? 0)) photos.set(photo.id, { ...photo, request });
     }

@@ -1,54 +1,62 @@
 // Connects the mouse and the keys to the actions, and starts the page.
-import { actions, download, enlarge, give, giveByKey, move, select } from "./actions.js";
+import { actions, download, enlarge, give, move, retarget } from "./actions.js";
 import { byId } from "./dom.js";
 import { complain } from "./messages.js";
-import { draw, go, grid, page, update, visit } from "./page.js";
+import { startNeed } from "./need.js";
+import { draw, drawMixUps, go, grid, page, update, visit } from "./page.js";
 import { readAddress } from "./places.js";
-import { inTurn, isBusy } from "./queue.js";
+import { inTurn, isBusy, isInDroppedBurst } from "./queue.js";
 import { sortClasses } from "./sidebar.js";
 import * as viewer from "./viewer.js";
 
 const DOUBLE_CLICK_MS = 170;
 const searchBox = byId("search").querySelector("input");
-const KEYS = {
-  l: actions.pick,
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+// These save something at once, as the digits do.
+const SAVING_KEYS = {
   Enter: actions.accept,
   k: actions.keep,
   Backspace: actions.clear,
   Delete: actions.clear,
   x: actions.aside,
-  m: actions.similar,
   z: actions.undo,
+  y: actions.redo,
+};
+const OTHER_KEYS = {
+  l: actions.pick,
+  m: actions.similar,
   t: actions.retrain,
   n: actions.adopt,
+  w: actions.why,
   "?": actions.keys,
   "+": actions["zoom-in"],
   "=": actions["zoom-in"],
   "-": actions["zoom-out"],
   "/": () => searchBox.select(),
-  " ": () => select((selection) => selection.toggle(selection.current)),
-  a: () => viewer.isOpen() || select((selection) => selection.selectAll(true)),
+  a: () => retarget((target) => viewer.isOpen() || target.tickAll(true)),
   e: () => enlarge(),
-  Escape: () => (viewer.isOpen() ? enlarge(false) : select((selection) => selection.selectAll(false))),
+  " ": () => enlarge(),
+  Escape: () => (viewer.isOpen() ? enlarge(false) : retarget((target) => target.tickAll(false))),
 };
 
 function onKey(event) {
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  let key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  if (key === "z" && event.shiftKey) key = "y";
   const isMenuOpen = byId("menu").ariaExpanded === "true" && byId("menu").offsetParent;
   if (document.querySelector(":modal") || isMenuOpen || event.altKey || !page.state) return;
   if (event.target.matches("input, select")) return key === "Escape" && viewer.focusPhotos();
   if (event.target.matches("button, summary, a") && ["Enter", " "].includes(key)) return;
-  if ((event.ctrlKey || event.metaKey) && (event.shiftKey || !["a", "z"].includes(key))) return;
-  const { columns } = grid.layout;
-  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[key];
-  const action = /^[1-9]$/.test(key) ? () => giveByKey(Number(key)) : KEYS[key];
-  if (!step && !action) return;
+  if ((event.ctrlKey || event.metaKey) && !["a", "z", "y"].includes(key)) return;
+  const saving = /^[1-9]$/.test(key) ? () => give((each) => each.key === Number(key)) : SAVING_KEYS[key];
+  if (!(saving || OTHER_KEYS[key] || ARROWS[key])) return;
   event.preventDefault();
-  if (step) move(step, event.shiftKey);
-  else if (!event.repeat) action(); // A key that is held down must not label a whole view.
+  if (ARROWS[key]) return move(...ARROWS[key], event.shiftKey);
+  if (event.repeat) return; // A key that is held down must not label a whole view.
+  if (!saving) OTHER_KEYS[key]();
+  else if (!isInDroppedBurst()) saving();
 }
 
-let [selectedBeforeClick, lastClicked, lastClickTime] = [new Set(), null, 0];
+let [lastClicked, lastClickTime] = [null, 0];
 
 function onPhotoClick(event) {
   const card = event.target.closest(".card");
@@ -56,28 +64,22 @@ function onPhotoClick(event) {
   const [at, pressed] = [Number(card.dataset.key), event.target.className];
   if (event.detail > 1 && lastClicked !== card) return; // The first click was on something that has gone.
   const hasModifier = event.ctrlKey || event.metaKey;
-  const isToggling = hasModifier || (event.pointerType === "touch" && grid.selection.selected.size && pressed !== "zoom");
-  const isDouble = event.detail === 2 && !pressed.match(/tick|zoom/) && !isToggling && !event.shiftKey;
+  const isTapAmongTicked = event.pointerType === "touch" && grid.target.ticked.size && pressed !== "zoom";
+  const isToggling = hasModifier || isTapAmongTicked || pressed === "tick";
   viewer.focusPhotos();
-  select((selection) => {
-    if (event.shiftKey) return selection.extendTo(at);
-    const isFirstOfTwo = hasModifier && !selection.selected.size && at !== selection.current;
-    if (isFirstOfTwo && grid.isInSight(selection.current)) selection.toggle(selection.current);
-    if (isToggling || pressed === "tick") return selection.toggle(at);
-    if (isDouble) {
-      selection.selected = selectedBeforeClick;
-    } else if (pressed !== "zoom") {
-      selectedBeforeClick = selection.selected;
-      selection.selectAll(false);
-    }
-    selection.moveTo(at);
+  retarget((target) => {
+    if (event.shiftKey) return target.extendTo(at);
+    const isSecond = hasModifier && !target.ticked.size && at !== target.current;
+    if (isSecond && grid.isInSight(target.current)) target.toggle(target.current);
+    if (isToggling) target.toggle(at);
+    else target.moveTo(at);
   });
-  if (pressed === "zoom" || isDouble) enlarge(true);
+  if (pressed === "zoom" || (event.detail === 2 && !isToggling && !event.shiftKey)) enlarge(true);
 }
 
 function onButtonClick(event) {
   const button = event.target.closest("button");
-  const action = button?.dataset.digit ? () => give(button.dataset.name) : actions[button?.id];
+  const action = button?.dataset.number ? () => give(({ number }) => `${number}` === button.dataset.number) : actions[button?.id];
   if (!action || !page.state) return;
   // After a click, Enter is meant for the photo again, and not for this button.
   if (event.detail && !button.closest("nav")) viewer.focusPhotos();
@@ -107,6 +109,8 @@ for (const view of ["search", "words"]) {
   };
 }
 byId("class-filter").oninput = draw;
+byId("pair-filter").oninput = drawMixUps;
+startNeed(() => inTurn(() => go(page.place)));
 byId("class-order").onchange = () => {
   sortClasses(page.state.classes);
   draw();
@@ -117,6 +121,6 @@ for (const link of document.querySelectorAll("a[download][href]")) {
     download(link).catch(complain);
   };
 }
-window.addEventListener("popstate", () => inTurn(() => go(...readAddress())));
+window.addEventListener("popstate", () => (viewer.isOpen() ? enlarge(false) : inTurn(() => go(...readAddress()))));
 window.addEventListener("beforeunload", (event) => isBusy() && event.preventDefault());
 update().then(() => go(...readAddress())).catch(complain).then(poll);

@@ -9,12 +9,17 @@ export const VIEWS = {
     title: "Checks",
     about:
       "Photos drawn at random, with the guess hidden. They judge the model and never train it. " +
-      "Label them in order, the hard ones too. From 50 on they give the score, once you retrain.",
+      "Label them in order, the hard ones too. They give the score and any promise, once you retrain.",
     empty: "No check has been drawn yet.",
   },
+  look: {
+    title: "What to accept",
+    about: "Say what you need. The photos below are those that then still need a look.",
+    empty: "",
+  },
   doubtful: {
-    title: "Doubtful labels",
-    about: "The other labels speak against these, as strongly as the figure says. Accept the proposal, or keep the label.",
+    title: "Doubtful",
+    about: "The other labels speak against these. Accept the proposal, or keep the label.",
     empty: "No label is in doubt. New labels are checked when you retrain.",
   },
   unfamiliar: {
@@ -23,7 +28,7 @@ export const VIEWS = {
     empty: "Every photo has a label.",
   },
   mixups: {
-    title: "Mixed-up classes",
+    title: "Mix-ups",
     about: "What the scored photos were taken for, by a model that had not seen their labels.",
     empty: "No scored photo was taken for another class.",
   },
@@ -48,7 +53,7 @@ export function textsOf({ view, name, other, reversed }) {
       about: `Labelled or predicted so, with the ${reversed ? "least" : "most"} certain first.`,
       empty: "No photo has this class yet.",
     },
-    search: { title: `Named “${name}”`, about: "The photos with that in their path.", empty: "No path holds that." },
+    search: { title: `Named “${name}”`, about: "The photos with that in their path. * stands for any text.", empty: "No path holds that." },
     words: { title: `Showing “${name}”`, about: "All photos, from the one that fits those words best.", empty: "" },
     similar: { title: `Like ${name}`, about: "That photo, and then the most similar.", empty: "" },
     confused: {
@@ -60,7 +65,7 @@ export function textsOf({ view, name, other, reversed }) {
   return VIEWS[view] ?? further[view];
 }
 
-// `photo` is the path of the framed one, and `top` says how far from it the window starts.
+// `photo` is the path of the target, and `top` says how far from it the window starts.
 export function addressOf({ view, name, other, reversed }, { photo, top } = {}) {
   const parts = Object.entries({ view, name, other, reversed, photo, top }).filter(([, value]) => value);
   return `#${new URLSearchParams(parts)}`;

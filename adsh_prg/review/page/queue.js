@@ -1,14 +1,24 @@
-// What the user does takes effect in order, each once the one before is saved. So the frame never
-// runs ahead of the disk, and after a failure the keys that were pressed meanwhile do nothing.
+// What the user does takes effect in order, each once the one before is saved. So the target never
+// runs ahead of the disk, and an action that fails, is refused or is cancelled takes the later ones along.
 import { complain } from "./messages.js";
 
+const BURST_MS = 400; // Keys that follow each other this closely were typed without a look.
 const waiting = [];
+let droppedAt = -Infinity;
 
 export const isBusy = () => waiting.length > 0;
 
 // For an action that did nothing, since the later ones counted on it.
 export function dropWaiting() {
-  waiting.length = 1;
+  waiting.length = Math.min(waiting.length, 1);
+  droppedAt = performance.now();
+}
+
+// Whether a key belongs to a burst whose start was dropped.
+export function isInDroppedBurst() {
+  const isClose = performance.now() - droppedAt < BURST_MS;
+  if (isClose) droppedAt = performance.now();
+  return isClose;
 }
 
 export function inTurn(action) {
@@ -21,10 +31,10 @@ async function work() {
     try {
       const result = waiting[0]();
       if (result instanceof Promise) await result;
-      waiting.shift();
     } catch (error) {
-      waiting.length = 0;
+      dropWaiting();
       complain(error);
     }
+    waiting.shift();
   }
 }

@@ -1,8 +1,8 @@
 // The views, the score and the classes.
-import { byId, counted, fill, make, percent } from "./dom.js";
+import { byId, counted, fill, make, percent, plain } from "./dom.js";
 import { VIEWS } from "./places.js";
 
-const [MANY_CLASSES, ROUNDS_SHOWN] = [8, 5];
+const [MANY_CLASSES, ROUNDS_SHOWN, LEAST_DIFFERENCE] = [8, 5, 0.02];
 const shareOf = (figure) => (figure?.of ? figure.value ?? figure.right / figure.of : 2); // The unscored come last.
 const SORT_KEYS = {
   name: () => 0,
@@ -42,32 +42,42 @@ function curve(rounds) {
   return make("ul", { id: "rounds" }, ...rows);
 }
 
-function scoreOf({ score, hasModel, names, advice }) {
+// What is needed only now and then is folded away, so that the classes have room.
+function scoreOf({ score, hasModel, names, advice: [step, ...remarks] }) {
   if (!hasModel) return [make("h2", {}, "No model yet"), line("Label photos of two classes or more, then train.")];
-  const remarks = [names, ...advice].filter((text) => text).map(line);
-  if (!score) return [make("h2", {}, "No score yet"), ...remarks];
-  const [low, high] = score.interval.map(percent);
-  return [
-    make("p", {}, make("strong", {}, percent(score.value)), score.caveat ? "as a rough guide" : "balanced accuracy"),
-    range(score),
-    line(`${score.caveat ? "Balanced accuracy. " : ""}Probably ${low} to ${high}, by ${score.examples}.`),
-    score.caveat && make("details", { className: "quiet" }, make("summary", {}, "Why it is rough"), score.caveat),
-    score.rounds.length > 1 && line("Each round, on those same photos:"),
-    score.rounds.length > 1 && curve(score.rounds),
-    ...remarks,
-  ].filter((part) => part);
+  const [low, high] = score?.interval.map(percent) ?? [];
+  const headline = score
+    ? [make("strong", {}, percent(score.value)), `${score.caveat ? "as a rough guide" : "balanced accuracy"}, ${parseInt(low)}–${high}`]
+    : ["No score yet"];
+  const details = make(
+    "details",
+    { open: byId("score").querySelector("details")?.open },
+    make("summary", {}, ...headline),
+    score && range(score),
+    score && line(`The mean of the classes' recalls. It is probably in that range, by ${score.examples}.`),
+    ...[score?.caveat, names, ...remarks].map((text) => text && line(text)),
+    score?.rounds.length > 1 && line("Each round, on those same photos:"),
+    score?.rounds.length > 1 && curve(score.rounds),
+  );
+  return [details, step && line(step)].filter((part) => part);
+}
+
+// Checks that topped up a rare class weigh less, so a share may differ from its counts.
+function figureOf(term, { value, right, of }) {
+  if (!of) return value === undefined || value === null ? `${term} unknown` : `${term} about ${percent(value)}`;
+  const isWeighted = Math.abs((value ?? right / of) - right / of) > LEAST_DIFFERENCE;
+  return isWeighted ? `${term} ${percent(value)} (${right} of ${of}, weighted)` : `${term} ${right} of ${of}`;
 }
 
 function partsOf({ name, key, labels, predicted, recall, precision, unscored }, hasModel) {
   const title = make("span", { className: "name" }, key && make("kbd", {}, `${key}`), name);
-  const wide = (...parts) => make("small", { className: "quiet wide" }, ...parts);
+  const wide = (text) => make("small", { className: "quiet wide" }, text);
   const guesses = hasModel && `, ${predicted.toLocaleString("en")} predicted`;
   const parts = [title, small(counted(labels, "label"), guesses)];
   if (unscored) parts.push(wide(`No score: ${unscored}`));
   if (!recall) return parts;
-  const counts = `Recall ${recall.right} of ${recall.of}, precision ${precision.right} of ${precision.of}`;
-  const interval = `recall ${recall.interval.map(percent).join(" to ")}`;
-  return [...parts, wide(counts), make("div", { className: "interval" }, range(recall), small(interval))];
+  const bar = Object.assign(range(recall), { ariaLabel: `recall ${recall.interval.map(percent).join(" to ")}`, role: "img" });
+  return [...parts, wide(`${figureOf("Recall", recall)}, ${figureOf("precision", precision)}`), bar];
 }
 
 let drawnScore = "";
@@ -77,22 +87,25 @@ export function drawSidebar(state, place, go) {
   const update = ({ firstChild: button }, target, parts) => {
     button.ariaCurrent = target.view === place.view && (target.name ?? "") === place.name;
     button.onclick = () => go(target);
+    if (target.view === "class" && state.score) button.title = byId("terms").textContent.replace(/\s+/g, " ");
     button.replaceChildren(...parts.filter((part) => part));
   };
-  const { photos, setAside, heldBack, disputed, waitingChecks } = state;
-  const counts = { checks: waitingChecks, all: photos - setAside, aside: setAside, held: heldBack, disputed };
+  const { photos, setAside, heldBack, disputed, doubtful, waitingChecks, decision } = state;
+  const counts = { checks: waitingChecks, all: photos - setAside, aside: setAside, held: heldBack, disputed, doubtful, look: decision?.needALook };
   const views = Object.keys(VIEWS).filter((view) => !["held", "disputed"].includes(view) || counts[view]);
   fill(byId("views"), views, (view) => view, entry, (item, view) => {
     update(item, { view }, [VIEWS[view].title, counts[view] && small(counts[view].toLocaleString("en"))]);
   });
 
   byId("class-tools").hidden = state.classes.length <= MANY_CLASSES;
-  const wanted = byId("class-tools").hidden ? "" : byId("class-filter").value.trim().toLowerCase();
-  const classes = inOrder(state.classes).filter(({ name }) => name.toLowerCase().includes(wanted));
+  const wanted = byId("class-tools").hidden ? "" : plain(byId("class-filter").value.trim());
+  const classes = inOrder(state.classes).filter(({ name }) => plain(name).includes(wanted));
   fill(byId("classes"), classes, ({ number }) => number, entry, (item, shown) => {
     update(item, { view: "class", name: shown.name }, partsOf(shown, state.hasModel));
   });
 
+  byId("words").hidden = !state.readsText;
+  byId("terms").hidden = !state.score;
   byId("files").hidden = !state.hasModel;
   const score = JSON.stringify([state.score, state.hasModel, state.names, state.advice]);
   if (score !== drawnScore) byId("score").replaceChildren(...scoreOf(state));

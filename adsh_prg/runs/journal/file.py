@@ -1,6 +1,7 @@
 """A run folder's journal: a line of JSON for each entry, only ever appended."""
 
 import hashlib
+import itertools
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from adsh_prg.files import JOURNAL
 from adsh_prg.progress import logger
 from adsh_prg.runs.folder import Json
-from adsh_prg.runs.journal.ledger import Ledger
+from adsh_prg.runs.journal.ledger import Ledger, next_mark
 from adsh_prg.runs.journal.lines import TORN, JournalLines, line_of
 from adsh_prg.runs.journal.state import PASSED_OVER_DAMAGE, Entry, LabelState
 
@@ -67,6 +68,18 @@ class Journal:
         self._write(new)
         self.read()
         return len(new)
+
+    def as_marked(self, mark: str | None) -> LabelState | None:
+        """The state that had this mark in one of its files, with numbers of its own."""
+        stored = self.entries
+        for lines in self._files.values():
+            marks = list(itertools.accumulate(lines.ids, next_mark, initial=""))
+            if mark in marks:
+                ledger = Ledger()
+                for id_ in itertools.islice(lines.ids, marks.index(mark)):
+                    ledger.add(stored[id_])
+                return ledger.state
+        return None
 
     @property
     def is_complete(self) -> bool:

@@ -55,7 +55,7 @@ class Ledger:
         entry = Entry(**{name: content[name] for name in _PLAIN if name in content})
         entry.revision = self._revisions[content["id"]] = self.state.revision + 1
         entry.undoes = self._revisions.get(content.get("undoes", ""))
-        entry.mark = f"{int(self.state.mark or '0', 16) ^ int(content['id'], 16):016x}"
+        entry.mark = next_mark(self.state.mark, content["id"])
         self.stored[content["id"]] = content
 
         for register, kind in ((self._classes, "classes"), (self._photos, "photos")):
@@ -102,6 +102,8 @@ class Ledger:
             key = photo_keys[number]
             names = _changed_parts(self.state.photos.get(number), record, PHOTO_PARTS)
             parts = self._photos.parts.get(key, {})
+            if entry.is_hearsay:
+                parts = {name: x for name, x in parts.items() if name != "decision"}
             content.setdefault("photos", {})[key] = writes(parts, record, names, PHOTO_PARTS)
         # Namesakes are merged for good before a class changes, or they would come apart again.
         namesakes = [self._classes.numbers[key] for key in self._namesakes if entry.classes]
@@ -126,6 +128,11 @@ class Ledger:
             for key, each in fields.items()
         }
         return {n: records[n] for n in sorted(records) if records[n] != self.state.classes.get(n)}
+
+
+def next_mark(mark: str, entry_id: str) -> str:
+    """The same entries have the same mark in any order."""
+    return f"{int(mark or '0', 16) ^ int(entry_id, 16):016x}"
 
 
 def _add_write(parts: Parts, part: str, write: Json, content: Json) -> None:

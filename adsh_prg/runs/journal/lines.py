@@ -24,7 +24,7 @@ class JournalLines:
         self._start_again()
 
     def _start_again(self) -> None:
-        self.ids: set[str] = set()
+        self.ids: dict[str, None] = {}  # in their order
         self.damaged: dict[int, bytes] = {}  # by the number of the line
         self.unfinished = b""  # what follows the last line end, unless it is a whole entry
         self._bytes_read, self._lines_read, self._last_line = 0, 0, b""
@@ -48,7 +48,7 @@ class JournalLines:
             self.unfinished = b""
             for line in file:
                 entries, is_whole = self._parse(line)
-                self.ids.update(entry["id"] for entry in entries)
+                self.ids |= dict.fromkeys(entry["id"] for entry in entries)
                 yield from entries
                 if not line.endswith(b"\n"):  # Its rest may still be on the way, so stop here.
                     self.unfinished = b"" if is_whole else line

@@ -15,7 +15,7 @@ NO_LABEL = -1  # takes away what a label file gives
 FOUND_CLASSES, FOLLOWED_PHOTOS, DREW_CHECKS = "found classes", "followed photos", "drew checks"
 SUGGESTED, PASSED_OVER_DAMAGE = "suggested", "passed over damage"
 AUTOMATIC = (FOUND_CLASSES, FOLLOWED_PHOTOS, DREW_CHECKS, SUGGESTED, PASSED_OVER_DAMAGE)
-EDITED_TABLE, UNDONE = "edited table", "undo"
+LABELLED, EDITED_TABLE, UNDONE, REDONE = "label", "edited table", "undo", "redo"
 
 
 class ClassRecord(NamedTuple):
@@ -82,6 +82,7 @@ class Entry:
     edit: dict[str, Any] | None = None  # how a saved review.csv differed from its revision
     sample: dict[str, Any] | None = None  # what it adds to the `Sampling`
     damage: list[str] = dataclasses.field(default_factory=list)  # digests of unreadable lines
+    is_hearsay: bool = False  # Its decisions stand beside those that there are, and replace none.
     mark: str = ""  # identifies the set of entries up to this one, in any copy
 
 

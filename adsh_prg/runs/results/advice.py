@@ -101,9 +101,9 @@ def describe_next_step(summary: Summary, how_to_draw: str = DRAW_IN_TERMINAL) ->
     if advice.kind == "checks":
         kind = "checks" if summary.scored_split == CHECK else "test examples"
         return f"Worth labelling next: {more} {kind}, to tell whether labels still help.{basis}"
-    if summary.photos and not summary.photos.unlabeled:
-        return "You can stop labelling: no photo is left."
+    if not basis:
+        return "You can stop labelling: the score leaves little room, or no photo is left."
     return (
         f"You can stop labelling: twice the labels are unlikely to add {100 * SMALL_GAIN:.0f} "
-        f"points.{basis or ' The score leaves no room for that.'}"
+        f"points.{basis}"
     )
