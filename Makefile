@@ -14,7 +14,7 @@ NEWEST_TESTS := tests/core tests/parallel tests/released tests/inference/test_ou
 	tests/training/test_refit.py::test_one_label_wins_its_whole_cluster \
 	-k 'not one_device_four_devices'
 
-.PHONY: install demo test test-slow test-hub test-browser test-slurm test-newest lint api bench accelerator-check accuracy long-runs pins
+.PHONY: install demo test test-slow test-hub test-browser test-slurm test-tools test-newest lint api bench accelerator-check accuracy long-runs pins
 
 install: .venv/has-tfds $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 
@@ -40,6 +40,16 @@ test-slurm: .venv/has-dev
 	@for name in slurmctld slurmd sbatch munged ip; do command -v $$name > /dev/null || \
 		{ apt-get update -qq && apt-get install -y -qq --no-install-recommends $(SLURM_PACKAGES); exit; }; done
 	$(BIN)/python tests/support/private_slurm.py $(BIN)/pytest -m slurm tests/sweeps
+
+# The labelling tools and OpenCV, in an environment of their own, read and write our files.
+test-tools: .venv/has-dev .venv/tools/has-all
+	$(BIN)/pytest -m tools tests/data/test_other_tools.py
+
+.venv/tools/has-all: | $(BIN)/python
+	$(PYTHON) -m venv .venv/tools
+	.venv/tools/bin/python -m pip install --quiet datasets==5.2.0 datumaro==1.5.2 \
+		label-studio-sdk==2.1.6 opencv-python-headless==5.1.0.95
+	@touch $@
 
 # Python 3.11 gets JAX 0.10. This is Python 3.12 with the newest JAX, or with `JAX=0.11.2`.
 test-newest: $(NEWEST)/has-dev
@@ -90,6 +100,11 @@ $(BIN)/python:
 
 .venv/has-core: setup.cfg | $(BIN)/python
 	$(PIP) --editable .
+	@touch $@
+
+# TensorFlow has no wheel for some systems, and only `tfds:` sources need it.
+.venv/has-tfds: .venv/has-core
+	$(PIP) --editable '.[tfds]' || echo 'TensorFlow cannot be installed here; use hf: sources for tfds: ones.'
 	@touch $@
 
 .venv/has-%: setup.cfg | $(BIN)/python

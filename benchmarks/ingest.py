@@ -1,12 +1,21 @@
-"""Time and memory to read a folder for the first time, by its size, and for large photos."""
+"""Time and memory to read a folder for the first time, by its size, and for large photos.
+
+With a Parquet file as its argument, it reads that, and then ten shards of that size.
+"""
 
 import io
 import multiprocessing
+import shutil
+import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow.parquet
 from PIL import Image
 
 from adsh_prg.data.sources import load_dataset
@@ -30,28 +39,52 @@ def write_folder(root: Path, count: int, size: tuple[int, int]) -> None:
     (root / "labels.csv").write_text("path,label\n0.jpg,a\n1.jpg,b\n")
 
 
-def ingest(root: Path) -> list[float]:
+def ingest(root: Path, source: str, label_files: list[str]) -> list[float]:
     import scipy.sparse.csgraph  # noqa: F401  Its import would hide the cost of a small folder.
 
     times = []
     for _ in range(2):
         start = time.perf_counter()
-        load_dataset(f"{root}/photos", [f"{root}/labels.csv"], cache_dir=f"{root}/cache")
+        load_dataset(source, label_files, cache_dir=f"{root}/cache")
         times.append(time.perf_counter() - start)
     return [*times, host_peak_bytes()]
 
 
+def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
+def figures(count: int, root: Path, source: Path, label_files: list[str]) -> list[str]:
+    first, again, peak = in_fresh_process(ingest, root, str(source), label_files)
+    return [f"{first:.1f}", f"{count / first:,.0f}", f"{again:.1f}", f"{peak / 1e6:.0f}"]
+
+
+def folder_row(root: Path, count: int, size: tuple[int, int]) -> list[str]:
+    in_fresh_process(write_folder, root, count, size)
+    kilobytes = (root / "photos/0.jpg").stat().st_size / 1e3
+    name = f"{count:,} JPEGs of {size[0]} × {size[1]}, {kilobytes:,.0f} kB"
+    return [name, *figures(count, root, root / "photos", [f"{root}/labels.csv"])]
+
+
+def parquet_row(root: Path, file: Path, shards: int) -> list[str]:
+    (root / "shards").mkdir()
+    for number in range(shards):
+        shutil.copy(file, root / f"shards/train-{number:05d}-of-{shards:05d}.parquet")
+    count = shards * pyarrow.parquet.read_metadata(file).num_rows
+    return [f"{count:,} in Parquet", *figures(count, root, root / "shards", [])]
+
+
 def main() -> None:
+    if sys.argv[1:]:
+        cases = [partial(parquet_row, file=Path(sys.argv[1]), shards=count) for count in (1, 10)]
+    else:
+        cases = [partial(folder_row, count=count, size=size) for count, size in CASES]
     rows = []
-    for count, size in CASES:
-        fresh_processes = multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1)
-        with tempfile.TemporaryDirectory() as folder, fresh_processes as pool:
-            pool.apply(write_folder, (Path(folder), count, size))
-            first, again, peak = pool.apply(ingest, (Path(folder),))
-            kilobytes = Path(folder, "photos/0.jpg").stat().st_size / 1e3
-        figures = [f"{first:.1f}", f"{count / first:,.0f}", f"{again:.1f}", f"{peak / 1e6:.0f}"]
-        rows.append([f"{count:,} of {size[0]} × {size[1]}, {kilobytes:,.0f} kB", *figures])
-    print_table(["JPEGs", "seconds", "images a second", "seconds next time", "peak MB"], rows)
+    for case in cases:
+        with tempfile.TemporaryDirectory() as folder:
+            rows.append(case(Path(folder)))
+    print_table(["images", "seconds", "images a second", "seconds next time", "peak MB"], rows)
 
 
 if __name__ == "__main__":

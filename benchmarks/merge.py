@@ -1,12 +1,12 @@
 """The time and the memory that merging two journals takes, by their number of entries."""
 
+import gc
 import multiprocessing
 import resource
 import tempfile
 import time
 from pathlib import Path
 
-from adsh_prg import process
 from adsh_prg.files import JOURNAL
 from adsh_prg.runs.journal.file import Journal
 from adsh_prg.runs.journal.ledger import Ledger
@@ -33,7 +33,7 @@ def write_journal(folder: Path, photos: range, shift: int) -> None:
 
 def merged(scratch: Path) -> list[str]:
     """Seconds, further megabytes, and disputes."""
-    process.collect_garbage_rarely()  # as the command does
+    gc.disable()  # as the command does
     before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
     ours = Journal(scratch / "ours")
     ours.merge(Journal(scratch / "theirs").entries.values())

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from adsh_prg import process
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
+from adsh_prg.spreadsheet import Table, write_table
 
 if TYPE_CHECKING:
     from adsh_prg.inference.trained import TrainedRun
@@ -54,6 +55,30 @@ def add_run(parser: ArgumentParser, metavar: str = "RUN") -> None:
 def add_output(parser: ArgumentParser) -> None:
     parser.add_argument("--output", required=True, metavar="FILE")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+
+
+def add_format(parser: ArgumentParser) -> None:
+    tools = ("huggingface", "label-studio", "cvat", "fiftyone")
+    parser.add_argument("--format", choices=tools, help="write for that tool, and no plain table")
+
+
+def write_labels(options: Namespace, output: Path, table: Table) -> None:
+    """As `--format` asks."""
+    from adsh_prg.inference.handover import write_for_tool
+    from adsh_prg.runs.journal.file import Journal
+    from adsh_prg.runs.journal.model_classes import present_names
+    from adsh_prg.runs.relocation import relocated
+    from adsh_prg.runs.saved import current_record, read_overrides
+
+    if not options.format:
+        write_table(output, table)
+        return
+    folder = Path(options.run).expanduser()
+    record = relocated(current_record(folder), folder).with_fields(
+        read_overrides(options.overrides)
+    )
+    classes = present_names(Journal(folder).read(), record)
+    write_for_tool(options.format, output, options.overwrite, table, record, classes)
 
 
 def open_run(options: Namespace) -> "TrainedRun":

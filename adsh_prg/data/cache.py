@@ -74,6 +74,12 @@ def require_space(folder: Path, needed: int) -> None:
 
 def cached(entry: Path, build: Callable[[Path], None]) -> Dataset:
     """Opens `entry`. If it is missing, `build` fills a draft with `write_part` and `finish`."""
+    build_once(entry, build)
+    return _open(entry)
+
+
+def build_once(entry: Path, build: Callable[[Path], None]) -> None:
+    """If `entry` is missing, `build` fills a draft, which then takes its name."""
     if not entry.exists():
         require_writable(entry)
         with writer_lock(entry):
@@ -86,7 +92,6 @@ def cached(entry: Path, build: Callable[[Path], None]) -> Dataset:
                     draft.rename(entry)
                 finally:
                     shutil.rmtree(draft, ignore_errors=True)
-    return _open(entry)
 
 
 def write_part(draft: Path, part: str, batches: Iterable[np.ndarray], labels: np.ndarray) -> None:

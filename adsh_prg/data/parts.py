@@ -7,8 +7,9 @@ from adsh_prg.data.text import ordinary_width
 
 TRAIN = {"train", "training", "labeled", "labelled"}
 POOL = {"unlabeled", "unlabelled", "unannotated", "unsorted"}
+TEST = ("test", "testing", "holdout")
 # In the order in which they are preferred for scoring.
-SCORED = ("test", "testing", "holdout", "val", "valid", "validation", "eval", "evaluation", "dev")
+SCORED = (*TEST, "val", "valid", "validation", "eval", "evaluation", "dev")
 _FILLER = {"set", "sets", "split", "data", "dataset", "image", "images", "img", "imgs", "photos"}
 _JOINED = re.compile(f"({'|'.join([*TRAIN, *SCORED, *POOL])})({'|'.join(_FILLER)})")
 
@@ -29,7 +30,7 @@ def is_pool(name: str) -> bool:
 def part_of(name: str) -> str:
     """One of "pool", "train" and `SCORED`, or else nothing."""
     name = ordinary_width(name)
-    if is_pool(name) or is_only(name, ["pool"]):
+    if is_pool(name) or is_only(name, ["pool"]) or words(name) == {"u", "train"}:
         return "pool"
     if words(name) & TRAIN:
         return "train"

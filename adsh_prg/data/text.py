@@ -3,6 +3,8 @@
 import unicodedata
 
 _INVISIBLE = dict.fromkeys([0x200B, 0x200E, 0x200F, 0xFEFF])
+# Persian needs the half-space, and emoji the joiner and the tags of flags.
+_JOINERS = dict.fromkeys([0x200C, 0x200D, *range(0xE0020, 0xE0080)])
 
 
 def clean(text: str) -> str:
@@ -14,6 +16,11 @@ def clean(text: str) -> str:
         return text.strip()
     writable = text.encode(errors="backslashreplace").decode()
     return unicodedata.normalize("NFC", writable.translate(_INVISIBLE)).strip()
+
+
+def is_visible(name: str) -> bool:
+    letters = name.translate(_JOINERS)
+    return bool(letters.strip()) and letters.isprintable()
 
 
 def ordinary_width(text: str) -> str:

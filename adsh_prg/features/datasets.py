@@ -7,7 +7,7 @@ from typing import Any
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.dataset import Dataset, Examples
 from adsh_prg.data.folders.survey import FindDecisions
-from adsh_prg.data.sources import is_folder, load_dataset
+from adsh_prg.data.sources import has_photos, load_dataset
 from adsh_prg.data.splits.strangers import with_strangers
 from adsh_prg.features.copies import with_near_copies
 from adsh_prg.features.encoders import Encoders
@@ -42,7 +42,7 @@ def load_data(
     """
     arguments = {**vars(settings.data), "needs_labels": needs_labels, **options}
     arguments["find_decisions"] = find_decisions
-    if not (settings.encoder.name and is_folder(settings.data.source)):
+    if not (settings.encoder.name and has_photos(settings.data.source)):
         return prepared(settings, load_dataset(**arguments), strangers)
     store = arguments.pop("store", None) or _store_for(settings, known)
     origin = store.origin if isinstance(store, ProjectStore) else Origin.of(store)

@@ -40,7 +40,7 @@ class TextStore:
 
     def of_texts(self, texts: Sequence[str]) -> np.ndarray:
         """[N, features], whose product with an image's features of unit length is a logit."""
-        folder = self.cache_root / "texts" / f"v1-{self.encoder.digest}"
+        folder = self.cache_root / "texts" / f"v2-{self.encoder.digest}"
         keys = [text.encode(errors="replace") for text in texts]
         with cache.database(folder / "index.sqlite", _TABLES) as index:
             query = "SELECT vector FROM texts WHERE text = ?"

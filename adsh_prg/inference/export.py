@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from PIL import Image
 
+from adsh_prg.errors import UserError
 from adsh_prg.files import replacing
 from adsh_prg.inference.predictor import Predictor
 from adsh_prg.inference.promise import NO_PROMISE, Promise
@@ -17,6 +18,7 @@ from adsh_prg.progress import logger
 FORMAT_VERSION = 1
 SUFFIXES = (".onnx", ".jax", ".bin")
 PLATFORMS = ("cpu", "cuda", "rocm", "tpu")
+_LARGEST_FILE = 2**31 - 2**26  # bytes, for protobuf and flatbuffers alike, less room for the graph
 _KEPT_SHARES = (0.8, 0.9, 0.95, 0.99)  # of familiar images, for which the file names a cut-off
 
 
@@ -25,10 +27,12 @@ def write_export(
     output: Path,
     unknown: Unknown | None = None,
     promise: Promise = NO_PROMISE,
+    float_input: bool = False,
 ) -> None:
     """The program maps raw inputs to their probabilities, and carries its own description.
 
-    With `unknown` it gives their familiarity too, and with a `promise` what that marks.
+    With `unknown` it gives their familiarity too, and with a `promise` what that marks. With
+    `float_input`, its pixels are float32, from 0 to 255 still.
     """
     wanted = {
         "familiarity": unknown,
@@ -47,6 +51,14 @@ def write_export(
         return outputs
 
     program, batch = predictor.whole_program(further)
+    if float_input:
+        batch = jax.ShapeDtypeStruct(batch.shape, np.float32)
+    size = sum(constant.nbytes for constant in jax.make_jaxpr(program)(batch).consts)
+    if size > _LARGEST_FILE:
+        raise UserError(
+            f"this model has {size / 1e9:.1f} GB of weights, and either format holds "
+            f"{_LARGEST_FILE / 1e9:.1f}; fit it with fewer or smaller encoders"
+        )
     description = _description(predictor, batch)
     if promise.accepted_from is not None:
         description["accepted_from"] = promise.accepted_from

@@ -62,9 +62,8 @@ def _covered(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
         for x in (colours * is_kept, is_kept)
     )
     fill = Image.fromarray((totals / np.maximum(weights, 1e-12)).astype(np.uint8))
-    return np.where(
-        mask[..., None], fill.resize(mask.shape[::-1], Image.Resampling.BILINEAR), pixels
-    )
+    fill = fill.resize(mask.shape[::-1], Image.Resampling.BILINEAR)
+    return np.where(mask[..., None], np.asarray(fill), pixels)
 
 
 def scaled(values: np.ndarray) -> np.ndarray:

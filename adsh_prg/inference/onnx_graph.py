@@ -75,7 +75,7 @@ class _Graph:
             result = primitive.bind(*inputs, **params)
             return list(map(np.asarray, result if primitive.multiple_results else [result]))
         if primitive.name in _ELEMENTWISE:
-            return [self._node(_ELEMENTWISE[primitive.name], *inputs)]
+            return [self._node(_ELEMENTWISE[primitive.name], *map(_without_leading_ones, inputs))]
         if primitive.name == "split":
             ends = np.cumsum([0, *params["sizes"]])[:, None]
             axis = [params["axis"]]
@@ -191,6 +191,13 @@ class _Graph:
         array = value if isinstance(value, np.ndarray) else np.array(value, np.int64)
         self.constants.append(numpy_helper.from_array(array, f"constant{len(self.constants)}"))
         return self.constants[-1].name
+
+
+def _without_leading_ones(value: Value) -> Value:
+    """ONNX broadcasts them again, and OpenCV refuses a bias that has them."""
+    while isinstance(value, np.ndarray) and value.ndim > 1 and len(value) == 1:
+        value = value[0]
+    return value
 
 
 def _declared(name: str, array: Any) -> onnx.ValueInfoProto:

@@ -48,7 +48,7 @@ class Collection:
     def labels(self) -> np.ndarray:
         """Without the checks', and those that a protocol hides."""
         labels = training_labels(self.dataset)
-        if self.settings.split.protocol == "given":
+        if self.settings.split.uses_all_labels:
             return labels
         labeled = choose_split(self.settings.split, self.dataset, Lineage()).labeled
         return np.where(np.isin(np.arange(len(labels)), labeled), labels, UNLABELED)

@@ -13,7 +13,7 @@ from adsh_prg.data.folders.survey import Decisions, Survey
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.labels.corrections import read_corrections
 from adsh_prg.data.overview import examples_by_class
-from adsh_prg.data.sources import is_folder, load_dataset
+from adsh_prg.data.sources import has_photos, load_dataset
 from adsh_prg.data.splits.strangers import with_strangers
 from adsh_prg.data.text import clean
 from adsh_prg.errors import UserError
@@ -30,11 +30,11 @@ def dry_run(workdir: Path, given: Given) -> None:
     """What is not `given` stays as the run in `workdir` has it."""
     settings = next_round(workdir, project_record(workdir), given).settings()
     data = settings.data
-    if data.source.startswith("tfds:"):
-        raise UserError("--dry-run downloads nothing; use prepare for a set of TFDS")
+    if data.source.startswith(("tfds:", "hf:")):
+        raise UserError("--dry-run downloads nothing; use prepare for a set of TFDS or of the Hub")
     has_decisions = (workdir / REVIEW_TABLE).exists()
 
-    # An .npz can only be read through a cache.
+    # An .npz or Parquet can only be read through a cache.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
         dataset = load_dataset(
             **{**vars(data), "cache_dir": cache},
@@ -47,7 +47,7 @@ def dry_run(workdir: Path, given: Given) -> None:
         logger.info(f"\n{examples_by_class(dataset)}\n")
     if checks := sum(x.is_check for x in Journal(workdir).read().photos.values()):
         logger.info(f"The counts include any labels of the {checks:,} checks, which never train.")
-    if is_folder(data.source):
+    if has_photos(data.source):
         logger.info("No image was decoded, so fit may still find damaged and identical ones.")
     logger.info("This was a dry run: nothing was embedded, trained or saved.")
 

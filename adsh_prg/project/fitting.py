@@ -14,7 +14,7 @@ import numpy as np
 
 from adsh_prg.data.dataset import UNLABELED, Dataset
 from adsh_prg.data.folders.listing import list_folders
-from adsh_prg.data.sources import is_folder
+from adsh_prg.data.sources import has_photos
 from adsh_prg.data.sources.settings import DataSettings
 from adsh_prg.data.splits.checks import training_labels
 from adsh_prg.errors import UserError
@@ -101,7 +101,7 @@ class _Round:
         self.settings = settings = settings.with_data(subfolders=choice)
         has_features = earlier and earlier.inputs.encoder.name == settings.encoder.name
         is_for_names = settings.encoder.name == ENCODERS_FOR_NAMES
-        if is_for_names and not has_features and is_folder(settings.data.source):
+        if is_for_names and not has_features and has_photos(settings.data.source):
             logger.info(_cost_of_names(settings.data))
         if settings.data.descriptions and (texts := find_encoders(settings).texts):
             # So that one that is too long is refused before any photo is embedded.
@@ -200,7 +200,7 @@ def _learnt_classes(dataset: Dataset) -> set[str]:
 
 
 def _cost_of_names(data: DataSettings) -> str:
-    count = len(list_folders(Path(data.source), data.further).names)
+    count = len(list_folders(data.photo_folder, data.further).names)
     minutes = math.ceil(count * _CORE_SECONDS_PER_PHOTO / joblib.cpu_count() / 60)
     return (
         f"Class names use {ENCODERS_FOR_NAMES.replace(',', ' with ')}: a download of 1.6 GB, once. "

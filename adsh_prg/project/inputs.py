@@ -13,6 +13,7 @@ from PIL import Image
 from adsh_prg.data.folders.listing import list_sources
 from adsh_prg.data.labels.class_list import ClassList, class_fields, read_class_list
 from adsh_prg.data.labels.own_rows import AS_WRITTEN, Standing, describe_guesses, standing_of
+from adsh_prg.data.sources.settings import DataSettings
 from adsh_prg.errors import UserError
 from adsh_prg.inference import batches
 from adsh_prg.inference.predictor import Predictor
@@ -125,8 +126,8 @@ def class_list(classes: Any) -> ClassList:
     return [(_as_text(name), "") for name in classes]
 
 
-def classified(predictor: Predictor, images: Any, photos: Path) -> Iterator[batches.Chunk]:
-    """Paths that do not exist as they are given may be below `photos`, as a project's own are."""
+def classified(predictor: Predictor, images: Any, own: DataSettings) -> Iterator[batches.Chunk]:
+    """Paths that do not exist as they are given may be those of the project's `own` photos."""
     if is_frame(images):
         images = images["path"] if "path" in images.columns else images.to_numpy()
     if isinstance(images, np.ndarray) and images.dtype.kind not in "OUS":
@@ -135,16 +136,16 @@ def classified(predictor: Predictor, images: Any, photos: Path) -> Iterator[batc
     if all(isinstance(item, Image.Image) for item in items):
         return batches.classified_images(predictor, items)
     paths = _as_paths(items, "paths, PIL images or one array")
-    if _are_below(photos, paths):
-        return batches.classified_files(predictor, photos, paths)
+    if _are_own(own, paths):
+        return batches.classified_files(predictor, own.photo_folder, paths)
     return batches.classified(predictor, paths)
 
 
-def files_of(images: Any, photos: Path) -> tuple[Path, list[str]]:
+def files_of(images: Any, own: DataSettings) -> tuple[Path, list[str]]:
     """As `classified`, for files alone: a folder, and their paths from it."""
     has_paths = is_frame(images) and "path" in images.columns
     paths = _as_paths(_as_list(images["path"] if has_paths else images), "paths")
-    return (photos, paths) if _are_below(photos, paths) else list_sources(paths)
+    return (own.photo_folder, paths) if _are_own(own, paths) else list_sources(paths)
 
 
 def _as_list(images: Any) -> list[Any]:
@@ -161,8 +162,11 @@ def _as_paths(items: Sequence[Any], allowed: str) -> list[str]:
     return [os.path.expanduser(item) for item in items]
 
 
-def _are_below(photos: Path, paths: Sequence[str]) -> bool:
-    return all(not os.path.exists(path) and (photos / path).is_file() for path in paths)
+def _are_own(own: DataSettings, paths: Sequence[str]) -> bool:
+    if any(map(os.path.exists, paths)):
+        return False
+    photos = own.photo_folder
+    return all((photos / path).is_file() for path in paths)
 
 
 def _as_text(cell: Any) -> str:

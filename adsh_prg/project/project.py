@@ -52,8 +52,8 @@ class Project:
 
     Args:
         run: The run folder.
-        photos: A folder of images, or an .npz. A new project needs it. In a list of folders, those
-            that the project lacks join it.
+        photos: A folder of images, Parquet or an .npz. A new project needs it. In a list of
+            folders, those that the project lacks join it.
         labels: What `--labels` would give: a label file, a list of them, a DataFrame with such a
             file's columns, or a mapping from path to label. They join the earlier ones, and an
             empty list clears those.
@@ -222,7 +222,7 @@ class Project:
             label: The class. Without it, that is each image's predicted one.
         """
         run = self._trained()
-        root, names = inputs.files_of(images, Path(run.record.inputs.data.source))
+        root, names = inputs.files_of(images, run.record.inputs.data)
         folder = Path(output).expanduser()
         return _frame(write_explanations(run, root, names, folder, label, overwrite))
 
@@ -313,6 +313,7 @@ class Project:
         unknown: bool = False,
         precision: float | None = None,
         recall: Mapping[str, float] | None = None,
+        float_input: bool = False,
     ) -> None:
         """Writes the model, with its encoder, as an .onnx or a .jax file.
 
@@ -321,10 +322,12 @@ class Project:
                 training photos.
             precision: As for `predict`. Adds the output `accepted`.
             recall: As for `predict`. Adds the output `flagged`, with a column for each class.
+            float_input: Whether its pixels are float32, from 0 to 255 still, and not uint8.
         """
         output, run = check_output(Path(path), overwrite, export.SUFFIXES), self._trained()
         refusing = Unknown.of(run.folder) if unknown else None
-        export.write_export(run.predictor, output, refusing, Promise.of(run, precision, recall))
+        promise = Promise.of(run, precision, recall)
+        export.write_export(run.predictor, output, refusing, promise, float_input)
 
     def collection(self, labels_only: bool = False, draws_checks: bool = False) -> Collection:
         """@private Reads the photos and the labels again.
@@ -361,7 +364,7 @@ class Project:
             return {}
 
     def _waiting_checks(self, collection: Collection, count: int, tops_up: bool) -> list[int]:
-        if collection.photos is None or collection.settings.split.protocol != "given":
+        if collection.photos is None or not collection.settings.split.uses_all_labels:
             raise UserError(
                 "checks need a folder of photos, with split.protocol=given; other data is judged "
                 "by its test set, such as x_test and y_test in an .npz"
@@ -396,7 +399,7 @@ class Project:
         return opened[1]
 
     def _classified(self, run: TrainedRun, images: Any) -> Iterator[Chunk]:
-        return inputs.classified(run.predictor, images, Path(run.record.inputs.data.source))
+        return inputs.classified(run.predictor, images, run.record.inputs.data)
 
 
 def _frame(table: Table) -> "DataFrame":

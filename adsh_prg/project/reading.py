@@ -7,7 +7,7 @@ from pathlib import Path
 from adsh_prg.data.cache import cache_root
 from adsh_prg.data.folders.problems import listed
 from adsh_prg.data.folders.survey import Decisions, Survey
-from adsh_prg.data.sources import is_folder
+from adsh_prg.data.sources import has_photos
 from adsh_prg.errors import UserError
 from adsh_prg.features.datasets import find_encoders, load_data
 from adsh_prg.features.encoders import Encoders
@@ -46,7 +46,7 @@ class Reading:
         if labels_only:
             encoder = dataclasses.replace(settings.encoder, near_copies=False)
             settings = dataclasses.replace(settings, encoder=encoder)
-        if is_folder(settings.data.source):
+        if has_photos(settings.data.source):
             self.store = self._feature_store(settings, record, labels_only)
         has_journal = cluster.on_primary(lambda: labels.exists)
         self.dataset = load_data(

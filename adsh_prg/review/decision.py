@@ -104,12 +104,15 @@ class Decision:
                 f"To flag “{name}” from {_percent(flagged_from.min())} finds {100 * recall:g}% of "
                 f"it or more. That flags {self.flagged[positions].sum():,} of {total}."
             )
+        if precision and recall:
+            sentences.append("A flagged photo is never accepted as another class.")
         return [*sentences, f"This holds with {CONFIDENCE:.0%} confidence, on photos like these."]
 
     def _shortfall(self) -> str:
         if self._missing:
             kind = "checks" if self._rests_on_checks else "test photos"
-            return f"This is not proven yet. That takes about {max(self._missing, LEAST_CHECKS):,} more {kind}."
+            count = max(self._missing, LEAST_CHECKS)
+            return f"This is not proven yet. That takes {count:,} more {kind}, and maybe more."
         return (
             "This model cannot promise that: even its surest answers are wrong too often, or their "
             "checks have no label. Label more photos and retrain, or ask for less."

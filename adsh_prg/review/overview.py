@@ -1,9 +1,10 @@
 """The part of the page's state that follows from one model and one revision of the labels."""
 
 import collections
+from pathlib import Path
 
 from adsh_prg.project.labels.current import CurrentLabels
-from adsh_prg.review import notices, views
+from adsh_prg.review import notices
 from adsh_prg.review.snapshot import Snapshot
 from adsh_prg.review.taken_model import TakenModel
 from adsh_prg.runs.folder import Json
@@ -37,13 +38,12 @@ def overview(snapshot: Snapshot, model: TakenModel | None, current: CurrentLabel
 
     classes = [of_class(number, x.name, x.key) for number, x in current.classes.items()]
     return {
-        "name": photos.root.name,
+        "name": Path(snapshot.collection.settings.data.source).name,
         "revision": current.revision,
         "photos": len(photos.for_training),
         "setAside": len(current.aside),
         "heldBack": len(current.held_back),
         "disputed": len(current.disputes),
-        "doubtful": sum(views.is_in_doubt(current, at, x) for at, x in snapshot.doubts.items()),
         "checks": len(current.checks) - waiting,
         "waitingChecks": waiting,
         "drawable": len(set(open_positions.tolist()) - snapshot.like(list(current.checks))),

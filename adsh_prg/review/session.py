@@ -89,7 +89,7 @@ class Session:
         worker = self.worker
         # Read first, so that a finished training never shows beside the model before it.
         training = {"running": worker.is_training, "message": worker.message, "error": worker.error}
-        (newest, snapshot, _), taken = self.newest, self.generation(choice.generation)
+        (newest, snapshot, ids), taken = self.newest, self.generation(choice.generation)
         current, problem = self._readable_labels(snapshot)
         with self.project.store.reading() as state:
             edits = notices.of_last_step(state, self._first_revision)
@@ -98,7 +98,15 @@ class Session:
             self._overview(snapshot, taken.model, current),
             self.decision(choice, current),
         )
+        doubts = ((ids.positions.get(id_), doubt) for id_, doubt in taken.doubts.items())
+        sought = (
+            None if choice.class_number is None else current.class_names.get(choice.class_number)
+        )
         return found | {
+            "doubtful": sum(
+                at is not None and views.is_in_doubt(current, at, x) for at, x in doubts
+            ),
+            "found": {"asked": choice.class_number, "now": current.class_numbers.get(sought or "")},
             "generation": newest.number,
             "takenGeneration": taken.number,
             "training": training,

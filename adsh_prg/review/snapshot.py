@@ -33,9 +33,10 @@ class Snapshot:
     def __init__(self, project: Project) -> None:
         self.collection = collection = project.collection(draws_checks=True)
         settings, run = collection.settings, collection.run
-        if collection.photos is None or settings.split.protocol != "given":
+        if collection.photos is None or not settings.split.uses_all_labels:
             raise UserError(
-                f"review needs a run on a folder of images, with split.protocol=given; "
+                f"review needs a run on a folder of images, with split.protocol=given and no "
+                f"split.labeled; "
                 f"{project.folder} has {settings.data.source} and {settings.split.protocol}"
             )
         self.photos = photos = collection.photos

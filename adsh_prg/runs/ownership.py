@@ -21,7 +21,7 @@ _RUN_NAMES = (
     *("metrics.jsonl", "events.out.tfevents.*", "arrays.npz", "views.npz", "skipped.csv"),
     *("folds.npz", "photos.npz", "references.npz", "refit.npz", "probe.npz"),
     *("labeled_paths.npz", "unseen_answers.npz", "callback_state.json"),
-    *("sample_answers.npz", "covered_photos.npz"),
+    *("sample_answers.npz", "covered_photos.npz", "split_labeled.txt"),
     *("checkpoints", "profile"),
     *_REPORT,
 )

@@ -38,6 +38,7 @@ def relocated(record: Record, folder: Path) -> Record:
         "data.further": tuple(map(followed, inputs.data.further)),
         "data.labels": tuple(map(followed, inputs.data.labels)),
         "data.corrections": followed(inputs.data.corrections),
+        "split.labeled": followed(record.split_settings.labeled),
         "data.cache_dir": followed(inputs.data.cache_dir),
         "encoder.name": ",".join(map(followed, encoder_names(inputs.encoder.name))),
     }

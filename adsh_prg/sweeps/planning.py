@@ -1,6 +1,7 @@
 """Lists a sweep's runs: every combination of rows, settings and seeds."""
 
 import contextlib
+import hashlib
 import itertools
 import math
 import re
@@ -25,6 +26,7 @@ from adsh_prg.sweeps.effect import fields_in_effect
 from adsh_prg.training import resuming
 
 MAX_RUNS = 10_000
+_LONGEST_FOLDER_NAME = 255
 
 Plan = list[tuple[Entry, ConfigDict]]
 _MAY_BE_EMPTY = ("model.pretrained", "finetune.adapter")  # under --vary
@@ -78,7 +80,7 @@ def plan(
         if run.pretrain.steps is None and run.pretrain.share:
             raise UserError("set --config.pretrain.steps, so that every run pretrains as long")
         words = [f"{field}={to_fields(shared)[field]}" for field in setting]
-        own = "/".join(urllib.parse.quote(w, "=") for w in [*words, f"{name}-{run.seed}"])
+        own = "/".join(map(_folder_name, [*words, f"{name}-{run.seed}"]))
         group = equals.setdefault(repr((name, fields_in_effect(run))), {})
         group[own] = run
         planned[own] = Entry(name, ", ".join(words), run.seed, run.steps, own), group
@@ -148,3 +150,11 @@ def _items(flag: str, text: str, keep_empty: bool = False) -> list[str]:
     if not items:
         raise UserError(f"{flag} needs at least one value")
     return items
+
+
+def _folder_name(text: str) -> str:
+    """One that would be too long for a file system ends in a digest."""
+    name = urllib.parse.quote(text, "=")
+    if len(name) <= _LONGEST_FOLDER_NAME:
+        return name
+    return f"{name[:100]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -15,6 +16,12 @@ from adsh_prg.progress import logger
 
 MOST_TASKS = 1000  # in one array; Slurm's MaxArraySize is 1,001 unless a site changes it
 _MOST_RESTARTS = 100  # A time limit that is too short to reach a step would requeue for ever.
+_CLUSTER_VARIABLES = ("SBATCH_CLUSTERS", "SLURM_CLUSTERS")
+_TOO_MANY = re.compile("Invalid job array specification|MaxSubmit|job submit limit", re.IGNORECASE)
+
+
+class TooManyTasks(UserError):
+    """The site allows fewer in an array, or in a user's queue."""
 
 
 class SbatchOptions(NamedTuple):
@@ -25,7 +32,7 @@ class SbatchOptions(NamedTuple):
     def parse(cls, text: str) -> Self:
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
         parser.add_argument("-a", "--array", default="")
-        parser.add_argument("-M", "--clusters")
+        parser.add_argument("-M", "--cluster", "--clusters", dest="clusters")
         parser.add_argument("--wrap")
         try:
             own, words = parser.parse_known_args(shlex.split(text))
@@ -35,8 +42,11 @@ class SbatchOptions(NamedTuple):
             raise UserError("--slurm numbers its own tasks; --array=%4 lets 4 run at a time")
         if own.wrap is not None:
             raise UserError("--slurm writes its own script, and so takes no --wrap")
-        if own.clusters is not None:
-            raise UserError("--slurm sees only this cluster's queue, and so takes no --clusters")
+        if own.clusters is not None or any(map(os.environ.get, _CLUSTER_VARIABLES)):
+            raise UserError(
+                "--slurm sees only this cluster's queue, and so takes no --clusters, nor "
+                + " or ".join(_CLUSTER_VARIABLES)
+            )
         return cls(words, own.array)
 
 
@@ -65,7 +75,8 @@ def submit(script: Path, tasks: int, options: SbatchOptions) -> str:
     done = _run(["sbatch", f"--output={logs}", *options.words, "--parsable", array, str(script)])
     job = done.stdout.strip().rpartition("\n")[2].partition(";")[0]
     if not job.isdecimal():
-        raise UserError(f"sbatch gave no job: {_said(done)}")
+        kind = TooManyTasks if _TOO_MANY.search(done.stderr) else UserError
+        raise kind(f"sbatch gave no job: {_said(done)}")
     if done.stderr.strip():
         logger.warning(_said(done))
     return job

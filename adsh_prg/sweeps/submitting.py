@@ -42,15 +42,20 @@ def submit_sweep(runs: Plan, workdir: Path, reference: str, options: slurm.Sbatc
             else:
                 missing.append((entry, config))
         running.write_plan(runs, workdir, reference)
-        jobs = [
-            _submit(missing[start : start + slurm.MOST_TASKS], workdir, options)
-            for start in range(0, len(missing), slurm.MOST_TASKS)
-        ]
+        jobs, submitted_count = _submit_what_fits(missing, workdir, options)
     finished = len(distinct) - len(missing) - len(waiting)
     logger.info(
         f"Of {len(distinct)} run(s): {finished} finished, {len(waiting)} queued or running, "
-        f"{len(missing)} submitted now."
+        f"{submitted_count} submitted now."
     )
+    if left := len(missing) - submitted_count:
+        if not (jobs or waiting):
+            raise UserError(
+                "Slurm takes no further job of yours; repeat this once others have ended"
+            )
+        logger.warning(
+            f"Slurm takes no more, so {left} run(s) wait; repeat this once some have ended"
+        )
     tables = running.tabulate(workdir)
     jobs = list(dict.fromkeys([*waiting, *jobs]))
     logger.info(_how_to_follow(jobs, workdir) if jobs else tables)
@@ -100,6 +105,22 @@ def _require_as_queued(entry: Entry, config: ConfigDict, job: str, submitted: Co
                 f"{entry.folder} is queued with {name}={old.get(name)!r}, and now has "
                 f"{new.get(name)!r}; run `scancel {job}` first, or use another --workdir"
             )
+
+
+def _submit_what_fits(
+    runs: Plan, workdir: Path, options: slurm.SbatchOptions
+) -> tuple[list[str], int]:
+    """The jobs, and how many runs they have. An array that Slurm finds too large is halved."""
+    jobs, count, size = list[str](), 0, min(len(runs), slurm.MOST_TASKS)
+    while size and (part := runs[count : count + size]):
+        try:
+            jobs.append(_submit(part, workdir, options))
+            count += len(part)
+        except slurm.TooManyTasks as error:
+            size = len(part) // 2
+            if not size:
+                logger.warning(str(error))
+    return jobs, count
 
 
 def _submit(runs: Plan, workdir: Path, options: slurm.SbatchOptions) -> str:

@@ -13,6 +13,7 @@ import threading
 
 import numpy as np
 import pytest
+import scipy.io
 from tiny import command
 
 from adsh_prg.data.sources import load_dataset
@@ -21,6 +22,9 @@ from adsh_prg.errors import UserError
 NAMES = "airplane automobile bird cat deer dog frog horse ship truck".split()
 IMAGES = np.random.default_rng(0).integers(0, 256, (120, 32, 32, 3), np.uint8)
 LABELS = np.arange(120, dtype=np.uint8) % 10
+needs_tensorflow = pytest.mark.skipif(
+    not importlib.util.find_spec("tensorflow"), reason="TensorFlow has no wheel for this system"
+)
 
 
 def write_archive(path, members):
@@ -59,6 +63,7 @@ def pairs(images, labels):
     )
 
 
+@needs_tensorflow
 def test_cifar10_downloads_into_a_cache_that_moves_and_needs_no_tensorflow(tmp_path):
     write_cifar10(tmp_path, IMAGES, LABELS)
     with serving(tmp_path) as address:
@@ -81,6 +86,7 @@ def test_cifar10_downloads_into_a_cache_that_moves_and_needs_no_tensorflow(tmp_p
 
 
 @pytest.mark.slow
+@needs_tensorflow
 def test_stl10_from_a_copied_archive_brings_its_unlabelled_split(tmp_path):
     images = np.random.default_rng(0).integers(0, 256, (9, 96, 96, 3), np.uint8)
     stored = images.transpose(0, 3, 2, 1)
@@ -100,6 +106,7 @@ def test_stl10_from_a_copied_archive_brings_its_unlabelled_split(tmp_path):
     assert pairs(train.inputs, train.labels) == expected
 
 
+@needs_tensorflow
 def test_without_a_network_it_says_what_to_do(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -111,11 +118,21 @@ def test_without_a_network_it_says_what_to_do(tmp_path):
 
 def test_without_the_extra_it_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(UserError, match="needs TensorFlow: run `make install`"):
+    with pytest.raises(UserError, match=r"needs TensorFlow: .*source=hf:uoft-cs/cifar10"):
         load_dataset("tfds:cifar10", cache_dir=str(tmp_path))
 
 
 @pytest.mark.slow
+@needs_tensorflow
 def test_a_set_that_needs_a_manual_download_says_what_to_do(tmp_path):
     with pytest.raises(UserError, match=r"downloaded by hand.*data\.archive=FOLDER.*image-net"):
         load_dataset("tfds:imagenet2012", cache_dir=str(tmp_path))
+
+
+@pytest.mark.slow
+@needs_tensorflow
+def test_one_file_never_stands_for_several(tmp_path):
+    file = tmp_path / "train_32x32.mat"
+    scipy.io.savemat(file, {"X": IMAGES.transpose(1, 2, 3, 0), "y": LABELS[:, None] + 1})
+    with pytest.raises(UserError, match=r"needs several files, such as .*_32x32\.mat"):
+        load_dataset("tfds:svhn_cropped", cache_dir=str(tmp_path), archive=str(file))

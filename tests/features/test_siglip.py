@@ -48,3 +48,15 @@ def test_several_encoders_share_a_frame_in_which_a_released_one_is_unchanged(tmp
     assert [x.frame.resample for x in (siglip, dinov2, both)] == ["bilinear", "bicubic", "bicubic"]
     images = np.stack(load_sample_images().images)
     np.testing.assert_array_equal(both.of_arrays(images)[:, 64:], dinov2.of_arrays(images))
+
+
+def test_the_models_own_files_say_how_it_pads_and_resizes(tmp_path):
+    second, first = (weights.write_siglip(tmp_path / name) for name in ("second", "first"))
+    (first / "tokenizer_config.json").write_text('{"pad_token": "red"}')
+    (first / "preprocessor_config.json").write_text('{"resample": 3}')
+    second, first = (
+        Encoders.find([str(x)], Frame(), "float32", x / "cache") for x in (second, first)
+    )
+    assert (second.frame.resample, first.frame.resample) == ("bilinear", "bicubic")
+    padded_by_hand = second.texts.of_texts(["blue" + " red" * 15])
+    np.testing.assert_allclose(first.texts.of_texts(["blue"]), padded_by_hand, atol=1e-5)

@@ -128,6 +128,13 @@ def test_suggested_labels_and_a_new_class_continue_the_run(project):
         train(home, "wider", {**fields, "model.width": 2})
 
 
+def test_a_model_that_no_file_can_hold_is_refused(project, tmp_path, monkeypatch):
+    monkeypatch.setattr("adsh_prg.inference.export._LARGEST_FILE", 100)
+    with pytest.raises(UserError, match="GB of weights, and either format holds"):
+        write_export(Predictor.load(project / "run"), tmp_path / "model.onnx")
+    assert not (tmp_path / "model.onnx").exists()
+
+
 def test_an_export_runs_without_this_package_at_any_batch_size(project, tmp_path):
     model = TrainedRun.open(project[0] / "run").predictor
     write_export(model, tmp_path / "model.jax")

@@ -1,5 +1,6 @@
 """Copies of a project merge, and a damaged file loses only what is damaged."""
 
+import gc
 import shutil
 import threading
 
@@ -44,6 +45,7 @@ def test_a_dispute_is_listed_trains_under_neither_label_and_is_settled_once(runs
     page.label(green00="lime")
     assert page.state()["disputed"] == 0
     tiny.call(["merge", runs[1], runs[0]])
+    gc.enable()  # which the command has turned off for its process
     agreed = {"green00.png": "lime", "blue05.png": "blue", "red05.png": "red"}
     assert given(runs[0]) == given(runs[1]) == FROM_FILE | agreed
 

@@ -105,6 +105,16 @@ def test_a_refused_or_cancelled_key_takes_those_behind_it_along(home, open_tab):
     assert saved(home) == {"red19": "red"}
 
 
+def test_a_name_that_was_typed_behind_a_cancelled_question_labels_nothing(home, open_tab):
+    Project(home / "run", classes=list(frozen.COLOURS), encoder=home / "encoder").fit()
+    tab = open_tab(home)
+    tab.type("lgren\n")
+    expect(tab("#confirmer")).to_contain_text("none of your classes")
+    tab.type("lred\nlblue\nlgreen\n")
+    expect(tab("#saved")).to_contain_text("Not changed: it was typed behind")
+    assert not saved(home)
+
+
 def test_what_another_tab_has_just_changed_needs_a_word_again(home, open_tab):
     tab = open_tab(home, "#view=all&photo=green05.png")
     polls = Held(tab, "state")
@@ -220,8 +230,9 @@ def test_a_phone_goes_from_a_need_to_a_table_with_that_promise(home, open_tab):
     tab = open_tab(home, "#view=look", PHONE)
     tab("[name=precision]").fill("90")
     tab.press("Enter")
-    expect(tab("#outcome")).to_contain_text("about 50 more checks")
+    expect(tab("#outcome")).to_contain_text("takes 50 more checks")
     tab("#need-draw").tap()
+    tab("#confirmer .primary").tap()
     expect(tab(".current")).to_contain_text("check")
     tab(".current .zoom").tap()
     tab.page.go_back()

@@ -333,6 +333,7 @@ def test_checks_are_drawn_and_labelled_blind_and_then_give_the_score(home, open_
     tab("#views").get_by_text("Checks").click()
     expect(tab("#empty")).to_have_text("No check has been drawn yet.")
     tab("#draw-checks").click()
+    tab("#confirmer .primary").click()
     expect(tab(".current")).to_contain_text("No labelcheck")
     expect(tab("#accept")).to_be_disabled()
     expect(tab("#draw-checks")).to_be_hidden()

@@ -163,6 +163,8 @@ def write_siglip(folder):
     model = {"type": "WordLevel", "vocab": vocabulary, "unk_token": "<unk>"}
     tokenizer = {"version": "1.0", "pre_tokenizer": {"type": "Whitespace"}, "model": model}
     (folder / "tokenizer.json").write_text(json.dumps({**tokenizer, "added_tokens": []}))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"pad_token": "<pad>"}))
+    (folder / "preprocessor_config.json").write_text(json.dumps({"resample": 2}))
     return folder
 
 

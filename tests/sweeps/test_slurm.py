@@ -14,7 +14,7 @@ from adsh_prg.cli.commands import sweep as sweep_command
 from adsh_prg.config.loading import to_fields
 from adsh_prg.errors import Occupied, UserError
 from adsh_prg.runs.folder import RunFolder
-from adsh_prg.sweeps import planning, running, slurm
+from adsh_prg.sweeps import planning, running, slurm, submitting
 from adsh_prg.sweeps.job_array import JobArray
 from adsh_prg.sweeps.submitting import run_task
 
@@ -39,6 +39,7 @@ def sweep(workdir, *more, fields=None):
         (["--slurm=--array"], "cannot be read"),
         (["--slurm=--wrap=true"], "takes no --wrap"),
         (["--slurm=-M other"], "takes no --clusters"),
+        (["--slurm=--cluster=other"], "takes no --clusters"),
     ],
 )
 def test_what_cannot_be_submitted_leaves_nothing(tmp_path, monkeypatch, arguments, message):
@@ -46,6 +47,29 @@ def test_what_cannot_be_submitted_leaves_nothing(tmp_path, monkeypatch, argument
     with pytest.raises(UserError, match=message):
         sweep(tmp_path / "sweep", *arguments)
     assert not (tmp_path / "sweep").exists()
+
+
+def test_another_cluster_cannot_come_from_the_environment(monkeypatch):
+    monkeypatch.setenv("SBATCH_CLUSTERS", "other")
+    with pytest.raises(UserError, match="SBATCH_CLUSTERS"):
+        slurm.SbatchOptions.parse("")
+
+
+def test_a_sweep_is_split_to_the_sites_limits(tmp_path, monkeypatch, caplog):
+    sizes = []
+
+    def sbatch(command):
+        size = int(re.search(r"--array=0-(\d+)", " ".join(command))[1]) + 1
+        if size > 2 or sum(sizes) + size > 5:
+            return subprocess.CompletedProcess(command, 1, "", "QOSMaxSubmitJobPerUserLimit")
+        sizes.append(size)
+        return subprocess.CompletedProcess(command, 0, f"{len(sizes)}\n", "")
+
+    monkeypatch.setattr(slurm, "_run", sbatch)
+    runs = planning.plan(tiny.tiny_config(), "fixmatch", "0,1,2,3,4,5,6,7", [])
+    jobs, count = submitting._submit_what_fits(runs, tmp_path, slurm.SbatchOptions.parse(""))
+    assert (jobs, count, sizes) == (["1", "2", "3"], 5, [2, 2, 1])
+    assert "QOSMaxSubmitJobPerUserLimit" in caplog.text
 
 
 def test_options_are_split_as_a_shell_would_and_never_run():

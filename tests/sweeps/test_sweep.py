@@ -169,3 +169,9 @@ def test_a_shared_run_stays_where_it_has_started(tmp_path):
     (tmp_path / "prg.alpha=1.0/fixmatch-0").mkdir(parents=True)
     plan = planning.plan(tiny.tiny_config(), "fixmatch", "0", ["prg.alpha=0.5,1"], (), tmp_path)
     assert {(e.folder, run.prg.alpha) for e, run in plan} == {("prg.alpha=1.0/fixmatch-0", 1)}
+
+
+def test_long_names_get_folders_that_are_short_and_differ():
+    folders = {planning._folder_name("é" * 100 + ending) for ending in "ab"}
+    assert len(folders) == 2
+    assert max(map(len, folders)) <= 255

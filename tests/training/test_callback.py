@@ -109,8 +109,8 @@ def test_a_wrong_callback_is_refused_with_the_config(tracker, name, message):
 @pytest.mark.slow
 def test_mlflow_holds_one_run_with_the_whole_log_after_a_stop(tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
-    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", (tmp_path / "mlruns").as_uri())
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.chdir(tmp_path)  # where its default store is
     from mlflow import MlflowClient
 
     def only_run():

@@ -16,6 +16,12 @@ def add_flags(parser: ArgumentParser) -> None:
         help="add the output familiarity; the file then holds features of the training images",
     )
     flags.add_promises(parser)
+    parser.add_argument(
+        "--input",
+        choices=("uint8", "float"),
+        default="uint8",
+        help="the type of its pixels, which run from 0 to 255 either way (default: uint8)",
+    )
 
 
 def run(options: Namespace) -> None:
@@ -27,5 +33,5 @@ def run(options: Namespace) -> None:
     trained = flags.open_run(options)
     unknown = Unknown.of(trained.folder) if options.unknown else None
     promise = Promise.of(trained, options.precision, flags.read_recall(options))
-    write_export(trained.predictor, output, unknown, promise)
+    write_export(trained.predictor, output, unknown, promise, options.input == "float")
     logger.info(f"Wrote {output}")

@@ -1,6 +1,7 @@
 """train a classifier on the frozen features of your photos"""
 
 import os
+import re
 import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -19,7 +20,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "source",
         metavar="SOURCE",
-        help="a folder of images, an .npz, or a run of fit to go on with",
+        help="a folder of images, Parquet, hf:OWNER/NAME, an .npz, or a run of fit to go on with",
     )
     parser.add_argument("further", nargs="*", metavar="FOLDER", help="further folders of images")
     flags.add_labels(parser)
@@ -102,7 +103,8 @@ def _named_after(source: str) -> Path:
     typed = Path(os.path.abspath(os.path.expanduser(source)))
     place = typed.resolve()
     by_link, by_target = (
-        Path("runs", path.name.removesuffix(".npz").replace(":", ".")) for path in (typed, place)
+        Path("runs", re.sub(r"\.(npz|parquet)$", "", path.name).replace(":", "."))
+        for path in (typed, place)
     )
     workdir = by_target if by_target.exists() and not by_link.exists() else by_link
     require_free_for_run(workdir)

@@ -1,5 +1,6 @@
 """add the labels of another copy of a run of fit"""
 
+import gc
 from argparse import ArgumentParser, Namespace
 
 from adsh_prg.cli import flags
@@ -11,4 +12,5 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    gc.disable()  # Every entry stays in use, and each search for garbage would take longer.
     flags.open_project(options).merge(options.other)

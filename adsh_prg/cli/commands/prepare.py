@@ -22,10 +22,15 @@ def run(options: Namespace) -> None:
     from adsh_prg.config.loading import settled, to_fields
     from adsh_prg.data.cache import cache_root
     from adsh_prg.data.overview import examples_by_class
+    from adsh_prg.features.settings import encoder_names
+    from adsh_prg.models.weights.pretrained import Pretrained
     from adsh_prg.training.assembly.automatic import ACCELERATOR, Hardware, by_hardware
     from adsh_prg.training.assembly.resolution import read_data
 
     here, dataset = read_data(config, ACCELERATOR if options.accelerator else Hardware.here(), {})
+    encoders = encoder_names(here["encoder.name"]) if here["encoder.name"] else []
+    for source in filter(None, [*encoders, here["model.pretrained"]]):
+        Pretrained.find(source).fetch_text_files()
     logger.info(f"\n{examples_by_class(dataset)}\n")
     logger.info(
         f"{config.data.source} is ready in {cache_root(config.data.cache_dir)}: "

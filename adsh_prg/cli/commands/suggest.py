@@ -2,10 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from adsh_prg import spreadsheet
 from adsh_prg.cli import flags
 from adsh_prg.errors import UserError
-from adsh_prg.files import check_output
 from adsh_prg.progress import logger
 
 
@@ -19,10 +17,13 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     flags.add_recall(parser, "with --check, draw as many as this promise needs")
     flags.add_output(parser)
+    flags.add_format(parser)
 
 
 def run(options: Namespace) -> None:
-    output = check_output(options.output, options.overwrite, spreadsheet.SUFFIXES)
+    from adsh_prg.inference.handover import checked_output
+
+    output = checked_output(options.output, options.overwrite, options.format)
     if options.count < 1:
         raise UserError(f"--count must be 1 or more, not {options.count}")
     from adsh_prg.inference.suggest import check_count, suggest_for_network
@@ -35,6 +36,6 @@ def run(options: Namespace) -> None:
         table = project.suggest(options.count, options.check, recall).to_dict("list")
     else:
         table = suggest_for_network(flags.open_run(options), options.count)
-    spreadsheet.write_table(output, table)
+    flags.write_labels(options, output, table)
     kind = "checks" if options.check else "suggestions"
     logger.info(f"Wrote {len(table['path']):,} {kind} to {output}; fill in its label column")

@@ -20,7 +20,7 @@ from adsh_prg.data.labels.corrections import (
 )
 from adsh_prg.data.labels.label_file import LabelFile, read_label_file
 from adsh_prg.data.labels.own_rows import Standing
-from adsh_prg.data.parts import part_of
+from adsh_prg.data.parts import TEST, part_of
 from adsh_prg.data.settings import flag
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
@@ -95,19 +95,32 @@ class _Reader:
         self._own_rows: dict[int, tuple[Label, Standing]] = {}  # from tables that we wrote
         self._group_names: dict[str, str] = {}
         self._headers: list[list[str]] = []
+        self._label_columns: set[str] = set()  # of the tables for training
+        self._training_list: Path | None = None  # a list of names alone
         self._labels_met: set[str] = set()  # before they are renamed
 
     def read_files(self, sources: Sequence[Source]) -> list[Path]:
         """Returns those that have a column of labels for training."""
         matches, with_labels, columns = [], [], self._labelling.columns
         for source in sources:
-            table = self._read(source, columns)
-            if not table.no_labels and not source.is_test:
+            table, part = self._read(source, columns), part_of(source.file.stem)
+            has_split = bool(named(table.header, columns.split))
+            if not table.no_labels and not has_split and self._is_held_apart(source, sources):
+                use = (
+                    "the pool, without their labels"
+                    if part == "pool"
+                    else "held out, and never train"
+                )
+                logger.warning(f"by its name, the rows of {source.file} are {use}")
+                source = source._replace(split=source.file.stem, is_test=part != "pool")
+            elif not table.no_labels and not source.is_test:
                 with_labels.append(source.file)
-            if not table.no_labels or named(table.header, columns.split):
+                self._label_columns.update(table.label_columns)
+            if not table.no_labels or has_split:
                 matches += self._matcher.match(table.rows, source)
-            elif len(table.header) == 1 and not source.is_optional and part_of(source.file.stem):
+            elif len(table.header) == 1 and not source.is_optional and part:
                 matches += self._matcher.match(table.rows, source._replace(split=source.file.stem))
+                self._training_list = source.file if part == "train" else self._training_list
             elif source.is_optional:
                 logger.warning(f"{table.no_labels}; until then it is not read")
             else:
@@ -190,14 +203,32 @@ class _Reader:
         for at in sorted(layout.train.keys() & layout.test.keys()):
             places = f"{layout.train[at].place} and {layout.test[at].place}"
             self._problems.add("images in two parts", places)
+        if self._training_list and (unlisted := layout.train.keys() - self._splits.keys()):
+            logger.warning(
+                f"{len(unlisted):,} image(s) that {self._training_list} lacks are unlabelled"
+            )
+            self._splits |= dict.fromkeys(unlisted, "pool")
         by_folder = dict.fromkeys(layout.test, scored_folder[-1] if scored_folder else "test")
         layout.split(by_folder | self._splits)
+
+    def _is_held_apart(self, source: Source, sources: Sequence[Source]) -> bool:
+        """For a file that is named for a test or the pool, and given beside one for training."""
+
+        def is_for_training(each: Source) -> bool:
+            return not each.is_test and part_of(each.file.stem) in ("", "train")
+
+        is_given = not source.is_optional and not source.is_test and self._labelling.has_parts
+        is_named_so = part_of(source.file.stem) in ("pool", *TEST)
+        return is_given and is_named_so and any(map(is_for_training, sources))
 
     def _read(self, source: Source, columns: Columns) -> LabelFile:
         def find(path: str) -> list[int]:
             return self._matcher.find(path, source)
 
-        table = read_label_file(source.file, columns, find, source.guesses, self._labelling.where)
+        # A test table often has no labels, and then its other column is a size or a site.
+        guessable = self._label_columns if source.is_test and source.split else None
+        where = self._labelling.where
+        table = read_label_file(source.file, columns, find, source.guesses, where, guessable)
         self._headers.append(table.header)
         return table
 

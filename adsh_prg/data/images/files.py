@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import io
 import itertools
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -30,6 +31,7 @@ _WINDOW_SAMPLE = 256
 _CHUNK_BYTES = 2**23
 
 Result = TypeVar("Result")
+File = Path | bytes  # or its content
 
 
 class UnreadableImage(Exception):
@@ -41,7 +43,7 @@ class Picture(NamedTuple):
     note: str  # what the user should know of how it was read, or nothing
 
 
-def read_image(path: Path, frame: Frame) -> Picture:
+def read_image(path: File, frame: Frame) -> Picture:
     def read(image: Image.Image, file: IO[bytes]) -> Picture:
         # A phone's JPEG has further frames for depth and brightness, which are no pages.
         has_pages = image.format != "MPO" and getattr(image, "is_animated", False)
@@ -91,11 +93,11 @@ def read_preview(path: Path, window: depth.Window, side: int) -> Image.Image:
 
 
 def decode_chunks(
-    paths: Iterable[Path], frame: Frame, length: int = 0
+    paths: Iterable[File], frame: Frame, length: int = 0
 ) -> Iterator[list[Picture | UnreadableImage]]:
     """Decodes on all cores, in order, and one chunk ahead of the reader."""
 
-    def attempt(path: Path) -> Picture | UnreadableImage:
+    def attempt(path: File) -> Picture | UnreadableImage:
         try:
             return read_image(path, frame)
         except UnreadableImage as error:
@@ -114,7 +116,7 @@ def decode_chunks(
         workers.shutdown(cancel_futures=True)
 
 
-def frame_for_files(frame: Frame, sample: Sequence[Path], side: int = DEFAULT_SIDE) -> Frame:
+def frame_for_files(frame: Frame, sample: Sequence[File], side: int = DEFAULT_SIDE) -> Frame:
     """Small images of one size keep it; all others become square. Colour unless told otherwise."""
     sizes = set()
     for path in [] if frame.height else sample:
@@ -182,7 +184,7 @@ def _wide_tiff_reader() -> str:
 
 
 def _read_or_repair(
-    path: Path, read: Callable[[Image.Image, IO[bytes]], Result]
+    path: File, read: Callable[[Image.Image, IO[bytes]], Result]
 ) -> tuple[Result, bool]:
     """With whether the file needed a repair."""
     try:
@@ -195,10 +197,10 @@ def _read_or_repair(
 
 
 @contextlib.contextmanager
-def _opened(path: Path, repairs: bool = False) -> Iterator[tuple[Any, IO[bytes]]]:
+def _opened(path: File, repairs: bool = False) -> Iterator[tuple[Any, IO[bytes]]]:
     try:
         # Given a path, Pillow maps a plain TIFF into memory, and then garbles a rotated one.
-        with open(path, "rb") as original:
+        with io.BytesIO(path) if isinstance(path, bytes) else open(path, "rb") as original:
             file = repair.repaired(original) if repairs else original
             with Image.open(file, formats=_formats_for(file)) as image:
                 if image.width * image.height > MAX_PIXELS:
@@ -208,10 +210,11 @@ def _opened(path: Path, repairs: bool = False) -> Iterator[tuple[Any, IO[bytes]]
         raise UnreadableImage(f"larger than the limit of {MAX_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
         unknown = f"not an image in a known format ({', '.join(FORMATS)})"
-        kind = kind_by_content(path)
+        kind = "" if isinstance(path, bytes) else kind_by_content(path)
         raise UnreadableImage(f"it is {kind}" if kind else unknown) from None
     except ModuleNotFoundError as error:  # The file is not at fault, so it must not be skipped.
-        raise UserError(f"{path}: {missing_package(error)}") from error
+        name = "an image" if isinstance(path, bytes) else path
+        raise UserError(f"{name}: {missing_package(error)}") from error
     except Exception as error:  # A damaged file can make a decoder raise nearly anything.
         raise UnreadableImage(getattr(error, "strerror", None) or str(error)) from error
 

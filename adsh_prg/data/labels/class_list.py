@@ -1,30 +1,44 @@
 """The classes that a user names in advance, each with the words that describe it."""
 
+import json
+import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from adsh_prg.data.dataset import MAX_CLASSES
 from adsh_prg.data.labels.columns import LABEL_NAMES, named, only
-from adsh_prg.data.labels.tables import TABLE_SUFFIXES, readings
-from adsh_prg.data.text import clean
+from adsh_prg.data.labels.header import Table, table_with_column
+from adsh_prg.data.labels.tables import TABLE_SUFFIXES
+from adsh_prg.data.labels.text_files import read_text
+from adsh_prg.data.text import clean, is_visible
 from adsh_prg.errors import UserError
+from adsh_prg.progress import logger
 from adsh_prg.spreadsheet import SUFFIXES, unguard
 
 ClassList = list[tuple[str, str]]  # a name and its description, which may be empty
+_DESCRIPTIONS = (re.compile("description"), re.compile("(description|prompt|text|caption)s?"))
 
 
 def read_class_list(text: str) -> ClassList:
-    """Names with commas between them, or the path of a table with `label` and `description`."""
+    """Names with commas between them, or a file: a table, a name on each line, or JSON."""
     path = Path(text).expanduser()
-    if path.suffix.lower() not in (*SUFFIXES, *TABLE_SUFFIXES):
-        return [(name, "") for name in text.split(",")]
-    for reading in readings(path):
-        header = next((cells for cells in reading.rows() if any(cells)), [])
-        if found := named(header, "", LABEL_NAMES):
-            columns = [only(path, header, found, "label"), *named(header, "description")[:1]]
-            rows = [cells for cells in reading.rows() if any(cells)][1:]
-            return [_class_in(cells, columns, len(header), path) for cells in rows]
-    raise UserError(f"{path} needs a header with the column 'label', and may have 'description'")
+    is_file = os.path.isfile(path) or path.suffix.lower() in (*SUFFIXES, *TABLE_SUFFIXES, ".json")
+    if not is_file and text.lstrip().startswith("["):
+        return _of_json(text, "--classes")
+    if not is_file:
+        return [(name, "") for name in re.split("[,\uff0c\u3001]", text)]
+    if not path.is_file():
+        raise UserError(f"the file of classes {path} does not exist")
+    if path.suffix.lower() == ".json":
+        return _of_json(read_text(path), str(path))
+    if table := table_with_column(path, LABEL_NAMES):
+        return _of_table(table)
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        raise UserError(
+            f"{path} needs a header with the column 'label', and may have 'description'"
+        )
+    return [(line, "") for line in read_text(path).splitlines() if line.strip()]
 
 
 def class_fields(classes: ClassList) -> dict[str, tuple[str, ...]]:
@@ -33,6 +47,13 @@ def class_fields(classes: ClassList) -> dict[str, tuple[str, ...]]:
     each = zip(names, classes, strict=True)
     descriptions = tuple(clean(description) or name for name, (_, description) in each)
     check_classes(names, descriptions)
+    first_with: dict[str, str] = {}
+    for name, description in zip(names, descriptions, strict=True):
+        if (first := first_with.setdefault(description.casefold(), name)) != name:
+            logger.warning(
+                f"{first!r} and {name!r} are both described as {description!r}, so only labels can "
+                "tell them apart"
+            )
     return {"data.classes": names, "data.descriptions": descriptions}
 
 
@@ -43,17 +64,27 @@ def check_classes(names: Sequence[str], descriptions: Sequence[str]) -> None:
         raise UserError("data.descriptions needs one for each of data.classes")
     seen: set[str] = set()
     for number, name in enumerate(names, 1):
-        if not name or not name.isprintable():
+        if not is_visible(name):
             raise UserError(f"class {number} of the given classes has no visible name: {name!r}")
         if name.casefold() in seen:
             raise UserError(f"the class {name!r} is given twice")
         seen.add(name.casefold())
 
 
-def _class_in(cells: list[str], columns: list[int], width: int, path: Path) -> tuple[str, str]:
-    if any(cells[width:]):
-        raise UserError(
-            f"{path}: the row of {cells[0]!r} has too many cells; put quotes round text"
-        )
-    name, *description = (unguard(cells[at]) if at < len(cells) else "" for at in columns)
-    return name, "".join(description)
+def _of_table(table: Table) -> ClassList:
+    file, header = table.file, table.header
+    used = [only(file, header, table.paths, "label"), *named(header, "", _DESCRIPTIONS)[:1]]
+    if unused := [name for at, name in enumerate(header) if name and at not in used]:
+        logger.warning(f"{file}: {unused} are not used; only 'label' and 'description' are")
+    rows = ([unguard(cells[at]) for at in used] for _, cells in table.rows())
+    return [(name, "".join(description)) for name, *description in rows]
+
+
+def _of_json(text: str, origin: str) -> ClassList:
+    try:
+        names = json.loads(text, parse_int=str)
+    except (ValueError, RecursionError):
+        names = None
+    if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise UserError(f'{origin} must be a JSON list of names in double quotes, as ["cat","dog"]')
+    return [(name, "") for name in names]

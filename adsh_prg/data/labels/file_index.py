@@ -47,7 +47,7 @@ class FileIndex:
         # A spreadsheet strips an id's leading zeros.
         found = found or self._table(_number).get(name.removesuffix(".0"))
         found = found or self._elsewhere(without_query(name)) or self._elsewhere(name)
-        return found or self._further_down(name)
+        return found or self._further_down(name) or self._from_another_machine(path, label_file)
 
     def outer_folder(self, written: str, label_file: Path, position: int) -> str:
         """The folder that a row takes for the root, if its path is longer than the image's own."""
@@ -90,6 +90,16 @@ class FileIndex:
         if "/" not in path or _ABSOLUTE.match(path):
             return []
         return self._ends(1 + path.count("/")).get(path, [])
+
+    def _from_another_machine(self, path: str, label_file: Path) -> list[int]:
+        """A relative path that leads nowhere here, such as ../input/contest/train/7.png."""
+        places = (label_file.absolute().parent, self._root)
+        if "/" not in path or any(os.path.exists((place / path).parent) for place in places):
+            return []
+        found, steps = self._elsewhere(f"/{path}"), _without_parents(path).count("/")
+        # A bare name in a neighbouring folder, as in ../may/1.jpg, is another photo.
+        is_far = path.startswith("../") and steps > 1
+        return [at for at in found if is_far or "/" in _without_parents(self._names[at])]
 
     def _build_ends(self, length: int) -> dict[str, list[int]]:
         """By the last so many parts of each path, with and without its extension."""

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from adsh_prg.data.images.files import SUFFIXES
 from adsh_prg.data.labels import columns
-from adsh_prg.data.labels.columns import LABEL_NAMES, PATH_NAMES, Columns, named
-from adsh_prg.data.labels.tables import Reading, readings
+from adsh_prg.data.labels.columns import LABEL_NAMES, PATH_NAMES, Columns, Tiers, named
+from adsh_prg.data.labels.tables import TABLE_SUFFIXES, Reading, readings
 from adsh_prg.data.parts import are_parts
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
@@ -77,6 +77,18 @@ def find_table(file: Path, given: Columns, find: Find) -> Table:
         f"{file} has no header row that names a 'path' and a 'label' column, and no column names "
         f"the images; it starts with {first[:80]!r}. See data.path_column and data.label_column"
     )
+
+
+def table_with_column(file: Path, names: Tiers) -> Table | None:
+    """For a table that names no images. Its `paths` are the columns with such a name."""
+    for reading in readings(file):
+        if reading.separator == " ":  # Any line of words might have one of the names.
+            continue
+        for number, cells in enumerate(_head(reading)[:_HEADER_ROWS]):
+            is_list_item = number and len(cells) < 2 and file.suffix.lower() not in TABLE_SUFFIXES
+            if not is_list_item and (found := named(cells, "", names)):
+                return Table(file, reading, number + 1, cells, found)
+    return None
 
 
 def has_suffix(cell: str) -> bool:

@@ -2,7 +2,7 @@
 
 import collections
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from adsh_prg.data.labels.own_rows import (
     standing_of,
 )
 from adsh_prg.data.labels.path_columns import PathColumns, path_in
+from adsh_prg.data.labels.several import ONE_CLASS
 from adsh_prg.data.labels.unused_columns import warn_of_unused
 from adsh_prg.data.parts import are_parts
 from adsh_prg.data.settings import Conditions, has_value
@@ -30,6 +31,9 @@ from adsh_prg.spreadsheet import unguard
 
 _FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
 _EXTENSION = re.compile(r"\.\w{2,4}$")
+_SEVERAL = re.compile(
+    r'(\{"choices": ?)?\[["\'][^,]+,.+["\']\]\}?'
+)  # a list, as JSON or Python write it
 _MOST_ROWS_OF_NOTES, _MOST_VALUES_LISTED = 3, 10
 
 
@@ -47,6 +51,7 @@ class LabelFile(NamedTuple):
     header: list[str]
     rows: list[LabelRow]
     no_labels: UserError | None  # why no column gives labels
+    label_columns: list[str]
 
 
 class _Labels(NamedTuple):
@@ -60,12 +65,14 @@ def read_label_file(
     find: Find,
     guesses: bool = True,
     where: Conditions | None = None,
+    guessable: Container[str] | None = None,
 ) -> LabelFile:
     """Finds a table's columns, and reads the rows that meet the conditions.
 
     Args:
         guesses: Whether labels are also taken from columns whose names do not say so.
         where: Conditions on columns that the file lacks do not apply to it.
+        guessable: If only the columns with these names may be taken so.
     """
     table = find_table(file, given, find)
     header = table.header
@@ -82,6 +89,7 @@ def read_label_file(
     others = columns.candidates(header, [*paths, group, split])
     others = [at for at in others if at not in conditions] or others
     others = [at for at in others if not are_parts(cells[at] for _, cells in rows)]
+    others = [at for at in others if guessable is None or header[at] in guessable]
     labels, no_labels = _labels(table, rows, given, others if guesses else []), None
     if labels is None:
         labels = _Labels([], [[]] * len(rows))
@@ -107,12 +115,14 @@ def read_label_file(
             row = LabelRow(
                 place, path, label, group_name, _text_in(cells, split), is_check, standing
             )
+            if _SEVERAL.fullmatch(label):
+                raise UserError(f"{place} has the labels {label}, but {ONE_CLASS}")
             if labels.columns and {"\n", "\r"} & set(row.path + row.label):
                 raise UserError(f"{place} has a line break in a cell; look for a stray quote")
             read.append(row)
     if guessed:
         logger.warning(f"{file}: {describe_guesses(guessed)}")
-    return LabelFile(header, read, no_labels)
+    return LabelFile(header, read, no_labels, [header[at] for at in labels.columns])
 
 
 def _column(table: Table, name: str, role: str) -> int | None:

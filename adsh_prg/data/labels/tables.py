@@ -1,4 +1,7 @@
-"""The cells of a label file: a CSV as spreadsheets save it, a list, JSON Lines, or a workbook."""
+"""The cells of a label file: a CSV as spreadsheets save it, a list, JSON Lines, or a workbook.
+
+The file of a labelling tool becomes such cells too.
+"""
 
 import csv
 import functools
@@ -12,14 +15,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from adsh_prg.data.images.files import SUFFIXES
+from adsh_prg.data.labels import tools
+from adsh_prg.data.labels.text_files import check_size, read_text
 from adsh_prg.data.text import clean
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
 
-MAX_BYTES = 2**30
 _WORKBOOKS, _JSON_LINES = (".xlsx", ".xlsm"), (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", *_WORKBOOKS, *_JSON_LINES)
-_OTHER_FORMATS = {*".xls .xlsb .ods .numbers .json .parquet .xml .zip".split()}
+_OTHER_FORMATS = {*".xls .xlsb .ods .numbers .parquet".split()}
 # In a list, the extension tells where a name with spaces ends.
 _NAME_THEN_WORDS = re.compile(
     rf"(?i)(.+?(?:{'|'.join(map(re.escape, SUFFIXES))}))\s+(.*[^\d\s.-].*)"
@@ -37,35 +41,23 @@ class Reading(NamedTuple):
 def readings(path: Path) -> list[Reading]:
     if not path.is_file():
         raise UserError(f"the label file {path} does not exist")
-    _check_size(path, path.stat().st_size)
+    check_size(path, path.stat().st_size)
     if path.suffix.lower() in _OTHER_FORMATS:
         raise UserError(f"{path} is in a format that is not read; save it as 'CSV UTF-8' or .xlsx")
+    if path.suffix.lower() == ".zip":
+        raise UserError(f"{path} is an archive; unpack it, and give the label file in it")
+    if (of_tool := tools.read(path)) is not None:
+        rows = _as_rows([_flattened(record) for record in of_tool])
+        return [Reading("", lambda: iter(rows), first_number=0)]
     if path.suffix.lower() in _WORKBOOKS:
         cells = _workbook(path)
         return [Reading("", lambda: iter(cells))]
-    text = _text(path)
+    text = read_text(path)
     if path.suffix.lower() in _JSON_LINES:
         records = _json_lines(path, text)
         return [Reading("", lambda: iter(records), first_number=0)]
     delimited = [Reading(mark, functools.partial(_delimited, path, text, mark)) for mark in ",;\t|"]
     return [*delimited, Reading(" ", lambda: map(_spaced, io.StringIO(text)))]
-
-
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise UserError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
-
-
-def _text(path: Path) -> str:
-    advice = "in the spreadsheet, save it as 'CSV UTF-8' or .xlsx"
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{path} line {line}: the encoding is not UTF-8; {advice}") from None
-    if "\0" in text:
-        raise UserError(f"{path} holds zero bytes, so its encoding is not UTF-8; {advice}")
-    return text
 
 
 def _delimited(path: Path, text: str, delimiter: str) -> Iterator[list[str]]:
@@ -102,6 +94,10 @@ def _json_lines(path: Path, text: str) -> list[list[str]]:
         except (ValueError, RecursionError) as error:
             reason = getattr(error, "msg", error)
             raise UserError(f"{path} line {number} is not one JSON object ({reason})") from None
+    return _as_rows(records)
+
+
+def _as_rows(records: list[dict[str, str]]) -> list[list[str]]:
     header = list(dict.fromkeys(name for record in records for name in record))
     return [header, *([record.get(name, "") for name in header] for record in records)]
 
@@ -126,7 +122,7 @@ def _workbook(path: Path) -> list[list[str]]:
 
     try:
         with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
+            check_size(path, sum(member.file_size for member in archive.infolist()))
         with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
             book, sheets = openpyxl.load_workbook(file, read_only=True, data_only=True), {}
             for sheet in book.worksheets:

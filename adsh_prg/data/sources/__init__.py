@@ -14,6 +14,7 @@ from adsh_prg.data.settings import read_conditions, read_renames
 from adsh_prg.data.sources.digits import load_digits
 from adsh_prg.data.sources.folder import load_folder
 from adsh_prg.data.sources.npz import load_npz
+from adsh_prg.data.sources.parquet.files import HUB, is_parquet
 from adsh_prg.data.sources.tfds import load_tfds
 from adsh_prg.errors import UserError
 
@@ -61,14 +62,24 @@ def load_dataset(
     columns = Columns(path_column, label_column, group_column, split_column)
     if not source:
         raise UserError("data.source is not set: give --config.data.source=FOLDER")
-    if (labels or corrections or any(columns)) and (is_name(source) or path.is_file()):
-        raise UserError(f"data.labels and its columns are for a folder, not for {source}")
-    if classes and (is_name(source) or path.is_file()):
-        raise UserError(f"class names are for a folder of photos, not for {source}")
-    if (where or exclude or rename) and (is_name(source) or path.is_file()):
-        raise UserError(f"data.where, exclude and rename are for a folder, not for {source}")
-    if further and (is_name(source) or path.is_file()):
-        raise UserError(f"further folders of photos go with a folder, not with {source}")
+    for_folders = {
+        "data.labels and its columns are": labels or corrections or any(columns),
+        "class names are": classes,
+        "data.where, exclude and rename are": where or exclude or rename,
+        "further folders of photos are": further,
+    }
+    if is_parquet(source):
+        from adsh_prg.data.sources.parquet import loading
+
+        needs_files = store or labels or corrections or classes or further
+        if not (needs_files or where or exclude or rename or group_column or split_column):
+            return loading.load_parquet(source, cache, columns, frame, default_side)
+        path = loading.unpacked(source, cache, columns)
+        labels = [str(path / loading.TRAINING_LABELS), *labels]
+        columns = columns._replace(path="", label="")  # Those were of the Parquet files.
+    elif is_name(source) or path.is_file():
+        for subject in filter(for_folders.get, for_folders):
+            raise UserError(f"{subject} for a folder of photos, not for {source}")
     if source == "digits":
         return load_digits(cache, frame)
     if source.startswith(_TFDS):
@@ -96,13 +107,18 @@ def load_dataset(
         return load_folder(path, store or ImageStore(cache), frame, default_side, labelling)
     if path.is_file() and path.suffix.lower() == ".npz":
         return load_npz(path, cache, frame)
-    problem = "is no folder and no .npz file" if path.exists() else "does not exist"
-    raise UserError(f"data.source {source} {problem}; give a folder, an .npz, tfds:NAME or digits")
+    problem = "is of no known kind" if path.exists() else "does not exist"
+    raise UserError(
+        f"data.source {source} {problem}; give a folder, an .npz, a .parquet, hf:OWNER/NAME, "
+        "tfds:NAME or digits"
+    )
 
 
 def is_name(source: str) -> bool:
-    return source == "digits" or source.startswith(_TFDS)
+    return source == "digits" or source.startswith((_TFDS, HUB))
 
 
-def is_folder(source: str) -> bool:
-    return bool(source) and not is_name(source) and Path(source).expanduser().is_dir()
+def has_photos(source: str) -> bool:
+    """Whether its images are files, or can be unpacked as such."""
+    is_folder = bool(source) and not is_name(source) and Path(source).expanduser().is_dir()
+    return is_folder or is_parquet(source)

@@ -1,5 +1,6 @@
 """Checks a user's arrays, and brings them to the form of a Dataset."""
 
+import collections
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from adsh_prg.data.dataset import UNLABELED, chunks
 from adsh_prg.data.images.depth import windowed
 from adsh_prg.data.images.frame import Frame
+from adsh_prg.data.labels.several import ONE_CLASS
 from adsh_prg.errors import UserError
 
 MAX_FEATURE = 1e18  # its square fits in float32
@@ -94,6 +96,8 @@ def check_unsigned(name: str, labels: np.ndarray) -> None:
 
 
 def whole_labels(name: str, labels: np.ndarray, count: int) -> np.ndarray:
+    if labels.ndim == 2 and len(labels) == count and labels.shape[1] > 1:
+        raise UserError(f"{name} has shape {labels.shape}, but {ONE_CLASS}, given as its number")
     if labels.shape not in ((count,), (count, 1)):
         raise UserError(f"{name} has shape {labels.shape}, but there are {count} examples")
     if labels.dtype.kind not in "biuf":
@@ -123,4 +127,7 @@ def encode_labels(
         part: np.where(labels == UNLABELED, UNLABELED, np.searchsorted(classes, labels))
         for part, labels in parts.items()
     }
-    return encoded, (classes if names is None else names[classes]).astype(str).tolist()
+    used = (classes if names is None else names[classes]).astype(str).tolist()
+    if repeated := [name for name, count in collections.Counter(used).items() if count > 1]:
+        raise UserError(f"class_names has {repeated[0]!r} twice; give each class a name of its own")
+    return encoded, used

@@ -24,6 +24,11 @@ from adsh_prg.data.sources.pool_labels import true_labels
 from adsh_prg.errors import UserError
 
 _ARRAYS = ("x_train", "y_train", "x_test", "y_test", "class_names")
+_OF_MEDMNIST = {
+    f"{part}_{kind}": f"{axis}_{part}"
+    for part in ("train", "test")
+    for kind, axis in (("images", "x"), ("labels", "y"))
+}
 
 
 def load_npz(path: Path, cache_root: Path, frame: Frame) -> Dataset:
@@ -43,8 +48,16 @@ def load_npz(path: Path, cache_root: Path, frame: Frame) -> Dataset:
 
 def _used_arrays(archive: zipfile.ZipFile) -> set[str]:
     """Beside an `x_pool`, which is not used, `y_pool` is not about the rows of `x_train`."""
-    names = {member.removesuffix(".npy") for member in archive.namelist()}
+    names = set(_names_in(archive).values())
     return names & {*_ARRAYS} if "x_pool" in names else names & {*_ARRAYS, "y_pool"}
+
+
+def _names_in(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Ours, by member. They stand in for MedMNIST's."""
+    names = {member: member.removesuffix(".npy") for member in archive.namelist()}
+    if "x_train" in names.values():
+        return names
+    return {member: _OF_MEDMNIST.get(name, name) for member, name in names.items()}
 
 
 def _build(draft: Path, path: Path, frame: Frame) -> None:
@@ -108,8 +121,7 @@ def _unpack(path: Path, folder: Path) -> tuple[dict[str, np.ndarray], list[str]]
     with zipfile.ZipFile(path) as archive:
         used = _used_arrays(archive)
         cache.require_space(folder.parent, 2 * sum(item.file_size for item in archive.infolist()))
-        for member in archive.namelist():
-            name = member.removesuffix(".npy")
+        for member, name in _names_in(archive).items():
             if name not in used:
                 unused.append(name)
                 continue

@@ -4,12 +4,15 @@ import dataclasses
 import math
 from pathlib import Path
 
+from adsh_prg.data.cache import cache_root
 from adsh_prg.data.folders.listing import list_folders
 from adsh_prg.data.images.files import window_for_files
 from adsh_prg.data.images.frame import DEFAULT_SIDE, Frame
 from adsh_prg.data.labels.class_list import check_classes
+from adsh_prg.data.labels.columns import Columns
 from adsh_prg.data.settings import read_conditions, read_renames
-from adsh_prg.data.sources import is_folder, is_name
+from adsh_prg.data.sources import has_photos, is_name
+from adsh_prg.data.sources.parquet.files import is_parquet
 from adsh_prg.schema import Resume, Rule, absolute, between, one_of, setting
 
 MAX_SIDE = 1024
@@ -63,9 +66,19 @@ class DataSettings:
     def frame(self) -> Frame:
         return Frame.asked(self.height, self.width, self.channels, self.fit, self.window)
 
+    @property
+    def photo_folder(self) -> Path:
+        """What the photos' paths count from. A Parquet source is unpacked for that."""
+        if not is_parquet(self.source):
+            return Path(self.source)
+        from adsh_prg.data.sources.parquet.loading import unpacked
+
+        columns = Columns(self.path_column, self.label_column)
+        return unpacked(self.source, cache_root(self.cache_dir), columns)
+
     def survey_window(self) -> tuple[float, ...]:
         """The levels between which a folder's deep images lie, or nothing if it has none."""
-        if not is_folder(self.source):
+        if not has_photos(self.source) or is_parquet(self.source):
             return ()
         root = Path(self.source)
         return window_for_files(root, list_folders(root, self.further, self.exclude).names)

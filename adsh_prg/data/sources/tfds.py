@@ -9,6 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from adsh_prg.data import cache
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.images.frame import Frame
@@ -18,6 +20,14 @@ from adsh_prg.progress import logger
 ERROR_FILE = "error.txt"
 WARNING_FILE = "warning.txt"
 _EXTRA = ("tensorflow", "tensorflow_datasets", "importlib_resources")
+_ON_THE_HUB = {
+    "cifar10": "hf:uoft-cs/cifar10",
+    "cifar100": "hf:uoft-cs/cifar100 --config.data.label_column=fine_label",
+    "fashion_mnist": "hf:zalando-datasets/fashion_mnist",
+    "food101": "hf:ethz/food101",
+    "mnist": "hf:ylecun/mnist",
+    "svhn_cropped": "hf:ufldl-stanford/svhn/cropped_digits",
+}
 
 
 def load_tfds(name: str, cache_root: Path, frame: Frame, archive: str) -> Dataset:
@@ -26,16 +36,21 @@ def load_tfds(name: str, cache_root: Path, frame: Frame, archive: str) -> Datase
     entry = cache_root / "tfds" / (re.sub(r"[/:*]", "+", name) + frame.suffix)
     dataset = cache.cached(entry, lambda draft: _prepare(draft, name, frame, archive, cache_root))
     if (entry / WARNING_FILE).exists():
+        if dataset.test and np.array_equal(dataset.train.inputs[:8], dataset.test.inputs[:8]):
+            raise UserError(f"the test images in {entry} are its training images; delete it")
         logger.warning(f"{entry}: {(entry / WARNING_FILE).read_text('utf-8')}")
     return dataset
 
 
 def _prepare(draft: Path, name: str, frame: Frame, archive: str, cache_root: Path) -> None:
     if not all(map(importlib.util.find_spec, _EXTRA)):
+        other = "Or give it as hf:OWNER/NAME, if the Hugging Face Hub has it"
+        if same := _ON_THE_HUB.get(name.partition(":")[0]):
+            other = f"The same images need none with --config.data.source={same}"
         raise UserError(
             f"tfds:{name} is not in {cache_root} yet, and preparing it needs TensorFlow: run "
             "`make install` or `pip install '.[tfds]'`, or run `adsh-prg prepare` on another "
-            "machine and copy its cache here"
+            f"machine and copy its cache here. {other}"
         )
     if archive and "://" not in archive:
         archive = str(Path(archive).expanduser().absolute())

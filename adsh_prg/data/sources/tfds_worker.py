@@ -28,11 +28,21 @@ def prepare(draft: Path, name: str, frame: Frame, archive: str) -> None:
     builder = _builder(name, draft / "tfds")
     keys = _image_and_label_keys(builder)
     manual = _manual_folder(builder, archive)
+    urls = list(builder.url_infos or ())
+    if len(urls) > 1 and Path(archive).is_file():  # One file cannot stand for them all.
+        archive = str(Path(archive).parent)
     _route_downloads("" if manual else archive, draft)
-    builder.download_and_prepare(
-        download_config=tfds.download.DownloadConfig(try_download_gcs=False, manual_dir=manual),
-        file_format="tfrecord",
-    )
+    try:
+        builder.download_and_prepare(
+            download_config=tfds.download.DownloadConfig(try_download_gcs=False, manual_dir=manual),
+            file_format="tfrecord",
+        )
+    except Exception as error:
+        if isinstance(error, UserError) or not (draft / WARNING_FILE).exists():
+            raise
+        raise UserError(
+            f"data.archive {archive} is not what it needs, {' and '.join(urls)}"
+        ) from error
 
     def labels_of(splits: list[str]) -> np.ndarray:
         batches = _read(builder, splits, keys[1]).batch(_BATCH)
@@ -90,11 +100,13 @@ def _route_downloads(archive: str, draft: Path) -> None:
 
     TFDS's own `manual_dir` takes neither a mirror nor a repacked archive.
     """
-    fetch = tfds.download.DownloadManager._download_or_get_cache
+    fetch, served = tfds.download.DownloadManager._download_or_get_cache, dict[str, str]()
 
     def routed(manager: Any, resource: Any) -> Any:
         url = getattr(resource, "url", resource)
         location = _locate(url, archive)
+        if served.setdefault(location, url) != url:
+            raise UserError(f"it needs several files, such as {url}; give their folder")
         if "://" in location:
             _require_reachable(location)
         if location == url:

@@ -10,7 +10,7 @@ from adsh_prg.data.dataset import UNLABELED, Dataset, digest
 from adsh_prg.data.randomness import stream
 from adsh_prg.data.splits import counts
 from adsh_prg.errors import UserError
-from adsh_prg.schema import COUNT, SEED, between, one_of, setting
+from adsh_prg.schema import COUNT, SEED, Resume, absolute, between, one_of, setting
 
 
 class Split(NamedTuple):
@@ -55,10 +55,15 @@ class SplitSettings:
     labeled_in_pool: bool = setting(True)
     shuffle_classes: bool = setting(False)
     holdout: float = setting(0.0, between(0, 0.5), is_open=True)
+    labeled: str = setting("", resume=Resume.FREE, settle=absolute)
 
     def __post_init__(self) -> None:
         if self.protocol == "given" and self.pool_shape != "all":
             raise UserError("split.pool_shape needs a split.protocol other than 'given'")
+
+    @property
+    def uses_all_labels(self) -> bool:
+        return self.protocol == "given" and not self.labeled
 
     def automatic_values(self, seed: int) -> dict[str, Any]:
         """For the open fields that follow from the others, in a run with this `seed`."""
@@ -101,14 +106,18 @@ def make_split(
     protocol: SplitSettings,
     validation: np.ndarray | None = None,
     pool_only: np.ndarray | None = None,
+    listed: np.ndarray | None = None,
 ) -> Split:
     """Applies `protocol` to the training images that are not held out for `validation`.
 
-    The rows in `pool_only` join a pool of any shape.
+    The rows in `pool_only` join a pool of any shape. Those that are `listed` are the labelled ones.
     """
     validation = np.zeros(0, int) if validation is None else validation
     usable = np.setdiff1d(np.arange(len(labels)), validation)
-    if protocol.protocol == "given":
+    if listed is not None:
+        labeled, others = np.intersect1d(listed, usable), np.setdiff1d(usable, listed)
+        pool = _draw(others, labels[others], class_names, protocol, draws_labels=False)[1]
+    elif protocol.protocol == "given":
         labeled, pool = usable[labels[usable] != UNLABELED], usable
     else:
         labeled, pool = _draw(usable, labels[usable], class_names, protocol)
@@ -119,14 +128,20 @@ def make_split(
 
 
 def _draw(
-    usable: np.ndarray, labels: np.ndarray, class_names: Sequence[str], protocol: SplitSettings
+    usable: np.ndarray,
+    labels: np.ndarray,
+    class_names: Sequence[str],
+    protocol: SplitSettings,
+    draws_labels: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
     num_classes = len(class_names)
     head_to_tail = np.arange(num_classes)
     if protocol.shuffle_classes:
         stream(protocol.seed, "class order").shuffle(head_to_tail)
     whole_pool = protocol.pool_shape == "all"
-    label_counts = protocol.label_counts(num_classes)
+    label_counts = (
+        protocol.label_counts(num_classes) if draws_labels else np.zeros(num_classes, int)
+    )
     pool_counts = np.zeros_like(label_counts) if whole_pool else protocol.pool_counts(num_classes)
 
     labeled, pool = [], []
@@ -135,7 +150,7 @@ def _draw(
     ):
         members = stream(protocol.seed, "split", label).permutation(usable[labels == label])
         subject = f"split {protocol.protocol!r}: class {class_names[label]!r}"
-        if wanted < 1:
+        if wanted < 1 and draws_labels:
             raise UserError(
                 f"{subject} would get 0 labels and needs 1; "
                 "raise split.head_labels or lower split.gamma"

@@ -36,3 +36,4 @@ class Family(NamedTuple):
     tensor: Callable[[Read, str, tuple[int, ...]], np.ndarray]
     unused: re.Pattern[str]  # the tensors that the network does not need
     text_encoder: Callable[[Locate], TextEncoder] | None = None
+    text_files: Sequence[str] = ()  # what that needs besides the weights

@@ -10,9 +10,15 @@ from typing import Any
 from adsh_prg.schema import absolute
 
 WEIGHTS = "model.safetensors"
+_ADAPTER = "adapter_config.json"
+_MODEL_FILES = ("*.safetensors", "*.bin", "*.pt", "*.pth", "*.ckpt", "config.json", _ADAPTER)
 SUPPORTED = (
     "a ResNet-18, -34 or -50 with timm's or torchvision's names, "
     "or a ViT, DINOv2 or SigLIP with the config.json of transformers"
+)
+WORKING = (
+    "These work: DINOv2 in small, base and large, and ViT and SigLIP in base and large with "
+    "patches of 16 and a fixed size"
 )
 
 
@@ -22,7 +28,8 @@ class Unusable(Exception):
 
 def is_local(source: str) -> bool:
     path = Path(source).expanduser()
-    is_folder = bool(source) and (path.is_absolute() or (path / WEIGHTS).is_file())
+    has_model = bool(source) and any(any(path.glob(pattern)) for pattern in _MODEL_FILES)
+    is_folder = has_model or path.is_absolute()
     return source.lower().endswith(".safetensors") or path.is_file() or is_folder
 
 
@@ -35,6 +42,12 @@ def locate(source: str, name: str) -> Path:
     if not is_local(source):
         return _download(source, name)
     path = Path(source).expanduser()
+    if (path / _ADAPTER).is_file():
+        plain = f", or give {path / WEIGHTS} for the weights without it"
+        raise Unusable(
+            " holds an adapter, which is not read; save the model after peft's merge_and_unload()"
+            + (plain if (path / WEIGHTS).is_file() else "")
+        )
     if path.is_dir():
         return path / name
     return path if name == WEIGHTS else path.with_name(name)

@@ -62,6 +62,12 @@ class Pretrained:
         hasher.update(self.mean.tobytes() + self.std.tobytes())
         return hasher.hexdigest()[:24]
 
+    def fetch_text_files(self) -> None:
+        """So that a machine without a network can read texts too."""
+        with _blaming(self.field, self.source):
+            for name in self.family.text_files:
+                hub.locate(self.pinned, name)
+
     def text_encoder(self) -> TextEncoder:
         assert self.family.text_encoder
         with _blaming(self.field, self.source):
@@ -137,7 +143,7 @@ def _network_of(config: Mapping[str, Any]) -> str:
     if kind in (None, *(f"resnet{depth}" for depth in BLOCKS)):
         return "resnet"
     if kind == "resnet" or kind not in FAMILIES:  # That is the library's own, with other names.
-        raise Unusable(f" is a {kind!r} model, not {hub.SUPPORTED}")
+        raise Unusable(f" is a {kind!r} model, not {hub.SUPPORTED}. {hub.WORKING}")
     return kind
 
 

@@ -1,5 +1,6 @@
 """How the `transformers` library describes and names a SigLIP, and how that reads a text."""
 
+import contextlib
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import flax.traverse_util
 import jax
 import numpy as np
+from PIL import Image
 
 from adsh_prg.errors import UserError
 from adsh_prg.models.backbones.siglip import EPSILON, Siglip, SiglipText
@@ -15,7 +17,7 @@ from adsh_prg.models.weights.family import Description, Family, Locate, Read
 from adsh_prg.models.weights.transformer import require_shape, resized_positions, with_normalization
 
 _DEFAULT_SIZE = 12  # blocks and heads
-_FIRST_VOCABULARY = 32_000  # SigLIP 2 has a larger one.
+_TOKENIZER, _TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"
 _LAYERS = {
     "qkv": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
     "output1": ["self_attn.out_proj"],
@@ -35,8 +37,9 @@ _POOLING_LAYERS = {
 def _describe(config: Mapping[str, Any], locate: Locate) -> Description:
     vision, half = config["vision_config"], (0.5,) * 3
     depth, heads = _checked_size(vision)
-    is_second = config["text_config"].get("vocab_size", _FIRST_VOCABULARY) > _FIRST_VOCABULARY
-    size, resample = int(vision.get("image_size", 224)), "bilinear" if is_second else "bicubic"
+    size, processor = int(vision.get("image_size", 224)), locate("preprocessor_config.json")
+    is_bilinear = hub.read_json(processor).get("resample") == Image.Resampling.BILINEAR
+    resample = "bilinear" if is_bilinear else "bicubic"
     return with_normalization(Description(depth, heads, size, half, half, resample), locate)
 
 
@@ -87,6 +90,17 @@ def _leaf(name: str) -> str:
     return "bias" if name.endswith("bias") else "weight"
 
 
+def _padding_of(tokenizer: Any, locate: Locate) -> int:
+    """The token that the model's own files name. SigLIP 1 pads with its end of text, which is 1."""
+    if tokenizer.padding:
+        return int(tokenizer.padding["pad_id"])
+    token = None
+    with contextlib.suppress(hub.Unusable):  # An offline cache may lack that file.
+        token = hub.read_json(locate(_TOKENIZER_CONFIG)).get("pad_token")
+    number = tokenizer.token_to_id(token) if isinstance(token, str) else None
+    return 1 if number is None else number
+
+
 class _TextEncoder:
     """The table of tokens is most of the file, so only the rows that a text needs are read."""
 
@@ -95,10 +109,10 @@ class _TextEncoder:
 
         config = hub.read_json(locate("config.json"))["text_config"]
         self._path, module = locate(hub.WEIGHTS), SiglipText(_checked_size(config)[0])
-        self._padding = 0 if config.get("vocab_size", 0) > _FIRST_VOCABULARY else 1
-        if not (tokenizer_file := locate("tokenizer.json")).is_file():
+        if not (tokenizer_file := locate(_TOKENIZER)).is_file():
             raise hub.Unusable(f": {tokenizer_file} does not exist")
         tokenizer: Any = tokenizers.Tokenizer.from_file(str(tokenizer_file))
+        self._padding = _padding_of(tokenizer, locate)
         # From version 1 on it must be compiled, and transformers still installs an earlier one.
         self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         with hub.opened(self._path) as file:
@@ -135,4 +149,6 @@ class _TextEncoder:
         return tokens + [self._padding] * (self._length - len(tokens))
 
 
-SIGLIP = Family(Siglip, _describe, _image_tensor, re.compile("text_model|logit_"), _TextEncoder)
+SIGLIP = Family(
+    Siglip, _describe, _image_tensor, re.compile("text_model|logit_"), _TextEncoder, [_TOKENIZER]
+)

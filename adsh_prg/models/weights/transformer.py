@@ -9,7 +9,7 @@ import numpy as np
 
 from adsh_prg.models.backbones.vit import HEAD_CHANNELS, MLP_RATIO, Dinov2, ViT
 from adsh_prg.models.weights.family import Description, Family, Locate, Read
-from adsh_prg.models.weights.hub import Unusable, read_json
+from adsh_prg.models.weights.hub import WORKING, Unusable, read_json
 
 _UNUSED = re.compile(r"classifier\.|pooler\.|embeddings\.mask_token")
 _OWN_LAYERS = ("norm1", "norm2", "hidden", "output2")
@@ -32,7 +32,7 @@ def require_shape(config: Mapping[str, Any], heads: int, **further: Any) -> None
     }
     for key, value in (needed | further).items():
         if config.get(key, value) != value:
-            raise Unusable(f" is not supported: its {key} is {config[key]}, not {value}")
+            raise Unusable(f" is not supported: its {key} is {config[key]}, not {value}. {WORKING}")
 
 
 def with_normalization(description: Description, locate: Locate) -> Description:

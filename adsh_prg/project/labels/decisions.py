@@ -36,7 +36,7 @@ def label_photos(draft: Draft, changes: Mapping[int, Change]) -> Entry | None:
 
 def add_class(draft: Draft, name: str) -> Entry | None:
     _new_class(draft, name)
-    return draft.finish("add class", f"add the class {tidied(name)!r}")
+    return draft.finish("add class", f"add the class '{tidied(name)}'")
 
 
 def rename_class(draft: Draft, old: str, new: str) -> Entry | None:
@@ -47,12 +47,12 @@ def rename_class(draft: Draft, old: str, new: str) -> Entry | None:
     if new == record.name:  # which settles a dispute
         if record.rivals:
             draft.set_class(number, record._replace(rivals=()))
-        return draft.finish("rename class", f"keep the class {new!r}")
+        return draft.finish("rename class", f"keep the class '{new}'")
     _require_unused_by_test(draft, new, number)
     _relabel_from_files(draft, record.name, number)
     former_names = (*record.former_names, record.name)
     draft.set_class(number, record._replace(name=new, former_names=former_names, rivals=()))
-    return draft.finish("rename class", f"rename {record.name!r} to {new!r}")
+    return draft.finish("rename class", f"rename '{record.name}' to '{new}'")
 
 
 def merge_class(draft: Draft, name: str, into: str) -> Entry | None:
@@ -64,7 +64,7 @@ def merge_class(draft: Draft, name: str, into: str) -> Entry | None:
     draft.set_class(number, record._replace(merged_into=target, rivals=()))
     former_names = (*kept.former_names, *record.former_names, record.name)
     draft.set_class(target, kept._replace(former_names=former_names))
-    return draft.finish("merge classes", f"merge {record.name!r} into {kept.name!r}")
+    return draft.finish("merge classes", f"merge '{record.name}' into '{kept.name}'")
 
 
 def delete_class(draft: Draft, name: str) -> Entry | None:
@@ -80,7 +80,7 @@ def delete_class(draft: Draft, name: str) -> Entry | None:
                 at, **_label_fields(draft, at, Change("")), is_aside=at in current.aside
             )
     draft.set_class(number, record._replace(is_deleted=True, rivals=()))
-    return draft.finish("delete class", f"delete the class {record.name!r}")
+    return draft.finish("delete class", f"delete the class '{record.name}'")
 
 
 def _change_photo(draft: Draft, at: int, change: Change) -> None:
@@ -168,4 +168,4 @@ def _describe(draft: Draft, changes: Mapping[int, Change]) -> str:
         return f"set {subject} aside"
     if change.label is None:
         return f"bring {subject} back"
-    return f"label {subject} {change.label!r}" if change.label else f"unlabel {subject}"
+    return f"label {subject} '{change.label}'" if change.label else f"unlabel {subject}"

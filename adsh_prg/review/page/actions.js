@@ -6,7 +6,7 @@ import { byId, counted, make, remembered } from "./dom.js";
 import { complain, forgetProblem } from "./messages.js";
 import { checksToDraw } from "./need.js";
 import { go, grid, page, shownClass, update, visit } from "./page.js";
-import { inTurn } from "./queue.js";
+import { inTurn, watchForDrop } from "./queue.js";
 import { inOrder } from "./sidebar.js";
 import { redo, refuse, save, say, undo } from "./steps.js";
 import * as viewer from "./viewer.js";
@@ -61,11 +61,6 @@ export function give(isWanted) {
     const found = page.state.classes.find(isWanted);
     return found ? label(found) : refuse("there is no such class");
   });
-}
-
-function giveChoice(choice) {
-  viewer.focusPhotos();
-  inTurn(() => label(choice.typed ? choicesFor(choice.typed, classOptions(), true)[0] : choice));
 }
 
 const changeInTurn = (changeOf) => () => inTurn(() => change(changeOf));
@@ -125,6 +120,9 @@ function showNewClass({ name, isNew }) {
 
 function drawChecks(count, topsUp) {
   inTurn(async () => {
+    const { drawable } = page.state;
+    const warning = `Draw ${counted(count, "check")}, of the ${drawable.toLocaleString("en")} photos that are left? Checks never train, and a draw cannot be undone.`;
+    if ((count > MANY_PHOTOS || 2 * count > drawable) && !(await confirmed(warning, "Draw"))) return refuse("cancelled");
     await save("draw-checks", { count, topsUp });
     remembered.set("steps", []); // A draw stays, so Undo must ask before it reaches past one.
     visit({ view: "checks" });
@@ -155,8 +153,12 @@ const adopt = () => inTurn(() => byId("offer").hidden || go(page.place));
 export const actions = {
   // It opens without a photo too, or the letters of the name would act as keys.
   pick() {
-    const count = grid.target.positions.length;
-    ask(count ? `Class of ${counted(count, "photo")}` : "Class", { options: classOptions }, giveChoice);
+    const [count, isDropped] = [grid.target.positions.length, watchForDrop()];
+    ask(count ? `Class of ${counted(count, "photo")}` : "Class", { options: classOptions }, (choice) => {
+      viewer.focusPhotos();
+      if (isDropped()) return refuse("it was typed behind a step that was not done");
+      inTurn(() => label(choice.typed ? choicesFor(choice.typed, classOptions(), true)[0] : choice));
+    });
   },
   accept: changeInTurn((photo) => {
     if (photo.wasAside) return { setAside: true };

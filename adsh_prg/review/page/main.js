@@ -12,8 +12,7 @@ import * as viewer from "./viewer.js";
 const DOUBLE_CLICK_MS = 170;
 const searchBox = byId("search").querySelector("input");
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-// These save something at once, as the digits do.
-const SAVING_KEYS = {
+const KEYS = {
   Enter: actions.accept,
   k: actions.keep,
   Backspace: actions.clear,
@@ -21,8 +20,6 @@ const SAVING_KEYS = {
   x: actions.aside,
   z: actions.undo,
   y: actions.redo,
-};
-const OTHER_KEYS = {
   l: actions.pick,
   m: actions.similar,
   t: actions.retrain,
@@ -47,13 +44,13 @@ function onKey(event) {
   if (event.target.matches("input, select")) return key === "Escape" && viewer.focusPhotos();
   if (event.target.matches("button, summary, a") && ["Enter", " "].includes(key)) return;
   if ((event.ctrlKey || event.metaKey) && !["a", "z", "y"].includes(key)) return;
-  const saving = /^[1-9]$/.test(key) ? () => give((each) => each.key === Number(key)) : SAVING_KEYS[key];
-  if (!(saving || OTHER_KEYS[key] || ARROWS[key])) return;
+  const action = /^[1-9]$/.test(key) ? () => give((each) => each.key === Number(key)) : KEYS[key];
+  if (!(action || ARROWS[key])) return;
   event.preventDefault();
   if (ARROWS[key]) return move(...ARROWS[key], event.shiftKey);
   if (event.repeat) return; // A key that is held down must not label a whole view.
-  if (!saving) OTHER_KEYS[key]();
-  else if (!isInDroppedBurst()) saving();
+  // L still opens its dialog, which then swallows the name.
+  if (!isInDroppedBurst() || key === "l") action();
 }
 
 let [lastClicked, lastClickTime] = [null, 0];
@@ -110,7 +107,7 @@ for (const view of ["search", "words"]) {
 }
 byId("class-filter").oninput = draw;
 byId("pair-filter").oninput = drawMixUps;
-startNeed(() => inTurn(() => go(page.place)));
+startNeed(() => grid.show(page.place, []), () => inTurn(() => go(page.place)));
 byId("class-order").onchange = () => {
   sortClasses(page.state.classes);
   draw();

@@ -6,6 +6,8 @@ const form = byId("need");
 const { wantsPrecision, precision, wantsRecall, recall, found } = form.elements;
 const [FEWEST_DRAWN, TYPING_MS] = [50, 500];
 
+let isTyping = false;
+
 function read() {
   const shareOf = (input) => Number((input.value / 100).toFixed(6));
   const need = {};
@@ -16,8 +18,8 @@ function read() {
   return need;
 }
 
-// `then` is called once the need has changed.
-export function startNeed(then) {
+// `onTyping` is called as soon as the need starts to change, and `then` once it has.
+export function startNeed(onTyping, then) {
   choice.need = remembered.get("need")[0] ?? {};
   wantsPrecision.checked = "precision" in choice.need;
   wantsRecall.checked = "recall" in choice.need;
@@ -25,13 +27,18 @@ export function startNeed(then) {
   form.onsubmit = (event) => event.preventDefault();
   let pause;
   const take = () => {
-    if (!form.reportValidity()) return;
+    isTyping = false;
+    if (wantsPrecision.checked) precision.reportValidity();
+    if (wantsRecall.checked) recall.reportValidity();
     choice.need = read();
     remembered.set("need", [choice.need]);
     then();
   };
   form.oninput = ({ target }) => {
     if (target.type !== "checkbox") target.closest("p").querySelector("[type=checkbox]").checked = true;
+    else target.blur(); // so that keys are for the photos again
+    isTyping = true;
+    onTyping();
     clearTimeout(pause);
     pause = setTimeout(take, target.type === "number" ? TYPING_MS : 0);
   };
@@ -49,15 +56,18 @@ function nextStep({ decision, hasModel, waitingChecks, newChecks, generation, ta
   if (waitingChecks) return { text: `${counted(waitingChecks, "check")} wait for a label, and count against it until then.`, button: "need-checks" };
   if (newChecks) return { text: `This does not use your last ${counted(newChecks, "check")} yet.`, button: "need-retrain" };
   if (!decision.missingChecks) return { text: "" };
-  return drawable ? { text: "", button: "need-draw" } : { text: "No photo is left to draw." };
+  if (decision.missingChecks <= drawable) return { text: "", button: "need-draw" };
+  return { text: `Only ${counted(drawable, "photo")} could still be drawn. Ask for less, label more training photos, or add photos.` };
 }
 
 export function drawNeed(state) {
   const classes = state.classes.filter(({ isInModel }) => isInModel);
-  const wanted = found.value || choice.need.found;
+  const isOfThisNeed = !isTyping && choice.need.found && `${state.found.asked}` === choice.need.found;
+  const wanted = isOfThisNeed ? `${state.found.now}` : found.value; // Its class may have been merged.
   const update = (option, { name, number }) => Object.assign(option, { value: number, textContent: name });
   fill(found, classes, ({ number }) => number, () => make("option"), update);
   if (classes.some(({ number }) => `${number}` === wanted)) found.value = wanted;
+  if (isOfThisNeed) wantsRecall.checked = state.found.now !== null;
 
   const { text, button } = nextStep(state);
   byId("outcome").textContent = [...(state.decision?.sentences ?? []), text].join(" ");

@@ -60,6 +60,7 @@ export function draw() {
   byId("undo").disabled = !lastStep && !remembered.get("steps").length;
   byId("redo").hidden = !remembered.get("undone").length;
   byId("class-actions").hidden = !shownClass();
+  if (page.place.view === "class" && !page.isLoading) byId("about").textContent = aboutClass();
   byId("report").href = withChoice("report.html");
   const keyed = classes.filter(({ key }) => key).sort((a, b) => a.key - b.key);
   fill(byId("quick"), keyed, ({ number }) => number, () => make("button"), (button, { key, name, number }) => {
@@ -72,6 +73,12 @@ export function draw() {
   showNotices(notices);
   offer(page.isLoading ? "" : offerOf(page.state));
   drawTarget();
+}
+
+function aboutClass() {
+  if (!shownClass()) return "This class has been merged or deleted. These were its photos.";
+  const isByName = page.state.readsText && !shownClass().isInModel;
+  return isByName ? "Its labelled photos, and then those that fit its name best." : textsOf(page.place).about;
 }
 
 function offerOf({ generation, score, newestScore, hasModel }) {
@@ -170,8 +177,6 @@ async function load(place, { photo, top = 0 }) {
   choice.generation = Number(response.headers.get("X-Generation"));
   await update();
   if (place !== page.place) return;
-  const isByName = page.state.readsText && shownClass() && !shownClass().isInModel;
-  if (isByName) byId("about").textContent = "Its labelled photos, and then those that fit its name best.";
   byId("first-steps").hidden = page.state.hasModel || place.view !== "next";
   page.isLoading = false;
   if (place.view === "mixups") drawMixUps();

@@ -4,14 +4,20 @@ import { complain } from "./messages.js";
 
 const BURST_MS = 400; // Keys that follow each other this closely were typed without a look.
 const waiting = [];
-let droppedAt = -Infinity;
+let [droppedAt, drops] = [-Infinity, 0];
 
 export const isBusy = () => waiting.length > 0;
 
 // For an action that did nothing, since the later ones counted on it.
 export function dropWaiting() {
   waiting.length = Math.min(waiting.length, 1);
-  droppedAt = performance.now();
+  [droppedAt, drops] = [performance.now(), drops + 1];
+}
+
+// For a dialog that a key opens. It gives a function that says whether that key was taken along.
+export function watchForDrop() {
+  const [wasDropped, before] = [isInDroppedBurst(), drops];
+  return () => wasDropped || drops !== before;
 }
 
 // Whether a key belongs to a burst whose start was dropped.

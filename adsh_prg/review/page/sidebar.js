@@ -87,7 +87,6 @@ export function drawSidebar(state, place, go) {
   const update = ({ firstChild: button }, target, parts) => {
     button.ariaCurrent = target.view === place.view && (target.name ?? "") === place.name;
     button.onclick = () => go(target);
-    if (target.view === "class" && state.score) button.title = byId("terms").textContent.replace(/\s+/g, " ");
     button.replaceChildren(...parts.filter((part) => part));
   };
   const { photos, setAside, heldBack, disputed, doubtful, waitingChecks, decision } = state;

@@ -25,6 +25,7 @@ LACKED = {
     "pretrain.steps": 0,
     "pretrain.temperature": 0.3,
     "pretrain.view_scale": 1.0,
+    "split.labeled": "",
 }
 # How the names of fields start.
 _OF_PROJECTS = (

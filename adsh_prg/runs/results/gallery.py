@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -61,7 +60,7 @@ def _thumbnail(data: DataSettings, examples: Examples, row: int) -> np.ndarray:
     image = Image.new("RGB", (1, 1), "grey")
     if examples.names:
         with contextlib.suppress(UnreadableImage):  # It has gone since it was read.
-            image = read_preview(Path(data.source, examples.names[row]), data.window, 2 * _SIDE)
+            image = read_preview(data.photo_folder / examples.names[row], data.window, 2 * _SIDE)
     else:
         pixels = examples.inputs[row]
         image = Image.fromarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))

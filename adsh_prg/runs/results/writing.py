@@ -4,6 +4,7 @@ import numpy as np
 
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.splits.lineage import Lineage
+from adsh_prg.data.splits.listed import as_listed
 from adsh_prg.data.splits.protocols import Split
 from adsh_prg.data.splits.strangers import PoolTruth
 from adsh_prg.runs.checkpoints import Arrays
@@ -32,6 +33,9 @@ def write_split(folder: RunFolder, dataset: Dataset, split: Split, inherited: Li
     decisions = {"overrules": dataset.decisions} if dataset.decisions else {}
     known = {"pool_known": truth.known, "pool_strangers": truth.strangers}
     folder.write("split", {**counts, **indices, **decisions, **known}, indent=None)
+    with table_rows(folder.path / "split_labeled.txt") as write:
+        for entry in as_listed(dataset, split.labeled):
+            write([entry])
     # A run keeps a copy of what it inherited, so that it resumes without the earlier one.
     own = inherited.after(dataset.train, split)
     folder.write("lineage", {"inherited": inherited._asdict(), "own": own._asdict()}, indent=None)

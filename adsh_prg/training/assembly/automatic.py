@@ -18,7 +18,7 @@ from adsh_prg.config.networks import (
 )
 from adsh_prg.data.dataset import UNLABELED, Dataset
 from adsh_prg.data.images.frame import DEFAULT_SIDE
-from adsh_prg.data.sources import is_folder
+from adsh_prg.data.sources import has_photos
 from adsh_prg.data.splits.protocols import SplitSettings
 from adsh_prg.errors import UserError
 from adsh_prg.methods.registry import dummy_method
@@ -145,7 +145,7 @@ def _default_weights(fields: Values, earlier: Values) -> str:
         return ""
     if earlier and not earlier["encoder.name"]:
         return earlier.get("model.pretrained", "")
-    is_for_photos = is_folder(fields["data.source"]) and fields["model.name"] is None
+    is_for_photos = has_photos(fields["data.source"]) and fields["model.name"] is None
     return DEFAULT_WEIGHTS if is_for_photos else ""
 
 
