@@ -70,6 +70,7 @@ api: .venv/has-dev
 # PyTorch gets an environment of its own, since its CUDA libraries clash with JAX's.
 bench: .venv/has-core .venv/torch/has-peft $(if $(ACCELERATOR),.venv/has-$(ACCELERATOR))
 	$(BIN)/python -m benchmarks.step_time --torch-python .venv/torch/bin/python $(BENCH_FLAGS)
+	$(BIN)/python -m benchmarks.recipe --torch-python .venv/torch/bin/python
 	$(BIN)/python -m benchmarks.encoder --torch-python .venv/torch/bin/python
 	$(BIN)/python -m benchmarks.adapters.step --torch-python .venv/torch/bin/python
 	$(BIN)/python -m benchmarks.start

@@ -14,6 +14,8 @@ if __name__ == "__main__":
     if missing:
         sys.exit("error: the dependencies are not installed; run `make install`")
 
+    from adsh_prg import process
     from adsh_prg.cli import main
 
+    process.restart_with_huge_pages()
     main(["train", *sys.argv[1:]])

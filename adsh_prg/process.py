@@ -10,6 +10,7 @@ import math
 import os
 import platform
 import sys
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -18,6 +19,8 @@ from adsh_prg.progress import logger
 
 __all__ = ["cache_compilations", "hide_abandoned_io", "keep_freed_memory", "log_to_console"]
 
+HUGE_PAGES = "glibc.malloc.hugetlb=1"
+_HUGE_PAGE_MODE = "/sys/kernel/mm/transparent_hugepage/enabled"
 # From glibc's malloc.h.
 _M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = 1, -1, -3, -4, -8
 _LARGEST_KEPT_BLOCK = 2**30  # The heap fragments into several copies of its largest block.
@@ -32,6 +35,26 @@ def keep_freed_memory() -> None:
         mallopt(_M_MXFAST, 0)
         mallopt(_M_TRIM_THRESHOLD, -1)
         mallopt(_M_ARENA_MAX, 1)
+
+
+def restart_with_huge_pages() -> None:
+    """Replaces this process by the same command, unless it has them or cannot have them.
+
+    A work space that is too large to keep is paged in at every step, which huge pages make cheap.
+    glibc reads that setting only when a process starts.
+    """
+    tunables, mode = os.environ.get("GLIBC_TUNABLES", ""), Path(_HUGE_PAGE_MODE)
+    are_on_request = os.access(mode, os.R_OK) and "[madvise]" in mode.read_text()
+    # In a notebook or a debugger, the process is not this command's own.
+    is_own = (
+        len(sys.argv) > 1
+        and sys.orig_argv[1 - len(sys.argv) :] == sys.argv[1:]
+        and os.path.isfile(sys.argv[0])
+    )
+    if are_on_request and is_own and not sys.gettrace() and "hugetlb" not in tunables:
+        tunables = f"{tunables}:{HUGE_PAGES}" if tunables else HUGE_PAGES
+        command = [sys.executable, *sys.orig_argv[1:]]
+        os.execve(sys.executable, command, {**os.environ, "GLIBC_TUNABLES": tunables})
 
 
 def collect_garbage_rarely() -> None:

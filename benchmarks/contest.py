@@ -10,17 +10,21 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 _TURN_SECONDS = 1.0
+# Without this, a tuned rival would often page its arrays in again, and take up to twice as long.
+TUNED_MEMORY = ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in ("hugetlb=1", f"mmap_threshold={2**30}", f"trim_threshold={2**34}")
+)
 
 
 class Contender:
     """A worker process. It and its data loaders are frozen outside their turns."""
 
-    def __init__(self, name: str, python: str, module: str, **job: Any) -> None:
-        self.name = name
+    def __init__(self, name: str, python: str, module: str, tunables: str = "", **job: Any) -> None:
+        self.name, self._tunables = name, {"GLIBC_TUNABLES": tunables} if tunables else {}
         self._command = [python, "-m", f"benchmarks.{module}", json.dumps(job)]
         self.times: list[float] = []
         self.facts: dict[str, Any] = {}
-        self.first_step = 0.0
 
     @property
     def median(self) -> float:
@@ -35,10 +39,19 @@ class Contender:
             self._command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            env=os.environ | self._tunables,
             text=True,
             start_new_session=True,
         )
-        self._answer()
+        print(1, file=self._process.stdin, flush=True)
+
+    def finish_first_step(self) -> None:
+        self.facts |= self._answer()
+        os.killpg(self._process.pid, signal.SIGSTOP)
+
+    def steps_in_a_turn(self) -> int:
+        """Well over what a loader has prepared ahead, or its work would not count."""
+        return max(1, round(_TURN_SECONDS / self.turn(1)), 2 * self.facts.get("prepared", 0))
 
     def ask(self, request: int | str) -> None:
         os.killpg(self._process.pid, signal.SIGCONT)
@@ -69,12 +82,12 @@ def compete(
     # A shell's background job ignores this signal, and would leave its contenders frozen.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with contextlib.ExitStack() as running:
-        steps = {}
-        for contender in contenders:
+        for contender in contenders:  # They compile side by side.
             running.callback(contender.stop)
             contender.start()
-            contender.first_step = contender.turn(1)
-            steps[contender] = max(1, round(_TURN_SECONDS / contender.turn(1)))
+        for contender in contenders:
+            contender.finish_first_step()
+        steps = {contender: contender.steps_in_a_turn() for contender in contenders}
         for number in range(rounds):
             for contender in contenders[:: -1 if number % 2 else 1]:
                 contender.times.append(contender.turn(steps[contender]))

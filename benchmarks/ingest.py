@@ -8,6 +8,7 @@ import multiprocessing
 import shutil
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -20,7 +21,7 @@ from PIL import Image
 
 from adsh_prg.data.sources import load_dataset
 from benchmarks.contest import print_table
-from benchmarks.worker import host_peak_bytes
+from benchmarks.worker import anonymous_bytes
 
 CASES = ((3_000, (64, 64)), (30_000, (64, 64)), (100, (4000, 3000)))
 
@@ -40,14 +41,23 @@ def write_folder(root: Path, count: int, size: tuple[int, int]) -> None:
 
 
 def ingest(root: Path, source: str, label_files: list[str]) -> list[float]:
+    """Both times, and the most memory. The mapped cache does not count, since Linux can drop it."""
     import scipy.sparse.csgraph  # noqa: F401  Its import would hide the cost of a small folder.
 
-    times = []
+    times, peak = [], 0
+
+    def watch_memory() -> None:
+        nonlocal peak
+        while True:
+            peak = max(peak, anonymous_bytes() or 0)
+            time.sleep(0.02)
+
+    threading.Thread(target=watch_memory, daemon=True).start()
     for _ in range(2):
         start = time.perf_counter()
         load_dataset(source, label_files, cache_dir=f"{root}/cache")
         times.append(time.perf_counter() - start)
-    return [*times, host_peak_bytes()]
+    return [*times, peak]
 
 
 def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,7 +1,6 @@
 """This package's step, fed as the training loop feeds it."""
 
 import platform
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -10,6 +9,7 @@ import numpy as np
 from adsh_prg import process
 from adsh_prg.config import load_config
 from adsh_prg.data.dataset import Dataset, Examples
+from adsh_prg.parallel.feed import Advance
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.experiment import Experiment
 from adsh_prg.training.assembly.resolution import resolve
@@ -17,9 +17,13 @@ from benchmarks import parts, worker
 
 
 def build(
-    overrides: dict[str, Any], images: int = 50_000, classes: int = 10, mapped: str | None = None
+    overrides: dict[str, Any],
+    images: int = 50_000,
+    classes: int = 10,
+    mapped: str | None = None,
+    recipe: str = "cifar10_mnar",
 ) -> Experiment:
-    """`cifar10_mnar` on noise, held in memory or in the `mapped` .npy file."""
+    """The `recipe` on noise, held in memory or in the `mapped` .npy file."""
     if mapped:
         inputs = np.asarray(np.load(mapped, mmap_mode="r"))[:images]
         labels = np.arange(images, dtype=np.int32) % classes
@@ -28,20 +32,11 @@ def build(
     examples = Examples(inputs, labels)
     dataset = Dataset(examples, examples, tuple(map(str, range(classes))), "noise")
     plain = {"prior_correction": False, "fade": 0, "refit": False}  # as PyTorch's side has it
-    return resolve(load_config("cifar10_mnar", plain | overrides), dataset=dataset)
+    return resolve(load_config(recipe, plain | overrides), dataset=dataset)
 
 
-def anonymous_bytes() -> int | None:
-    """Linux's count of the memory that no file backs."""
-    status = Path("/proc/self/status")
-    lines = status.read_text().splitlines() if status.exists() else []
-    return next((int(line.split()[1]) * 1024 for line in lines if "RssAnon" in line), None)
-
-
-def main() -> None:
-    process.keep_freed_memory()
-    experiment = build(**worker.job())
-    state, advance, taken = start.fresh(experiment), experiment.feed(), 0
+def serve(experiment: Experiment, state: Any, advance: Advance) -> None:
+    taken = 0
 
     def take_steps(count: int) -> None:
         nonlocal state, taken
@@ -58,10 +53,17 @@ def main() -> None:
             "device": device.device_kind,
             "dtype": experiment.config.dtype,
             "peak_bytes": on_device or worker.host_peak_bytes(),
-            "anonymous_bytes": anonymous_bytes(),
+            "anonymous_bytes": worker.anonymous_bytes(),
         }
 
     worker.serve(take_steps, describe, lambda: parts.measure(experiment, state.state))
+
+
+def main() -> None:
+    process.restart_with_huge_pages()
+    process.keep_freed_memory()
+    experiment = build(**worker.job())
+    serve(experiment, start.fresh(experiment), experiment.feed())
 
 
 if __name__ == "__main__":

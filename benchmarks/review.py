@@ -76,7 +76,7 @@ def measure(page: Any, url: str) -> list[list[str]]:
     rows.append(["the slowest of 30", f"{max(seconds):.3f}"])
     page.keyboard.press("t")
     waited = timed(lambda: page.wait_for_selector("#offer:not([hidden])", timeout=600_000))
-    return [*rows, ["Retrain, until the model is offered", f"{waited:.0f}"]]
+    return [*rows, ["Retrain, until the model is offered", f"{waited:.1f}"]]
 
 
 def main() -> None:
@@ -93,7 +93,7 @@ def main() -> None:
             try:
                 lines = (re.search(r"http\S+", line) for line in server.stdout or ())
                 url = next(found[0] for found in lines if found)
-                rows = [["start of review", f"{time.perf_counter() - start:.0f}"]]
+                rows = [["start of review", f"{time.perf_counter() - start:.1f}"]]
                 browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
                 rows += measure(browser.new_page(), url)
             finally:

@@ -5,12 +5,13 @@ import json
 import os
 import sys
 
-from benchmarks.contest import Contender, compete, print_table
+from benchmarks.contest import TUNED_MEMORY, Contender, compete, print_table
 
 
 def compare(options: argparse.Namespace, ratio: int) -> None:
     def rival(name: str, tuned: bool) -> Contender:
-        return Contender(name, options.torch_python, "torch_side", tuned=tuned, ratio=ratio)
+        memory = TUNED_MEMORY if tuned else ""
+        return Contender(name, options.torch_python, "torch_side", memory, tuned=tuned, ratio=ratio)
 
     fields = {"unlabeled_ratio": ratio, **json.loads(options.fields)}
     ours = [Contender("`adsh_prg`", path, "jax_side", overrides=fields) for path in options.python]
@@ -29,7 +30,6 @@ def compare(options: argparse.Namespace, ratio: int) -> None:
             "ms a step (range)",
             "× plain",
             "× tuned",
-            "compile s",
             "peak GB",
         ],
         (
@@ -40,7 +40,6 @@ def compare(options: argparse.Namespace, ratio: int) -> None:
                 f"{1e3 * contender.median:,.0f} ({1e3 * min(contender.times):,.0f} to "
                 f"{1e3 * max(contender.times):,.0f})",
                 *([f"{other.relative_to(contender):.2f}" for other in rivals] or ["", ""]),
-                f"{max(0, contender.first_step - contender.median):.0f}",
                 f"{contender.facts['peak_bytes'] / 1e9:.1f}",
             ]
             for contender in contenders

@@ -11,6 +11,8 @@ from torch.utils.data import DataLoader, Dataset, RandomSampler
 
 from benchmarks import worker
 
+_BATCHES_A_WORKER = 2
+
 
 def _affine(image: Image.Image, position: int, amount: float) -> Image.Image:
     coefficients = [1.0, 0, 0, 0, 1, 0]
@@ -42,9 +44,9 @@ def weak(pixels: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(crop[:, ::-1] if random.random() < 0.5 else crop)
 
 
-def strong(pixels: np.ndarray) -> np.ndarray:
+def strong(pixels: np.ndarray, operations: int) -> np.ndarray:
     image = Image.fromarray(weak(pixels))
-    for operation in random.choices(OPERATIONS, k=3):
+    for operation in random.choices(OPERATIONS, k=operations):
         image = operation(image, random.random())
     half, x, y = random.randrange(9), random.randrange(32), random.randrange(32)
     image.paste((127, 127, 127), (x - half, y - half, x + half, y + half))
@@ -64,12 +66,22 @@ class Views(Dataset):
         return int(self.tags[index]), *(view(self.images[index]) for view in self.views)
 
 
+def _workers(share_of_cores: float) -> int:
+    return max(1, int(worker.usable_cores() * share_of_cores))
+
+
+def most_prepared() -> int:
+    """How many batches a loader can have ready."""
+    return _BATCHES_A_WORKER * _workers(1)
+
+
 def batches(views: Views, batch_size: int, share_of_cores: float) -> Iterator[list[torch.Tensor]]:
     loader = DataLoader(
         views,
         batch_size,
         sampler=RandomSampler(views, replacement=True, num_samples=10**9),
-        num_workers=max(1, int(worker.usable_cores() * share_of_cores)),
+        num_workers=_workers(share_of_cores),
+        prefetch_factor=_BATCHES_A_WORKER,
         pin_memory=torch.cuda.is_available(),
     )
     return iter(loader)

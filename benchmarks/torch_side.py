@@ -2,12 +2,14 @@
 
 import collections
 import copy
+import functools
 import platform
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from benchmarks import torch_data, worker
@@ -50,22 +52,29 @@ class Guidance:
 
 
 class Trainer:
-    def __init__(self, tuned: bool, ratio: int) -> None:
-        self.tuned, self.guidance = tuned, Guidance(vectorised=tuned)
-        self.half = tuned and HAS_BFLOAT16
+    def __init__(
+        self,
+        network: nn.Module,
+        make_optimizer: Callable[[list[Tensor]], Any],
+        *,
+        tuned: bool,
+        half: bool,
+        ratio: int,
+        operations: int = 3,
+    ) -> None:
+        self.tuned, self.half, self.guidance = tuned, half, Guidance(vectorised=tuned)
         self.layout = torch.channels_last if tuned else torch.contiguous_format
-        network = wide_resnet(CLASSES).to(DEVICE, memory_format=self.layout)
+        network = network.to(DEVICE, memory_format=self.layout)
         self.live, self.average = (
             list(network.parameters()),
             list(copy.deepcopy(network).parameters()),
         )
         self.network = torch.compile(network) if tuned and DEVICE.type == "cuda" else network
-        self.optimizer = torch.optim.SGD(
-            self.live, 0.03, 0.9, weight_decay=5e-4, nesterov=True, fused=tuned or None
-        )
+        self.optimizer = make_optimizer(self.live)
         images, labels = worker.random_images(POOL, CLASSES)
         labeled = torch_data.Views(images, labels[:LABELS], (torch_data.weak,))
-        pool = torch_data.Views(images, np.arange(POOL), (torch_data.weak, torch_data.strong))
+        strong = functools.partial(torch_data.strong, operations=operations)
+        pool = torch_data.Views(images, np.arange(POOL), (torch_data.weak, strong))
         self.labeled = torch_data.batches(labeled, BATCH, 0.1)
         self.pool = torch_data.batches(pool, BATCH * ratio, 0.8)
 
@@ -101,13 +110,13 @@ class Trainer:
                     average.lerp_(live, 0.001)
 
 
-def main() -> None:
+def serve(step: Callable[[], None], half: bool) -> None:
     torch.backends.cudnn.benchmark = True
-    trainer, on_gpu = Trainer(**worker.job()), DEVICE.type == "cuda"
+    on_gpu = DEVICE.type == "cuda"
 
     def take_steps(count: int) -> None:
         for _ in range(count):
-            trainer.step()
+            step()
         if on_gpu:
             torch.cuda.synchronize()
 
@@ -115,12 +124,23 @@ def main() -> None:
         return {
             "software": f"Python {platform.python_version()}, PyTorch {torch.__version__}",
             "device": torch.cuda.get_device_name() if on_gpu else "cpu",
-            "dtype": "bfloat16" if trainer.half else "float32",
+            "prepared": torch_data.most_prepared(),
+            "dtype": "bfloat16" if half else "float32",
             "peak_bytes": torch.cuda.max_memory_allocated() if on_gpu else worker.host_peak_bytes(),
         }
 
     worker.serve(take_steps, describe)
 
 
+def main(tuned: bool, ratio: int) -> None:
+    def sgd(parameters: list[Tensor]) -> torch.optim.SGD:
+        return torch.optim.SGD(
+            parameters, 0.03, 0.9, weight_decay=5e-4, nesterov=True, fused=tuned or None
+        )
+
+    half = tuned and HAS_BFLOAT16
+    serve(Trainer(wide_resnet(CLASSES), sgd, tuned=tuned, half=half, ratio=ratio).step, half)
+
+
 if __name__ == "__main__":
-    main()
+    main(**worker.job())

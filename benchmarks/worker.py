@@ -6,6 +6,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,13 +35,19 @@ def host_peak_bytes() -> int:
     )
 
 
+def anonymous_bytes() -> int | None:
+    """Linux's count of the memory that no file backs."""
+    status = Path("/proc/self/status")
+    lines = status.read_text().splitlines() if status.exists() else []
+    return next((int(line.split()[1]) * 1024 for line in lines if "RssAnon" in line), None)
+
+
 def serve(
     take_steps: Callable[[int], None],
     describe: Callable[[], dict[str, Any]],
     parts: Callable[[], dict[str, Any]] = dict,
 ) -> None:
     """Each input line is "parts" or a number of steps, which `take_steps` takes and waits for."""
-    print("{}", flush=True)
     for line in sys.stdin:
         if line.strip() == "parts":
             print(json.dumps(parts()), flush=True)

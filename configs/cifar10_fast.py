@@ -2,7 +2,7 @@
 
     python train.py --config=configs/cifar10_fast.py
 
-It takes about 0.15 PFLOP. docs/two-stages.md has its scores, and those of longer runs.
+It takes half an hour of one core. docs/two-stages.md has its scores.
 """
 
 from ml_collections import ConfigDict
@@ -12,8 +12,8 @@ from adsh_prg.config import load_config
 
 def get_config() -> ConfigDict:
     config = load_config("cifar10_mnar")
-    config.update(steps=400, batch_size=64, unlabeled_ratio=1, threshold=0.8, ema_decay=0.99)
-    config.pretrain.update(steps=6900, view_scale=0.75)
+    config.update(steps=1200, batch_size=64, unlabeled_ratio=1, threshold=0.8, ema_decay=0.99)
+    config.pretrain.update(steps=14_000, view_scale=0.75)
     config.model.update(name="pooled", bn_momentum=0.9)
     config.optimizer.update(
         name="muon", learning_rate=0.012, schedule="linear", warmup=0.03, weight_decay=0.1

@@ -21,7 +21,7 @@ from PIL import Image
 from adsh_prg.cli import program
 from adsh_prg.data.images import files
 from adsh_prg.data.labels import file_index
-from adsh_prg.features import encoder, store
+from adsh_prg.features import contents, encoder
 from adsh_prg.review.browser import open_in_browser
 
 
@@ -150,7 +150,7 @@ def test_only_a_whole_package_is_said_to_be_missing(name, said):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has an affinity mask")
 def test_threads_follow_the_cores_that_the_process_may_use(tmp_path, monkeypatch):
     sizes, executor = [], files.ThreadPoolExecutor
-    for module in (files, encoder, store):
+    for module in (files, encoder, contents):
         monkeypatch.setattr(module, "ThreadPoolExecutor", lambda n: sizes.append(n) or executor(n))
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: {3})

@@ -91,5 +91,7 @@ def recolor(
         cos, sin = (saturation * wave(2 * math.pi * hue) for wave in (jnp.cos, jnp.sin))
         in_yiq = jnp.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
         with jax.default_matmul_precision("highest"):
-            image, mean = image @ (np.linalg.inv(_YIQ) @ in_yiq @ _YIQ).T, _YIQ[0] @ mean
+            change, mean = np.linalg.inv(_YIQ) @ in_yiq @ _YIQ, _YIQ[0] @ mean
+        # As a matrix product, so narrow a one would be slow.
+        image = sum(image[..., colour, None] * change[:, colour] for colour in range(3))
     return brightness * (mean + contrast * (image - mean))

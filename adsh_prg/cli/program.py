@@ -52,6 +52,8 @@ def _stop(number: int, frame: Any) -> NoReturn:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None and sys.argv[1:] and sys.argv[1] in _LONG_COMMANDS:
+        process.restart_with_huge_pages()
     ordinary, overrides = flags.split_overrides(sys.argv[1:] if arguments is None else arguments)
     options = _parser().parse_args(ordinary, argparse.Namespace(overrides=overrides))
     signal.signal(signal.SIGTERM, _stop)

@@ -1,32 +1,47 @@
 """Marks the near copies among a data set's photos, by their features and their looks."""
 
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 
+from adsh_prg.data import derived
 from adsh_prg.data.dataset import Dataset, Examples
 from adsh_prg.probe.questions.duplicates import connected, near_copies
 from adsh_prg.probe.questions.same_picture import same_pictures
 
 # Those of the last data set, since a project reads the same photos for every question.
-_known: dict[tuple[str, str, bool], np.ndarray] = {}
+_known: dict[object, np.ndarray] = {}
 
 
-def with_near_copies(dataset: Dataset) -> Dataset:
+def with_near_copies(dataset: Dataset, cache_root: Path) -> Dataset:
     """They also join one group, so that they are held out together."""
     train, test = dataset.train, dataset.test
-    key = dataset.content_digest, dataset.encoder, train.looks is None
+    sizes = len(train.labels), len(test.labels) if test else 0
+    key = dataset.content_digest, dataset.encoder, train.looks is None, sizes
     if (copies := _known.get(key)) is None:
-        parts = [part for part in (train, test) if part]
-        copies = near_copies(np.concatenate([part.inputs[:] for part in parts]))
-        if looks := [part.looks for part in parts if part.looks is not None]:
-            copies = _joined(copies, same_pictures(np.concatenate(looks)))
+        if len(train.labels) < derived.LEAST_EXAMPLES:
+            copies = _copies_in(dataset)
+        else:
+            found = derived.kept(
+                cache_root / "copies", key, lambda: {"copies": _copies_in(dataset)}
+            )
+            copies = found["copies"]
         _known.clear()
         _known[key] = copies
     in_train, in_test = np.split(copies, [len(train.labels)])
     return dataclasses.replace(
         dataset, train=_marked(train, in_train), test=test and _marked(test, in_test)
     )
+
+
+def _copies_in(dataset: Dataset) -> np.ndarray:
+    """For the training examples, and then the test set."""
+    parts = [part for part in (dataset.train, dataset.test) if part]
+    copies = near_copies(np.concatenate([part.inputs[:] for part in parts]))
+    if looks := [part.looks for part in parts if part.looks is not None]:
+        copies = _joined(copies, same_pictures(np.concatenate(looks)))
+    return copies
 
 
 def _marked(examples: Examples, copies: np.ndarray) -> Examples:

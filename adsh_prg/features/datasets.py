@@ -73,4 +73,6 @@ def prepared(settings: InputSettings, dataset: Dataset, strangers: Sequence[str]
 
 def _marked(settings: InputSettings, dataset: Dataset, origin: Origin) -> Dataset:
     dataset = dataclasses.replace(dataset, encoder=origin.identity, encoder_name=origin.pinned_name)
-    return with_near_copies(dataset) if settings.encoder.near_copies else dataset
+    if not settings.encoder.near_copies:
+        return dataset
+    return with_near_copies(dataset, cache_root(settings.data.cache_dir))

@@ -85,17 +85,17 @@ class KnownPhotos:
         return found
 
     def looks_of(
-        self, cache_root: Path, paths: Sequence[Path], files: np.ndarray, frame: Frame
+        self, cache_root: Path, root: Path, names: Sequence[str], files: np.ndarray, frame: Frame
     ) -> np.ndarray:
         """[N, side, side] for the files with these digests."""
         self._read()
         digests = files.tolist()
-        found = np.zeros((len(paths), LOOK_SIDE, LOOK_SIDE), np.uint8)
+        found = np.zeros((len(names), LOOK_SIDE, LOOK_SIDE), np.uint8)
         rows = np.array([self._rows.get(digest, -1) for digest in digests], int)
         known, new = np.flatnonzero(rows >= 0), np.flatnonzero(rows < 0).tolist()
         if len(known):
             found[known] = self._arrays["looks"][rows[known]]
-        wanted = [paths[at] for at in new], [digests[at] for at in new]
+        wanted = [root / names[at] for at in new], [digests[at] for at in new]
         found[new] = looks(cache_root, *wanted, frame.window)
         return found
 
@@ -176,8 +176,8 @@ class ProjectStore:
 
     def load(self, root: Path, names: Sequence[str], frame: Frame) -> Decoded:
         """As `features`, with how each photo looks."""
-        found, paths = self.features(root, names), [root / name for name in names]
-        seen = self.known.looks_of(self.cache_root, paths, found.files, self.origin.frame)
+        found = self.features(root, names)
+        seen = self.known.looks_of(self.cache_root, root, names, found.files, self.origin.frame)
         return found._replace(looks=seen)
 
     def _without_features(self, root: Path, names: Sequence[str]) -> Decoded:

@@ -4,6 +4,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from adsh_prg.models.cpu import small_images
 from adsh_prg.models.cpu.convolution import convolve, convolve_on_cpu, convolve_patches
 from adsh_prg.models.network import HE_FAN_OUT
 
@@ -23,11 +24,14 @@ class Conv(nn.Module):
     size: int = 3
     stride: int = 1
     kernel_init: nn.initializers.Initializer = HE_FAN_OUT
+    pixels_first: bool = False  # whether it reads [H, W, N, C], as `small_images` does
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
         shape = (self.size, self.size, x.shape[-1], self.features)
         kernel = self.param("kernel", self.kernel_init, shape)
+        if self.pixels_first:
+            return small_images.convolve(x, kernel)
         if not runs_on_cpu(x):
             return convolve(x, kernel, self.stride)
         is_tiny = min(x.shape[1:3]) <= _TINY_SIDE * self.stride

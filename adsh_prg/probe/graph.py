@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -39,6 +40,7 @@ class Graph:
     scaling: Whitened
     sample: np.ndarray  # sorted rows of `inputs`
     neighbor_count: int
+    known_neighbors: Neighbors | None = None  # of the sample, if they were found before
 
     @classmethod
     def build(
@@ -76,21 +78,31 @@ class Graph:
         scaling = fit_whitening(inputs[np.sort(shuffled[:_WHITENING_SAMPLE])], whitening, neighbors)
         return cls(inputs, scaling, np.sort(shuffled[:sample_size]), neighbors)
 
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All that `of_arrays` needs besides the inputs."""
+        return {**self.scaling._asdict(), **self._sample_neighbors._asdict(), "sample": self.sample}
+
+    @classmethod
+    def of_arrays(cls, inputs: Inputs, arrays: Mapping[str, np.ndarray]) -> Self:
+        scaling = Whitened(*(arrays[name] for name in Whitened._fields))
+        known = Neighbors(arrays["positions"], arrays["distances"])
+        return cls(inputs, scaling, arrays["sample"], known.positions.shape[1], known)
+
     def directions(self, rows: np.ndarray) -> np.ndarray:
         return directions(self.scaling, Rows(self.inputs, rows))
 
     def neighbors_of(self, rows: np.ndarray) -> Neighbors:
         """Their positions are in `sample`."""
-        is_sampled, known = np.isin(rows, self.sample), self._sample_neighbors
-        places = np.where(is_sampled, np.searchsorted(self.sample, rows), 0)
-        found = Neighbors(known.positions[places], known.distances[places])
-        others = np.flatnonzero(~is_sampled)
-        for start in range(0, len(others), _QUERIES_AT_ONCE):
-            block = others[start : start + _QUERIES_AT_ONCE]
+        found, is_known = self._found_neighbors
+        new = rows[~is_known[rows]]
+        for start in range(0, len(new), _QUERIES_AT_ONCE):
+            block = new[start : start + _QUERIES_AT_ONCE]
             found.positions[block], found.distances[block] = nearest(
-                self.directions(rows[block]), self._sample_vectors, known.positions.shape[1]
+                self.directions(block), self._sample_vectors, found.positions.shape[1]
             )
-        return found
+            is_known[block] = True
+        return Neighbors(found.positions[rows], found.distances[rows])
 
     def nodes(self, labeled: np.ndarray) -> Nodes:
         """The sample, and then the `labeled` rows that it lacks."""
@@ -100,12 +112,20 @@ class Graph:
         return Nodes(rows, vectors, links_between(self.neighbors_of(rows)))
 
     @functools.cached_property
+    def _found_neighbors(self) -> tuple[Neighbors, np.ndarray]:
+        """By row, with whether each has been sought yet. Every fold asks for the same labels'."""
+        known, count = self._sample_neighbors, len(self.inputs)
+        found = Neighbors(*(np.zeros((count, part.shape[1]), part.dtype) for part in known))
+        found.positions[self.sample], found.distances[self.sample] = known
+        return found, np.isin(np.arange(count), self.sample)
+
+    @functools.cached_property
     def _sample_vectors(self) -> np.ndarray:
         return self.directions(self.sample)
 
     @functools.cached_property
     def _sample_neighbors(self) -> Neighbors:
-        return nearest_others(self._sample_vectors, self.neighbor_count)
+        return self.known_neighbors or nearest_others(self._sample_vectors, self.neighbor_count)
 
 
 def links_between(neighbors: Neighbors) -> sparse.csr_array:

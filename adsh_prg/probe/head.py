@@ -1,12 +1,14 @@
 """Logistic regression in float32, a block of examples at a time."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 import threadpoolctl
 
-_VALUES_AT_ONCE = 2**21  # examples × classes
-_PRODUCTS_WORTH_THREADS = 2**29
+from adsh_prg.probe.threads import each_result
+
+_EXAMPLES_AT_ONCE = 2048
 _TOLERANCE, _MOST_ITERATIONS = 1e-6, 500
 
 
@@ -35,30 +37,34 @@ def fit_head(
     from scipy import optimize
 
     shares = (weights / weights.sum()).astype(np.float32)
-    block_length = max(1, _VALUES_AT_ONCE // num_classes)
 
     def unpacked(parameters: np.ndarray) -> Head:
         matrix = parameters.reshape(-1, num_classes).astype(np.float32)
         return Head(matrix[:-1], matrix[-1])
 
+    def of_block(head: Head, start: int) -> tuple[float, np.ndarray, np.ndarray]:
+        """Its share of the loss, and of the gradients by the kernel and by the bias."""
+        block = slice(start, start + _EXAMPLES_AT_ONCE)
+        losses, errors = _cross_entropy(head.logits(vectors[block]), labels[block])
+        errors *= shares[block, None]
+        loss = (shares[block] * losses).sum(dtype=np.float64)
+        return loss, vectors[block].T @ errors, errors.sum(0)
+
     def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         head = unpacked(parameters)
         loss = decay / 2 * np.square(head.kernel).sum(dtype=np.float64)
         kernel_gradient, bias_gradient = decay * head.kernel, np.zeros_like(head.bias)
-        for start in range(0, len(vectors), block_length):
-            block = slice(start, start + block_length)
-            losses, errors = _cross_entropy(head.logits(vectors[block]), labels[block])
-            errors *= shares[block, None]
-            loss += (shares[block] * losses).sum(dtype=np.float64)
-            kernel_gradient += vectors[block].T @ errors
-            bias_gradient += errors.sum(0)
+        starts = range(0, len(vectors), _EXAMPLES_AT_ONCE)
+        for part in each_result(functools.partial(of_block, head), starts):
+            loss += part[0]
+            kernel_gradient += part[1]
+            bias_gradient += part[2]
         return loss, np.vstack([kernel_gradient, bias_gradient], dtype=np.float64).ravel()
 
     start = np.zeros((vectors.shape[1] + 1) * num_classes)
     options = {"ftol": _TOLERANCE, "gtol": 0, "maxiter": _MOST_ITERATIONS}
-    # NumPy and SciPy each bring a pool of threads, and on a small problem these only collide.
-    is_small = vectors.size * num_classes < _PRODUCTS_WORTH_THREADS
-    with threadpoolctl.threadpool_limits(1 if is_small else None):
+    # NumPy and SciPy each bring a pool of threads, and these would only collide with ours.
+    with threadpoolctl.threadpool_limits(1):
         result = optimize.minimize(
             loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options
         )

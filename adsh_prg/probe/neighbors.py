@@ -1,10 +1,14 @@
 """Exact nearest neighbours, a block at a time. The cost is queries × references."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
+import threadpoolctl
 
-_PAIRS_AT_ONCE = 2**23
+from adsh_prg.probe.threads import each_result
+
+_PAIRS_AT_ONCE = 2**22
 
 
 class Neighbors(NamedTuple):
@@ -30,7 +34,8 @@ def nearest(
 
     squared_lengths = np.square(references).sum(1)
     block_length = max(1, _PAIRS_AT_ONCE // len(references))
-    for start in range(0, len(queries), block_length):
+
+    def search(start: int) -> None:
         block = slice(start, start + block_length)
         # The squared distance, less the query's own squared length, which changes no order.
         ranking = (-2 * queries[block]) @ references.T
@@ -44,6 +49,10 @@ def nearest(
         positions[block] = np.take_along_axis(closest, order, axis=1)
         distances[block] = np.take_along_axis(values, order, axis=1)
         distances[block] += np.square(queries[block]).sum(1, keepdims=True)
+
+    starts = range(0, len(queries), block_length)
+    with threadpoolctl.threadpool_limits(1) if len(starts) > 1 else contextlib.nullcontext():
+        list(each_result(search, starts))
     return Neighbors(positions, np.maximum(distances, 0))
 
 

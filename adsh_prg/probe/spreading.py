@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse, special
 
 from adsh_prg.probe.graph import Nodes
+from adsh_prg.probe.threads import each_result
 
 _REMAINDER = 0.005  # of a label's mass, still on its way when spreading stops
 _CLASSES_AT_ONCE, _NODES_AT_ONCE = 32, 4096
@@ -99,12 +100,15 @@ def propagate(
     shape = links.shape[0], len(class_masses)
     all_seeds = sparse.csc_array((amounts, (positions, labels)), shape, np.float32)
     damped = alpha * links
-    for start in range(0, len(class_masses), _CLASSES_AT_ONCE):
+
+    def spread(start: int) -> np.ndarray:
         masses = seeds = all_seeds[:, start : start + _CLASSES_AT_ONCE].toarray("C")
         for _ in range(math.ceil(math.log(_REMAINDER, alpha))):
             masses = damped @ masses
             masses += seeds
-        yield masses
+        return masses
+
+    return each_result(spread, range(0, len(class_masses), _CLASSES_AT_ONCE))
 
 
 def _winners_and_entropy(blocks: Iterator[np.ndarray], size: int) -> tuple[np.ndarray, np.ndarray]:

@@ -5,8 +5,9 @@ from pathlib import Path
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.errors import Occupied
 from adsh_prg.features.datasets import prepared
+from adsh_prg.project.graphs import GraphCache
 from adsh_prg.project.memory import project_record
-from adsh_prg.project.probe_run import GraphCache, ProbeRun
+from adsh_prg.project.probe_run import ProbeRun
 from adsh_prg.project.settings import Given
 from adsh_prg.runs import renewal
 from adsh_prg.runs.folder import RunFolder

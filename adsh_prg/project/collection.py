@@ -20,8 +20,8 @@ from adsh_prg.probe.graph import Graph
 from adsh_prg.probe.names import NameScores
 from adsh_prg.probe.questions import audit, familiarity, suggest
 from adsh_prg.probe.whitening import directions
+from adsh_prg.project.graphs import GraphCache
 from adsh_prg.project.labels.photos import Photos
-from adsh_prg.project.probe_run import GraphCache
 from adsh_prg.project.settings import HOW_TO_READ_TEXT, Settings
 
 

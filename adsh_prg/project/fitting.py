@@ -24,9 +24,10 @@ from adsh_prg.parallel import cluster
 from adsh_prg.progress import OF_LABELS, announce, logger
 from adsh_prg.project import subfolders
 from adsh_prg.project.changes import describe_changes
+from adsh_prg.project.graphs import GraphCache
 from adsh_prg.project.labels.store import LabelStore
 from adsh_prg.project.memory import next_round, project_record
-from adsh_prg.project.probe_run import GraphCache, ProbeRun
+from adsh_prg.project.probe_run import ProbeRun
 from adsh_prg.project.reading import Reading
 from adsh_prg.project.settings import ENCODERS_FOR_NAMES, HOW_TO_READ_TEXT, Given
 from adsh_prg.project.trust.copies import warn_of_misleading_copies

@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from adsh_prg.probe.questions.checks import missing_checks
 from adsh_prg.probe.questions.familiarity import References
 from adsh_prg.probe.scores import CHECK, confusion_of
 from adsh_prg.progress import announce
+from adsh_prg.project.graphs import GraphCache
 from adsh_prg.project.settings import Settings
 from adsh_prg.runs.checkpoints import Arrays
 from adsh_prg.runs.folder import RunFolder
@@ -34,26 +34,6 @@ from adsh_prg.runs.results.unseen import SampleAnswers, logits_for
 from adsh_prg.runs.summary import NamesVerdict, SampleCounts, Summary
 
 _FURTHER_FOLDS = 5
-
-
-class GraphCache:
-    """Keeps the last graph for as long as the examples and the settings stay the same."""
-
-    def __init__(self) -> None:
-        self._last: tuple[Any, Graph] | None = None
-
-    def graph(self, settings: Settings, dataset: Dataset, rows: np.ndarray) -> Graph:
-        options: dict[str, Any] = {
-            "neighbors": settings.graph.neighbors,
-            "sample_size": settings.graph.sample_size_for(len(dataset.class_names)),
-            "whitening": settings.graph.whitening,
-        }
-        features = dataset.content_digest, dataset.encoder, settings.dtype
-        key, last = (features, rows.tobytes(), settings.seed, options), self._last
-        if last is None or last[0] != key:
-            graph = Graph.build(dataset.train.inputs, rows, settings.seed, **options)
-            last = self._last = key, graph
-        return last[1]
 
 
 class ProbeRun:
@@ -105,6 +85,7 @@ class ProbeRun:
         dataset, split = self._dataset, self.split
         announce("Linking similar photos")
         graph = graphs.graph(self._settings, dataset, split.trained_on)
+        announce("Fitting the model")
         probe, folds = self._fitted(graph, split.labeled), self._cross_validated(graph)
         temperature = folds.fit_temperature() if folds else 1.0
         logits = self._unseen_logits(graph, probe, folds) / temperature

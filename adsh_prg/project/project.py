@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from adsh_prg.data.cache import cache_root
 from adsh_prg.data.labels.columns import Columns
 from adsh_prg.data.labels.corrections import IS_CHECK, YES
 from adsh_prg.errors import UserError
@@ -25,10 +26,10 @@ from adsh_prg.inference.unknown import Unknown
 from adsh_prg.progress import logger
 from adsh_prg.project import disputes, fitting, inputs, memory, subfolders, tables
 from adsh_prg.project.collection import Collection
+from adsh_prg.project.graphs import GraphCache
 from adsh_prg.project.labels.decisions import Change, label_photos
 from adsh_prg.project.labels.store import LabelStore
 from adsh_prg.project.merging import require_copy
-from adsh_prg.project.probe_run import GraphCache
 from adsh_prg.project.reading import Reading
 from adsh_prg.project.settings import Given
 from adsh_prg.project.trust import copies, drawing
@@ -292,9 +293,10 @@ class Project:
 
     def duplicates(self) -> "DataFrame":
         """The photos that have a near copy: `path`, and a `group` that copies share."""
-        dataset = self.collection().dataset
+        collection = self.collection()
+        dataset = collection.dataset
         if dataset.encoder:  # also for a run that does not keep them together
-            dataset = with_near_copies(dataset)
+            dataset = with_near_copies(dataset, cache_root(collection.settings.data.cache_dir))
         copies.warn_of_misleading_copies(dataset)
         return _frame(copies.duplicate_table(dataset))
 

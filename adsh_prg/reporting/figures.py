@@ -117,7 +117,7 @@ def precision_recall(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Fig
     panel.set(xlim=(0, 1.01), ylim=(0, 1.02), xlabel="recall", ylabel="precision")
     for axis in (panel.xaxis, panel.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
-    figure.legend(lines, [name[:_LONGEST_NAME] for name in curves], loc="outside right upper")
+    figure.legend(lines, list(map(_shown, curves)), loc="outside right upper")
     return figure
 
 

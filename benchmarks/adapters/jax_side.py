@@ -17,6 +17,7 @@ from benchmarks import worker
 
 
 def main(side: int, batch: int, blocks: int, dtype: str) -> None:
+    process.restart_with_huge_pages()
     process.keep_freed_memory()
     images, labels = worker.random_images(3 * batch, 10)
     info = methods.Info(10, 2 * batch, (1,) * 10, batch, 2 * batch, steps=100)

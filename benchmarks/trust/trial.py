@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
+from adsh_prg.data.cache import cache_root
 from adsh_prg.data.dataset import Check, Dataset, Examples, in_memory
 from adsh_prg.data.splits.checks import CheckSample
 from adsh_prg.features.copies import with_near_copies
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.project.collection import Collection
-from adsh_prg.project.probe_run import GraphCache, ProbeRun
+from adsh_prg.project.graphs import GraphCache
+from adsh_prg.project.probe_run import ProbeRun
 from adsh_prg.project.settings import Settings
 from adsh_prg.runs.folder import RunFolder
 from benchmarks.photo_sets import Photos
@@ -40,7 +42,7 @@ class Trial:
         dataset = in_memory(train, None, list(map(str, classes)))
         by_name = {str(row): check for row, check in (checks or {}).items()}
         dataset = dataclasses.replace(dataset, encoder=self.photos.encoder, checks=by_name)
-        return with_near_copies(dataset)
+        return with_near_copies(dataset, cache_root(""))
 
     def fit(self, features: np.ndarray, labels: np.ndarray, folds: int = 0) -> TrainedRun:
         return self.fit_to(self.dataset(features, labels), folds)

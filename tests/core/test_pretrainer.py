@@ -56,6 +56,7 @@ def step():
 
 
 def test_four_parts_take_the_step_of_the_whole_batch(start, step):
+    start, _ = step(start, IMAGES)  # The first filters leave ties, which rounding would break.
     in_parts = jax.vmap(pretrainer("parts").step, (None, 0), axis_name="parts")
     results = jax.jit(in_parts)(start, IMAGES.reshape(4, 4, 8, 8, 1))
     for part in range(4):

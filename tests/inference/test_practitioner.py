@@ -131,7 +131,7 @@ def test_suggested_labels_and_a_new_class_continue_the_run(project):
 def test_a_model_that_no_file_can_hold_is_refused(project, tmp_path, monkeypatch):
     monkeypatch.setattr("adsh_prg.inference.export._LARGEST_FILE", 100)
     with pytest.raises(UserError, match="GB of weights, and either format holds"):
-        write_export(Predictor.load(project / "run"), tmp_path / "model.onnx")
+        write_export(TrainedRun.open(project[0] / "run").predictor, tmp_path / "model.onnx")
     assert not (tmp_path / "model.onnx").exists()
 
 

@@ -14,7 +14,7 @@ AS_FIT = Spreading(rare_classes=True)
 
 
 def test_the_head_is_scikit_learns_logistic_regression(monkeypatch):
-    monkeypatch.setattr(head, "_VALUES_AT_ONCE", 200)
+    monkeypatch.setattr(head, "_EXAMPLES_AT_ONCE", 50)
     rng, labels = np.random.default_rng(0), np.arange(300) % 4
     vectors = np.float32(rng.normal(size=(4, 10))[labels] / 2 + rng.normal(size=(300, 10)))
     weights, decay = rng.random(300), 0.01

@@ -1,5 +1,6 @@
 """The layout of cifar10-airbench (Jordan, 2024): a fixed whitening layer and three blocks."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from adsh_prg.models.backbones.whitened import cosine_filters
 from adsh_prg.models.batch_norm import batch_moments
 from adsh_prg.models.convolution import Conv, runs_on_cpu
+from adsh_prg.models.cpu import small_images
 from adsh_prg.models.cpu.pooling import halve_on_cpu
 from adsh_prg.models.network import Network, Outputs
 
@@ -31,16 +33,21 @@ class PooledNet(Network):
 
     @nn.compact
     def __call__(self, images: jax.Array, train: bool) -> Outputs:
-        x = PatchWhitening(self.axis_name)(images, train).astype(self.dtype)
+        is_small = runs_on_cpu(images) and max(images.shape[1:3]) <= small_images.LONGEST_SIDE
+        convolution = functools.partial(Conv, kernel_init=_near_identity, pixels_first=is_small)
+        if is_small:  # This way, float32 is faster than bfloat16.
+            x = PatchWhitening(self.axis_name, axes=(0, 1))(images.transpose(1, 2, 0, 3), train)
+        else:
+            x = PatchWhitening(self.axis_name)(images, train).astype(self.dtype)
         for channels in _CHANNELS:
             features = channels * self.width
-            x = _halved(Conv(features, kernel_init=_near_identity)(x))
+            x = _halved(convolution(features)(x), is_small)
             x = skipped = self.norm(x, train, _RELU)
             for _ in range(self.depth - 1):
-                x = self.norm(Conv(features, kernel_init=_near_identity)(x), train, _RELU)
+                x = self.norm(convolution(features)(x), train, _RELU)
             if self.depth > 2:
                 x += skipped
-        return self.head(x)
+        return self.head(x.mean((0, 1)) if is_small else x)
 
 
 class PatchWhitening(nn.Module):
@@ -51,13 +58,13 @@ class PatchWhitening(nn.Module):
     """
 
     axis_name: str | None = None
+    axes: tuple[int, int] = (1, 2)  # of the rows and the columns
 
     @nn.compact
     def __call__(self, images: jax.Array, train: bool) -> jax.Array:
-        _, height, width, colours = images.shape
-        padded = jnp.concatenate([images, images[:, -1:]], 1)
-        padded = jnp.concatenate([padded, padded[:, :, -1:]], 2)
-        corners = [padded[:, i : i + height, j : j + width] for i in (0, 1) for j in (0, 1)]
+        rows, columns, colours = *self.axes, images.shape[-1]
+        below = _shifted(images, rows)
+        corners = [images, _shifted(images, columns), below, _shifted(below, columns)]
         filters = cosine_filters(colours).reshape(4 * colours, -1).astype(np.float32)
         components = jnp.matmul(jnp.concatenate(corners, -1), filters, precision="highest")
 
@@ -69,9 +76,16 @@ class PatchWhitening(nn.Module):
         return nn.relu(jnp.concatenate([whitened, -whitened], -1))
 
 
-def _halved(x: jax.Array) -> jax.Array:
-    if min(x.shape[1:3]) < 2:
+def _shifted(x: jax.Array, axis: int) -> jax.Array:
+    """Each pixel's next one. The last repeats."""
+    return jnp.concatenate([jax.lax.slice_in_dim(x, at, None, axis=axis) for at in (1, -1)], axis)
+
+
+def _halved(x: jax.Array, pixels_first: bool) -> jax.Array:
+    if min(x.shape[:2] if pixels_first else x.shape[1:3]) < 2:
         return x
+    if pixels_first:
+        return small_images.halve(x)
     return halve_on_cpu(x) if runs_on_cpu(x) else nn.max_pool(x, (2, 2), (2, 2))
 
 

@@ -17,6 +17,7 @@ from adsh_prg.models.weights.family import Description, Family, Locate, Read
 from adsh_prg.models.weights.transformer import require_shape, resized_positions, with_normalization
 
 _DEFAULT_SIZE = 12  # blocks and heads
+_SECOND_VOCABULARY = 256_000  # SigLIP 1 has 32,000 or 250,000.
 _TOKENIZER, _TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"
 _LAYERS = {
     "qkv": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
@@ -38,7 +39,8 @@ def _describe(config: Mapping[str, Any], locate: Locate) -> Description:
     vision, half = config["vision_config"], (0.5,) * 3
     depth, heads = _checked_size(vision)
     size, processor = int(vision.get("image_size", 224)), locate("preprocessor_config.json")
-    is_bilinear = hub.read_json(processor).get("resample") == Image.Resampling.BILINEAR
+    usual = Image.Resampling.BILINEAR if _is_second(config) else Image.Resampling.BICUBIC
+    is_bilinear = hub.read_json(processor).get("resample", usual) == Image.Resampling.BILINEAR
     resample = "bilinear" if is_bilinear else "bicubic"
     return with_normalization(Description(depth, heads, size, half, half, resample), locate)
 
@@ -90,6 +92,11 @@ def _leaf(name: str) -> str:
     return "bias" if name.endswith("bias") else "weight"
 
 
+def _is_second(config: Mapping[str, Any]) -> bool:
+    """For a folder that lacks the files which say how the model pads and resizes."""
+    return bool(config["text_config"].get("vocab_size") == _SECOND_VOCABULARY)
+
+
 def _padding_of(tokenizer: Any, locate: Locate) -> int:
     """The token that the model's own files name. SigLIP 1 pads with its end of text, which is 1."""
     if tokenizer.padding:
@@ -97,8 +104,11 @@ def _padding_of(tokenizer: Any, locate: Locate) -> int:
     token = None
     with contextlib.suppress(hub.Unusable):  # An offline cache may lack that file.
         token = hub.read_json(locate(_TOKENIZER_CONFIG)).get("pad_token")
-    number = tokenizer.token_to_id(token) if isinstance(token, str) else None
-    return 1 if number is None else number
+    if not isinstance(token, str):
+        return 0 if _is_second(hub.read_json(locate("config.json"))) else 1
+    content = hub.read_json(locate(_TOKENIZER))
+    added = {each["content"]: each["id"] for each in content["added_tokens"]}
+    return int(added[token] if token in added else content["model"]["vocab"][token])
 
 
 class _TextEncoder:

@@ -1,11 +1,12 @@
 """Finds a source's Parquet files, and which part of the data set each is."""
 
 import collections
+import contextlib
 import functools
 import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from adsh_prg.data.images.files import SUFFIXES
@@ -51,17 +52,30 @@ def parts_of(source: str) -> Parts:
 def _shards_in(folder: Path) -> list[Path]:
     """None in a folder of photos, where a Parquet file may hold anything else."""
     shards, images = [], 0
-    for place, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        shards += [Path(place, x) for x in names if x.lower().endswith(_SUFFIX) and x[0] != "."]
-        images += sum(os.path.splitext(name)[1].lower() in SUFFIXES for name in names)
+    for file in _visible_files(folder):
+        suffix = os.path.splitext(file)[1].lower()
+        images += suffix in SUFFIXES
         if images > _MOST_ILLUSTRATIONS:
             return []
+        if suffix == _SUFFIX:
+            shards.append(Path(file))
     if shards and images:
         from adsh_prg.data.sources.parquet.shard import has_images
 
         return sorted(filter(has_images, shards))
     return sorted(shards)
+
+
+def _visible_files(folder: str | Path) -> Iterator[str]:
+    """One at a time, where `os.walk` would first list all of a large folder."""
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith("."):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from _visible_files(entry.path)
+            else:
+                yield entry.path
 
 
 @functools.lru_cache(4096)

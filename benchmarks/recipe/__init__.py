@@ -1,0 +1,1 @@
+"""Both steps of the two-stage recipe, beside tuned PyTorch."""
