@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from adsh_prg import plugins
 from adsh_prg.config.checks import check_config
-from adsh_prg.config.loading import load_config, to_fields
+from adsh_prg.config.loading import bundled_configs, load_config, to_fields
 from adsh_prg.config.method_options import warn_of_unused
 from adsh_prg.data.dataset import UNLABELED, Dataset, Examples, in_memory
 from adsh_prg.data.sources.arrays import check_shape, check_unsigned, converted, pixel_scale
@@ -42,15 +42,8 @@ _PROBE = "frozen"  # the `config` that does what the command `fit` does
 _FOLDER_STEPS = 2000
 # How fields start that say where a run's data came from and where its files went.
 _OF_ONE_RUN = (
-    *(
-        "data.source",
-        "data.further",
-        "data.subfolders",
-        "data.labels",
-        "data.corrections",
-        "data.archive",
-        "split.",
-    ),
+    *("data.source", "data.further", "data.subfolders", "data.labels", "data.corrections"),
+    *("data.archive", "data.meant", "split."),
     *("data.path_column", "data.label_column", "data.group_column"),
     *("data.classes", "data.descriptions"),
     *("init_from", "checkpoint_dir", "callback", "finetune.weights"),
@@ -66,7 +59,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     Args:
         method: As `config.method`, or a factory itself. "auto" is the config's own. "folder"
-            adds prior correction to any.
+            adds prior correction and the refit to any.
         steps: The run's length, or None to fit it to the hardware. "auto" is 2,000 for "folder",
             and else the config's own.
         seed: Decides the weights, the batches and the views.
@@ -174,11 +167,28 @@ class Classifier(ClassifierMixin, BaseEstimator):
             np.savez(file, **arrays)
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: str | Path, trust_code: bool = False) -> Self:
         """Opens a file that `save` wrote, or a run folder, with its settings.
 
-        A run folder's classes are text.
+        A run folder's classes are text. One that names a method, a network, views or a config file
+        of its author's own needs `trust_code`, since using it runs that code.
         """
+        loaded = cls._read(path)
+        stored = {**loaded._predictor.record.fields, "callback": ""}
+        later = {"method": loaded.method, **(loaded.overrides or {})}  # for its next `fit`
+        for fields in (stored, later):
+            if trust_code:
+                plugins.trust(*(str(fields.get(name)) for name in plugins.CODE_FIELDS))
+            plugins.require_trusted(fields)
+        if not trust_code and loaded.config not in bundled_configs():
+            raise UserError(
+                f"{path} names the config file {loaded.config}, which its next fit would run; if "
+                "you trust it, pass trust_code=True"
+            )
+        return loaded
+
+    @classmethod
+    def _read(cls, path: str | Path) -> Self:
         if Path(path).is_dir():
             predictor = TrainedRun.open(path).predictor
             loaded = cls(**_parameters_of(predictor.record))

@@ -1,9 +1,10 @@
-"""Locks that end with their process. Where a file system has none, the work goes on without."""
+"""Locks that end with their process. Where a file system has none, a marker file stands in."""
 
 import contextlib
 import errno
 import functools
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
@@ -12,21 +13,39 @@ from adsh_prg.progress import logger
 
 # Lustre without its flock option, and NFS without its lock daemon.
 _UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+_SILENT_SECONDS = 5
 
 
-def locked(path: Path, wait: bool = True) -> contextlib.AbstractContextManager[object]:
+@contextlib.contextmanager
+def locked(path: Path, wait: bool = True) -> Iterator[None]:
     """Raises `TimeoutError` on entry if the lock is taken and it may not `wait`."""
-    return _lock(path, wait) if can_lock(path.parent) else contextlib.nullcontext()
-
-
-def exclusive(path: Path) -> contextlib.AbstractContextManager[object]:
-    """For what several processes of one run all write. Without locks, a marker file stands in."""
     if can_lock(path.parent):
-        return _lock(path, wait=True)
-    marker = path.with_suffix(".busy")
-    if marker.exists():
-        logger.warning(f"waiting for {marker}; if no other process is at work, delete it")
-    return filelock.SoftFileLock(marker)
+        with _lock(path, wait):
+            yield
+        return
+    # The marker of a killed process is taken over on the same host, and on no other.
+    marker = filelock.SoftFileLock(_marker_of(path))
+    try:
+        marker.acquire(timeout=_SILENT_SECONDS if wait else 0)
+    except TimeoutError:
+        if not wait:
+            raise
+        logger.warning(f"waiting for another process{advice_on_marker(path)}")
+        marker.acquire()
+    try:
+        yield
+    finally:
+        marker.release()
+
+
+def advice_on_marker(path: Path) -> str:
+    """The end of a message about this lock, if a marker file stands in for it."""
+    marker = _marker_of(path)
+    return f"; if none is at work, delete {marker}" if marker.exists() else ""
+
+
+def _marker_of(path: Path) -> Path:
+    return path.with_suffix(".busy")
 
 
 @functools.cache
@@ -38,12 +57,10 @@ def can_lock(folder: Path) -> bool:
     except OSError as error:
         if error.errno not in _UNSUPPORTED:
             raise
-        logger.warning(f"{folder} has no file locks, so start only one command on it at a time")
         return False
     finally:
         probe.unlink(missing_ok=True)  # Windows deletes no file that is still open.
 
 
 def _lock(path: Path, wait: bool) -> filelock.BaseFileLock:
-    # The fallback, a marker file, would outlive a killed run and keep it from resuming.
     return filelock.FileLock(path, blocking=wait, fallback_to_soft=False)

@@ -9,11 +9,33 @@ import inspect
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from adsh_prg.errors import UserError
+
+__all__ = ["trust"]
+
+CODE_FIELDS = ("method", "model.name", "augment.views", "callback")
+EVERYTHING = "*"
+_trusted: set[str] = set()
+
+
+def trust(*names: str) -> None:
+    """Lets stored runs import these, each a `module:factory`, for the rest of this process."""
+    _trusted.update(names)
+
+
+def require_trusted(stored: Mapping[str, Any]) -> None:
+    """For fields from a file, which anyone may have written. Importing a module runs it."""
+    for field in CODE_FIELDS:
+        name = stored.get(field)
+        if is_plugin(name) and _trusted.isdisjoint([name, EVERYTHING]):
+            raise UserError(
+                f"this run's {field} is {name!r}, and importing that runs its code. If you trust "
+                f"the run, add --trust-code, or in Python call adsh_prg.plugins.trust({name!r})"
+            )
 
 
 def is_plugin(name: str | None) -> bool:
@@ -33,6 +55,7 @@ def load(field: str, name: str) -> Callable[..., Any]:
         sys.path[:] = [folder for folder in sys.path if folder not in searched]
     if not callable(getattr(module, attribute, None)):
         raise UserError(f"{field} {name!r}: {module_name} has no function {attribute!r}")
+    trust(name)  # It has been imported now.
     return getattr(module, attribute)
 
 

@@ -40,13 +40,22 @@ def unguard(text: str) -> str:
     return text.removeprefix("'") if _FORMULA.match(text) else text
 
 
-def table_rows(path: Path) -> contextlib.AbstractContextManager[WriteRow]:
-    """Gives a function that writes one row. The file appears only once it is whole."""
-    return _workbook_rows(path) if path.suffix.lower() == ".xlsx" else _csv_rows(path)
+def table_rows(path: Path, marked: bool = False) -> contextlib.AbstractContextManager[WriteRow]:
+    """Gives a function that writes one row. The file appears only once it is whole.
+
+    Args:
+        marked: Whether a CSV starts with a byte order mark, without which Excel garbles accents.
+    """
+    return _workbook_rows(path) if path.suffix.lower() == ".xlsx" else _csv_rows(path, marked)
 
 
-def write_table(path: Path, table: Table) -> None:
-    with table_rows(path) as write:
+def has_accents(rows: Iterable[Iterable[Any]]) -> bool:
+    """Only then is the mark worth its cost, which is that some programs take it for text."""
+    return any(isinstance(cell, str) and not cell.isascii() for row in rows for cell in row)
+
+
+def write_table(path: Path, table: Table, for_people: bool = False) -> None:
+    with table_rows(path, for_people and has_accents([table, *table.values()])) as write:
         write(table)
         for row in zip(*table.values(), strict=True):
             write(map(_as_cell, row))
@@ -59,8 +68,9 @@ def _as_cell(value: Any) -> Cell:
 
 
 @contextlib.contextmanager
-def _csv_rows(path: Path) -> Iterator[WriteRow]:
-    with replacing(path, "w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+def _csv_rows(path: Path, marked: bool) -> Iterator[WriteRow]:
+    encoding = "utf-8-sig" if marked else "utf-8"
+    with replacing(path, "w", encoding=encoding, errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
         yield lambda row: writer.writerow(
             guard(cell) if isinstance(cell, str) else cell for cell in row

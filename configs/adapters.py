@@ -12,7 +12,7 @@ from adsh_prg.config import load_config
 
 def get_config() -> ConfigDict:
     config = load_config("folder")
-    config.update(batch_size=8, unlabeled_ratio=2, threshold=0.8)
+    config.update(batch_size=8, unlabeled_ratio=2)
     config.model.update(pretrained="facebook/dinov2-small", head="cosine")
     config.finetune.update(adapter="lora", body_rate=1.0)
     config.optimizer.update(learning_rate=5e-4, warmup=0.05)

@@ -21,6 +21,6 @@ def get_config() -> ConfigDict:
         name="adam", learning_rate=0.002, schedule="constant", weight_decay=0.02, decayed="all"
     )
     config.augment.update(padding="black", policy="adsh", crop="between", cutout_style="fixed")
-    config.model.bn_momentum = 0.9
+    config.model.bn_momentum = 0.9  # The authors' layer ignores its own argument.
     config.refresh.source = "pass"
     return config

@@ -13,8 +13,8 @@ from adsh_prg.config import load_config
 
 def get_config() -> ConfigDict:
     config = load_config("cifar10_prg")
-    config.data.update(source="", height=84, width=84, fit="crop")
-    config.split.update(gamma=50.0, rounding="down")
+    config.data.update(source="", height=84, width=84, fit="crop")  # The authors resize by Lanczos.
+    config.split.update(gamma=50.0, rounding="down")  # 1,219 labels
     config.model.name = "resnet"
     config.augment.update(padding="reflect", crop="first")  # unlike the authors' CIFAR views
     return config

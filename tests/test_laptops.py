@@ -125,7 +125,7 @@ def test_ordinary_photos_need_none_of_the_further_readers(tmp_path):
 
     (folder / "a/5.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(20))
     said = tiny.command(prepare, code=1, cwd=tmp_path)
-    assert "5.heic: this needs the package pillow-heif" in said
+    assert "5.heic: this needs the package pi-heif" in said
 
 
 def test_a_video_is_unreadable_with_or_without_the_heic_reader(tmp_path, monkeypatch):

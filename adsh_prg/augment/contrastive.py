@@ -93,5 +93,6 @@ def recolor(
         with jax.default_matmul_precision("highest"):
             change, mean = np.linalg.inv(_YIQ) @ in_yiq @ _YIQ, _YIQ[0] @ mean
         # As a matrix product, so narrow a one would be slow.
-        image = sum(image[..., colour, None] * change[:, colour] for colour in range(3))
+        red, green, blue = (image[..., at, None] * change[:, at] for at in range(3))
+        image = red + green + blue
     return brightness * (mean + contrast * (image - mean))

@@ -22,6 +22,7 @@ _REPEATABLE = (
     "data.where",
     "data.exclude",
     "data.rename",
+    "data.meant",
     "split.strangers",
 )
 
@@ -71,7 +72,7 @@ def write_labels(options: Namespace, output: Path, table: Table) -> None:
     from adsh_prg.runs.saved import current_record, read_overrides
 
     if not options.format:
-        write_table(output, table)
+        write_table(output, table, for_people=True)
         return
     folder = Path(options.run).expanduser()
     record = relocated(current_record(folder), folder).with_fields(

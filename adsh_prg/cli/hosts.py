@@ -14,7 +14,9 @@ def add_flags(parser: ArgumentParser) -> None:
     hosts.add_argument("--num-processes", type=int)
     hosts.add_argument("--process-id", type=int)
     hosts.add_argument("--cluster", choices=["slurm", "auto"], help="let JAX detect the above")
-    hosts.add_argument("--bind-address", metavar="HOST:PORT", help="where process 0 listens")
+    hosts.add_argument(
+        "--bind-address", metavar="HOST:PORT", help="where process 0 listens, if not there"
+    )
     hosts.add_argument(
         "--peer-timeout", type=int, default=100, help="seconds until a silent peer counts as dead"
     )

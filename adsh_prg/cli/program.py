@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from adsh_prg import __version__, process
+from adsh_prg import __version__, plugins, process
 from adsh_prg.cli import flags, hosts
 from adsh_prg.errors import Stopped, UserError, missing_package
 
@@ -41,8 +41,10 @@ def _parser() -> argparse.ArgumentParser:
     added = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, command in _COMMANDS.items():
         summary = command.__doc__
-        command.add_flags(
-            added.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        own = added.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.add_flags(own)
+        own.add_argument(
+            "--trust-code", action="store_true", help="let a stored run import the modules it names"
         )
     return parser
 
@@ -65,6 +67,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         process.hide_abandoned_io()
         if options.command not in _LONG_COMMANDS:
             process.share_gpu_memory()
+        if options.trust_code:
+            plugins.trust(plugins.EVERYTHING)
         _COMMANDS[options.command].run(options)
     except Stopped as stop:
         _exit(str(stop) or "stopped; the same command continues", EXIT_STOPPED)

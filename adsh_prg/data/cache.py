@@ -13,7 +13,7 @@ import numpy as np
 from adsh_prg.data.dataset import Dataset, Examples, digest
 from adsh_prg.errors import UserError
 from adsh_prg.files import require_local, write_json
-from adsh_prg.locks import can_lock, exclusive
+from adsh_prg.locks import can_lock, locked
 from adsh_prg.progress import logger
 
 FORMAT_VERSION = 1
@@ -42,7 +42,7 @@ def writer_lock(entry: Path) -> contextlib.AbstractContextManager[object]:
     if not is_writable(entry):
         return contextlib.nullcontext()
     entry.parent.mkdir(parents=True, exist_ok=True)
-    return exclusive(entry.with_name(f".{entry.name}.lock"))
+    return locked(entry.with_name(f".{entry.name}.lock"))
 
 
 @contextlib.contextmanager

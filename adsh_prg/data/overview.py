@@ -8,7 +8,7 @@ import numpy as np
 from adsh_prg.data.dataset import UNLABELED, Dataset, Examples
 from adsh_prg.data.folders.companions import companions
 from adsh_prg.data.folders.listing import Listing
-from adsh_prg.data.folders.problems import listed
+from adsh_prg.data.folders.problems import Problems, listed
 from adsh_prg.data.folders.roles import Layout
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.data.labels.odd_classes import odd_classes
@@ -53,16 +53,17 @@ def warn_of_left_out(listing: Listing, layout: Layout) -> dict[str, str]:
     return found
 
 
-def warn_of_oddities(listing: Listing, layout: Layout, meant: Collection[str]) -> None:
+def doubt_classes(layout: Layout, meant: Collection[str], problems: Problems) -> None:
     """A person has chosen the classes in `meant`."""
-    if odd := list(odd_classes(layout.train.values(), meant)):
-        heading = "these classes look odd; if one is meant, rename it to itself in data.rename"
-        logger.warning(listed(heading, odd))
+    for name, detail in odd_classes(layout.train.values(), meant):
+        problems.doubt(detail, name)
+
+
+def doubt_pairs(listing: Listing, layout: Layout, problems: Problems) -> None:
     used = [at for at in range(len(listing.names)) if at not in layout.unused]
     labels = [layout.train[at].text if at in layout.train else None for at in used]
-    if paired := list(companions([listing.names[at] for at in used], labels)):
-        heading = "these files pair up with others, as masks do, and count as photos of their own"
-        logger.warning(listed(heading, paired))
+    for pattern, detail in companions([listing.names[at] for at in used], labels):
+        problems.doubt(f"files pair up with others, as masks do: {detail}", pattern)
 
 
 def examples_by_class(dataset: Dataset) -> str:

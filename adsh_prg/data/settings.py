@@ -1,4 +1,4 @@
-"""`data.where`, `data.exclude` and `data.rename`: what a user settles, and no reader guesses."""
+"""`data.where`, `exclude`, `rename` and `meant`: what a user settles, and no reader guesses."""
 
 import fnmatch
 import json
@@ -11,6 +11,8 @@ from adsh_prg.data.text import clean, folded
 from adsh_prg.errors import UserError
 
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]{1,3})?")
+
+EVERYTHING = "*"  # in data.meant
 
 Conditions = Mapping[str, list[str]]  # by column: the values of which a row must have one
 

@@ -67,6 +67,10 @@ class Encoders:
             return first
         return first._replace(inputs=np.hstack([part.inputs for part in (first, *others)]))
 
+    def count_missing(self, root: Path, names: Sequence[str]) -> list[int]:
+        """How many of these files each encoder has yet to embed."""
+        return [store.count_missing(root, names) for store in self._stores]
+
     def of_arrays(self, images: Inputs) -> np.ndarray:
         return np.hstack([store.of_arrays(images) for store in self._stores])
 

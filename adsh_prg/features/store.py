@@ -82,14 +82,22 @@ class FeatureStore:
                     advance(len(part))
         return found.inputs
 
+    def count_missing(self, root: Path, names: Sequence[str]) -> int:
+        keys = self._keys(file_digests(self.cache_root, root, names), names)
+        with self._index() as index:
+            return len(self._look_up(index, keys, self._nothing_of(len(names))))
+
+    def _keys(self, digests: Sequence[bytes | None], names: Sequence[str]) -> list[bytes | None]:
+        each = zip(digests, names, strict=True)
+        return [digest and self.encoder.frame.cache_key(digest, name) for digest, name in each]
+
     def _load_here(self, root: Path, names: Sequence[str]) -> Decoded:
         encoder = self.encoder
         found = self._nothing_of(len(names))
         with self._index() as index:
-            keys = file_digests(self.cache_root, root, names)
-            found.files[:] = [key or b"" for key in keys]
-            each = zip(keys, names, strict=True)
-            keys = [key and encoder.frame.cache_key(key, name) for key, name in each]
+            digests = file_digests(self.cache_root, root, names)
+            found.files[:] = [digest or b"" for digest in digests]
+            keys = self._keys(digests, names)
             missing = self._look_up(index, keys, found)
             paths, positions = (root / names[at] for at in missing), iter(missing)
             with _announced(len(missing)) as advance:

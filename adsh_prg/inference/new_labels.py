@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from adsh_prg.runs.results.sheet import sheet_of
 from adsh_prg.runs.summary import Summary
 from adsh_prg.schema import fields_of
 
-SETTINGS = ("data.where", "data.exclude", "data.rename")
+SETTINGS = ("data.where", "data.exclude", "data.rename", "data.subfolders")
 
 
 def evaluate_on(
@@ -40,7 +41,7 @@ def evaluate_on(
     """
     if not root.is_dir():
         raise UserError(f"--on {root} is no folder")
-    problems = Problems()
+    problems = Problems(run.record.inputs.data.meant)
     fields = fields_of(DataSettings, "data.")
     parsed = {name: fields[name].read(name, value) for name, value in (settings or {}).items()}
     listing, layout = _read(run, root, label_files, columns, parsed, problems)
@@ -88,7 +89,7 @@ def _read(
     root: Path,
     label_files: Sequence[Path],
     columns: Columns,
-    settings: Mapping[str, Sequence[str]],
+    settings: Mapping[str, Any],
     problems: Problems,
 ) -> tuple[Listing, Layout]:
     """The run's own patterns and names need not occur among the new images."""
@@ -106,6 +107,7 @@ def _read(
         classes={name: name for name in run.predictor.class_names},
         where=read_conditions(settings.get("data.where", ())),
         renames=read_renames(settings.get("data.rename", ())),
+        subfolders=settings.get("data.subfolders", "auto"),
         has_parts=not label_files or bool(columns.split),
     )
     layout = read_layout(listing, labelling, problems)

@@ -12,6 +12,7 @@ import numpy as np
 from flax.traverse_util import unflatten_dict
 from PIL import Image
 
+from adsh_prg import plugins
 from adsh_prg.core import frozen, network
 from adsh_prg.data.dataset import Inputs
 from adsh_prg.data.folders.image_store import Decoded
@@ -66,7 +67,7 @@ class Predictor:
 
     def __reduce__(self) -> Any:
         """A copy leaves the compiled program and the devices' arrays behind."""
-        return type(self), (self.record, self.arrays, self.factory, self.renamed)
+        return _copied, (self.record, self.arrays, self.factory, self.renamed)
 
     @functools.cached_property
     def class_names(self) -> list[str]:
@@ -270,11 +271,20 @@ class Predictor:
 
     def _module(self, dtype: str | None = None) -> nn.Module:
         record = self.record
+        plugins.require_trusted({"model.name": record.architecture.name})
         return record.architecture.module(len(record.class_names), dtype or record.inputs.dtype)
 
     def _method(self) -> Method | None:
         if not (given := self.record.method_info):
             return None
+        if self.factory is None:
+            plugins.require_trusted({"method": self.record.fields["method"]})
         info = Info(**{**given, "label_counts": tuple(given["label_counts"])})
         settings = MethodSettings.of(self.record.fields, self.factory)
         return settings.corrected(settings.plain(info), info)
+
+
+def _copied(record: Record, *others: Any) -> Predictor:
+    """Whoever unpickles a model has trusted its code already, as joblib's workers do."""
+    plugins.trust(*(record.fields.get(field, "") for field in plugins.CODE_FIELDS))
+    return Predictor(record, *others)

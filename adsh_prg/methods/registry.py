@@ -31,6 +31,8 @@ BUNDLED: dict[str, Factory] = {
         *(flexmatch, freematch, softmatch, debiaspl, abc, acr, cdmad, cadr, finessl),
     )
 }
+# The values of a run's fields that a method's paper has, where those are not FixMatch's.
+OWN_FIELDS: dict[str, dict[str, float]] = {"finessl": {"threshold": 0.7, "unlabeled_weight": 3.0}}
 
 
 def make(name: str, info: Info, **options: Any) -> Method:

@@ -10,6 +10,7 @@ from adsh_prg.methods.memory import safe_log, uniform
 
 _MOVE = 0.1  # of the way to the new estimate, once a period
 _LONGEST_PERIOD, _FEWEST_PERIODS = 500, 86  # the paper's 43,000 steps have 86 periods of 500
+_FEWEST_LABELS = 500
 
 
 class SimproState(NamedTuple):
@@ -22,17 +23,19 @@ class SimproState(NamedTuple):
 def simpro(
     info: Info,
     threshold: float = 0.95,
-    strength: float = 2.0,
+    strength: float | None = None,
     labeled_weight: float | None = None,
     doubled_views: bool = False,
+    adapts: bool = False,
 ) -> Method:
     """Targets q = softmax(z + t · log π), accepted where max q ≥ τ. Both losses add t · log φ.
 
-    `strength` is t. The `labeled_weight` is by default μN / M, for M pool and N labelled images,
-    which all but ignores a few labels beside a large pool.
+    `strength` is t. The paper has 2, and a `labeled_weight` of μN / M for M pool and N labelled
+    images. With fewer labels or steps than it has, those send the whole pool to one rare class.
+    If the method `adapts`, both are then 1.
     Once a period, π moves towards the accepted q, and φ towards the labels and those together.
     The authors' `doubled_views` are two strong ones of the pool, and a weak and a strong labelled.
-    A new run's config turns them on.
+    A new run's config turns them on, and `adapts` too.
 
     Paper: https://arxiv.org/abs/2402.13505
 
@@ -44,9 +47,13 @@ def simpro(
         [0.9, 0.1]
     """
     period = min(_LONGEST_PERIOD, max(1, info.steps // _FEWEST_PERIODS))
+    is_small = period < _LONGEST_PERIOD or sum(info.label_counts) < _FEWEST_LABELS
+    if strength is None:
+        strength = 1.0 if adapts and is_small else 2.0
     if labeled_weight is None:
         ratio = info.pool_batch_size / info.batch_size
-        labeled_weight = ratio * sum(info.label_counts) / max(1, info.pool_size)
+        papers_weight = ratio * sum(info.label_counts) / max(1, info.pool_size)
+        labeled_weight = 1.0 if adapts and is_small else papers_weight
 
     def offset(prior: jax.Array) -> jax.Array:
         return strength * safe_log(prior)

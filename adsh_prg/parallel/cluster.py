@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import re
+import socket
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,8 +14,10 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from adsh_prg.errors import UserError
+from adsh_prg.progress import logger
 
 _LONGEST_WAIT_MS = 7 * 24 * 3600 * 1000
+_DETECTION_SECONDS = 300
 _exchanges = itertools.count()
 
 
@@ -28,23 +31,48 @@ def join(
     peer_timeout: int = 100,
 ) -> None:
     """Connects the processes. JAX probes for a cluster only if `detect` names one."""
-    if coordinator and not bind_address and coordinator.startswith(("127.", "localhost:")):
-        bind_address = coordinator
+    method = {None: "deactivate", "auto": None}.get(detect, detect)
     # JAX gives a SLURM task the GPU of its rank, which fails where it has been bound to one.
     is_bound = detect and re.fullmatch("[^,]+", os.environ.get("CUDA_VISIBLE_DEVICES", ""))
     try:
+        if not coordinator:
+            coordinator = _detected_coordinator(method)
+        # Otherwise JAX would listen on every interface, and it has no authentication.
+        bind_address = bind_address or os.environ.get("JAX_COORDINATOR_BIND_ADDRESS") or coordinator
+        _warn_of_hidden(bind_address)
         jax.distributed.initialize(
             coordinator,
             num_processes,
             process_id,
             local_device_ids=[0] if is_bound else None,
-            cluster_detection_method={None: "deactivate", "auto": None}.get(detect, detect),
+            cluster_detection_method=method,
             coordinator_bind_address=bind_address,
             heartbeat_timeout_seconds=peer_timeout,
             shutdown_timeout_seconds=max(300, peer_timeout),
         )
-    except (ValueError, KeyError, RuntimeError) as error:
+    except (ValueError, KeyError, RuntimeError, OSError) as error:
         raise UserError(f"cannot join the cluster: {type(error).__name__}: {error}") from error
+
+
+def _detected_coordinator(method: str | None) -> str:
+    from jax._src.clusters import ClusterEnv
+
+    detect = ClusterEnv.auto_detect_unset_distributed_params
+    address = os.environ.get("JAX_COORDINATOR_ADDRESS")
+    address = address or detect(None, None, None, None, method, _DETECTION_SECONDS)[0]
+    if not address:
+        raise ValueError("none was detected; give --coordinator")
+    return address
+
+
+def _warn_of_hidden(address: str) -> None:
+    """Debian gives a machine's own name the address 127.0.1.1."""
+    host = address.rpartition(":")[0]
+    if host == socket.gethostname() and socket.gethostbyname(host).startswith("127."):
+        logger.warning(
+            f"{host} is a loopback address here, which other hosts cannot reach; for those, give "
+            "--bind-address with this machine's address in their network"
+        )
 
 
 def is_primary() -> bool:

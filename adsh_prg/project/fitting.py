@@ -2,20 +2,16 @@
 
 import contextlib
 import dataclasses
-import math
 import os
 import secrets
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 
 from adsh_prg.data.dataset import UNLABELED, Dataset
-from adsh_prg.data.folders.listing import list_folders
 from adsh_prg.data.sources import has_photos
-from adsh_prg.data.sources.settings import DataSettings
 from adsh_prg.data.splits.checks import training_labels
 from adsh_prg.errors import UserError
 from adsh_prg.features.datasets import find_encoders
@@ -27,6 +23,7 @@ from adsh_prg.project.changes import describe_changes
 from adsh_prg.project.graphs import GraphCache
 from adsh_prg.project.labels.store import LabelStore
 from adsh_prg.project.memory import next_round, project_record
+from adsh_prg.project.naming import announce_cost, with_encoder_for_names
 from adsh_prg.project.probe_run import ProbeRun
 from adsh_prg.project.reading import Reading
 from adsh_prg.project.settings import ENCODERS_FOR_NAMES, HOW_TO_READ_TEXT, Given
@@ -47,7 +44,6 @@ from adsh_prg.runs.summary import Summary
 
 _REMEMBERED = ("class_names", "labeled_counts", "balanced_accuracy", "per_class_recall")
 _LONGEST_HISTORY = 100
-_CORE_SECONDS_PER_PHOTO = 0.65  # of both encoders, on a 2.6 GHz Xeon
 
 
 class TooFewLabels(UserError):
@@ -97,13 +93,14 @@ class _Round:
     def __init__(self, now: Given, workdir: Path, labels: LabelStore) -> None:
         self.earlier = earlier = shared_record(lambda: project_record(workdir))
         given = Given(cluster.on_primary(lambda: next_round(workdir, earlier, now).values))
+        given = with_encoder_for_names(given, now, earlier)
         self._last_run, settings = RunFolder(renewal.current(workdir)), given.surveyed_settings()
         choice = cluster.on_primary(lambda: subfolders.earlier_choice(settings, self._last_run))
         self.settings = settings = settings.with_data(subfolders=choice)
         has_features = earlier and earlier.inputs.encoder.name == settings.encoder.name
         is_for_names = settings.encoder.name == ENCODERS_FOR_NAMES
         if is_for_names and not has_features and has_photos(settings.data.source):
-            logger.info(_cost_of_names(settings.data))
+            announce_cost(settings)
         if settings.data.descriptions and (texts := find_encoders(settings).texts):
             # So that one that is too long is refused before any photo is embedded.
             texts.of_classes(settings.data.descriptions)
@@ -198,15 +195,6 @@ def _learnt_classes(dataset: Dataset) -> set[str]:
     labels = training_labels(dataset)
     labeled = {dataset.class_names[label] for label in np.unique(labels[labels != UNLABELED])}
     return labeled | dataset.descriptions.keys()
-
-
-def _cost_of_names(data: DataSettings) -> str:
-    count = len(list_folders(data.photo_folder, data.further).names)
-    minutes = math.ceil(count * _CORE_SECONDS_PER_PHOTO / joblib.cpu_count() / 60)
-    return (
-        f"Class names use {ENCODERS_FOR_NAMES.replace(',', ' with ')}: a download of 1.6 GB, once. "
-        f"Embedding {count:,} new photos takes about {minutes:,} minute(s) on this CPU's cores."
-    )
 
 
 def _extend_history(earlier: RunFolder, draft: RunFolder) -> None:

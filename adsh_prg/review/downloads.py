@@ -99,7 +99,7 @@ def file_routes(session: Session) -> flask.Blueprint:
             each = zip(table["path"], table[SOURCE], strict=True)
             paths = [path if source == PREDICTED else None for path, source in each]
             table |= decision.columns(paths)
-        return _written("labels.csv", lambda path: write_table(path, table))
+        return _written("labels.csv", lambda path: write_table(path, table, for_people=True))
 
     @routes.get("/model.onnx")
     def model() -> Any:

@@ -48,14 +48,14 @@ class RunFolder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Keeps other runs out. The system drops the lock with the process, however that ends."""
+        """Keeps other runs out."""
         self.path.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as held:
             try:
                 held.enter_context(locks.locked(self.path / LOCK_NAME, wait=False))
             except TimeoutError:
                 message = f"another run is writing {self.path}; use another --workdir"
-                raise Occupied(message) from None
+                raise Occupied(message + locks.advice_on_marker(self.path / LOCK_NAME)) from None
             yield
 
     def read(self, stem: str) -> Json | None:

@@ -10,7 +10,7 @@ from typing import Self
 from adsh_prg.config.loading import from_fields, to_fields
 from adsh_prg.errors import UserError
 from adsh_prg.runs.folder import RunFolder
-from adsh_prg.runs.sweep_folder import Entry
+from adsh_prg.runs.sweep_rows import Entry
 from adsh_prg.sweeps.planning import Plan
 
 ARRAYS = "slurm"  # in a sweep's folder; it holds a folder for each array

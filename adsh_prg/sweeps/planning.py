@@ -1,6 +1,5 @@
 """Lists a sweep's runs: every combination of rows, settings and seeds."""
 
-import contextlib
 import hashlib
 import itertools
 import math
@@ -19,9 +18,8 @@ from adsh_prg.errors import UserError
 from adsh_prg.methods import BUNDLED
 from adsh_prg.plugins import is_plugin
 from adsh_prg.progress import logger
-from adsh_prg.runs.folder import RunFolder
-from adsh_prg.runs.record import Record
-from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE, Entry
+from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE
+from adsh_prg.runs.sweep_rows import Entry, record_in
 from adsh_prg.sweeps.effect import fields_in_effect
 from adsh_prg.training import resuming
 
@@ -91,7 +89,7 @@ def plan(
         started = (folder for folder in group if workdir and (workdir / folder).exists())
         folder = next(started, next(iter(group)))
         run = group[folder]
-        if workdir and (record := _record_in(workdir / folder)):
+        if workdir and (record := record_in(workdir / folder)):
             given = {*typed, *varied, *named[entry.method], "seed"}
             run = resuming.continued(record, run, given, workdir / folder)
             kept.update(resuming.passed_over(group[folder], run))
@@ -102,12 +100,6 @@ def plan(
             "ones get the config's. To compare like with like, use another --workdir"
         )
     return runs
-
-
-def _record_in(folder: Path) -> Record | None:
-    with contextlib.suppress(UserError):  # The run itself will report its damage.
-        return Record.read(RunFolder(folder))
-    return None
 
 
 def choose_reference(runs: Plan, asked: str | None, has_rows: bool) -> str:

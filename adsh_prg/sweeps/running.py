@@ -19,7 +19,8 @@ from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.ownership import require_free_for_run, require_free_for_sweep
 from adsh_prg.runs.pretraining_folder import PRETRAIN
 from adsh_prg.runs.summary import Summary
-from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE, Entry, SweepFolder
+from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE, SweepFolder
+from adsh_prg.runs.sweep_rows import Entry
 from adsh_prg.sweeps.planning import Plan, Shard
 from adsh_prg.training import run
 
@@ -66,7 +67,7 @@ def write_plan(runs: Plan, workdir: Path, reference: str) -> None:
 
 
 def tabulate(workdir: Path) -> str:
-    """Writes the tables of the latest plan, and returns what a command prints of them."""
+    """Writes the tables of all runs, and returns what a command prints of them."""
     sweep = SweepFolder(workdir)
     with locked(workdir / _LOCK_NAME):
         rows = table.rows(sweep.results(), sweep.reference)

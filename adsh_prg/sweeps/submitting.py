@@ -14,7 +14,8 @@ from adsh_prg.errors import Occupied, Stopped, UserError
 from adsh_prg.locks import locked
 from adsh_prg.progress import logger
 from adsh_prg.runs.record import Record
-from adsh_prg.runs.sweep_folder import Entry, SweepFolder
+from adsh_prg.runs.sweep_folder import SweepFolder
+from adsh_prg.runs.sweep_rows import Entry
 from adsh_prg.schema import Resume
 from adsh_prg.sweeps import running, slurm
 from adsh_prg.sweeps.job_array import ARRAYS, JobArray
@@ -92,7 +93,7 @@ def _is_finished(sweep: SweepFolder, entry: Entry, config: ConfigDict) -> bool:
     with contextlib.suppress(UserError):  # The run itself will report its damage.
         if sweep.result(entry).summary:
             record = Record.require(sweep.run(entry))
-            return bool(record.fields["refit"] == config.refit)
+            return config.refit in (None, record.fields["refit"])
     return False
 
 

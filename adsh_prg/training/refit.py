@@ -4,11 +4,13 @@ A classifier's bias against a class is also in its pseudo-labels. Which examples
 is evidence of another kind, and spreading gives every class the same mass.
 """
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from adsh_prg.config.loading import updated
 from adsh_prg.core import frozen, network
 from adsh_prg.core.state import Variables
 from adsh_prg.data.dataset import UNLABELED
@@ -16,6 +18,7 @@ from adsh_prg.data.randomness import stream
 from adsh_prg.errors import UserError
 from adsh_prg.parallel import cluster
 from adsh_prg.parallel.devices import replicate
+from adsh_prg.probe.graph import MAX_FEATURES
 from adsh_prg.probe.model import fit_plain_head
 from adsh_prg.progress import logger
 from adsh_prg.training.assembly.experiment import Experiment
@@ -24,6 +27,15 @@ from adsh_prg.training.assembly.features import features_of
 _MOST_CLASSES = 5000  # so that the sample has a few examples of each
 _LEAST_SAMPLE, _SAMPLE_PER_CLASS, _MOST_SAMPLE = 6000, 60, 20_000  # of the pool
 _MOST_LABELS = 20_000
+
+
+def with_refit_if_possible(experiment: Experiment) -> Experiment:
+    """For a config that leaves `refit` open."""
+    counts = experiment.split.label_counts(experiment.dataset)
+    has_features = 0 < experiment.info.feature_size <= MAX_FEATURES
+    is_possible = has_features and len(counts) <= _MOST_CLASSES and 0 not in counts
+    config = updated(experiment.config, {"refit": is_possible})
+    return dataclasses.replace(experiment, config=config)
 
 
 def check_refit(experiment: Experiment) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from adsh_prg import plugins
 from adsh_prg.config.fields import FIELDS
 from adsh_prg.config.loading import from_fields, settled, to_fields
 from adsh_prg.errors import Occupied, UserError
@@ -33,6 +34,7 @@ def continued(
     names = asked if typed is None else typed
     fields = own | {name: asked[name] for name in names if asked[name] is not None}
     _refuse(_changed_fields(own, fields), place)
+    plugins.require_trusted({name: x for name, x in fields.items() if x != asked.get(name)})
     return from_fields(fields)
 
 

@@ -34,6 +34,7 @@ from adsh_prg.runs.summary import Summary
 from adsh_prg.training import resuming
 from adsh_prg.training.assembly import start
 from adsh_prg.training.assembly.experiment import Experiment
+from adsh_prg.training.assembly.inheritance import with_inherited_fields
 from adsh_prg.training.assembly.memory import require_memory
 from adsh_prg.training.assembly.resolution import resolve
 from adsh_prg.training.loop import Stage, run_stage
@@ -49,7 +50,7 @@ from adsh_prg.training.pretraining.run import (
     plan_pretraining,
     pretraining_checkpoints,
 )
-from adsh_prg.training.refit import check_refit
+from adsh_prg.training.refit import check_refit, with_refit_if_possible
 from adsh_prg.training.refresh import Refresher
 from adsh_prg.training.scoring import Scorer
 from adsh_prg.training.summary import describe_run, result_arrays, with_training
@@ -117,6 +118,8 @@ def plan(
     folder = RunFolder(workdir)
     cluster.on_primary(lambda: require_free_for_run(folder.path))
     earlier = shared_record(lambda: _earlier_record(folder, config.checkpoint_dir))
+    if config.init_from:
+        config = with_inherited_fields(config, typed)
     if earlier:
         config, automatic = _continued(earlier, config, typed, folder), earlier.automatic
     else:
@@ -132,7 +135,9 @@ def plan(
         inherited = Lineage(**cluster.on_primary(lambda: _inherited(folder, origin)))
     experiment = resolve(config, previous.fields if previous else {}, inherited, dataset, factory)
     require_memory(experiment)
-    if experiment.config.refit:
+    if experiment.config.refit is None:
+        experiment = with_refit_if_possible(experiment)
+    elif experiment.config.refit:
         check_refit(experiment)
 
     record = experiment.record(automatic)

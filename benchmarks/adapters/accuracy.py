@@ -15,14 +15,13 @@ from benchmarks.contest import print_table
 SIDE = 98
 _POOL, _TESTED, _DEVELOPED_ON = 500, 200, 100  # images of each class
 _PLAIN = {"prior_correction": False, "fade": 0}
-_FINESSL_AUTHORS = {"threshold": 0.7, "unlabeled_weight": 3}
 # The steps of the rows that read the pool take about equally long.
 ROWS: dict[str, dict[str, Any]] = {
     "frozen": {"data.height": SIDE, "data.width": SIDE},
     "frozen_224": {},
     "labels": {"method": "supervised", "steps": 300},
     "fixmatch": {"method": "fixmatch", **_PLAIN, "steps": 1000},
-    "finessl": {"method": "finessl", **_PLAIN, **_FINESSL_AUTHORS, "steps": 650},
+    "finessl": {"method": "finessl", **_PLAIN, "steps": 650},
     "recommended": {"steps": 1000},
 }
 
@@ -47,7 +46,9 @@ def summary_of(row: str, seed: int, images: Path, options: argparse.Namespace) -
     if row.startswith("frozen"):
         return Project(workdir, photos=images, overrides=fields).fit()
     shared = {"data.source": str(images), "finetune.input_size": SIDE, "report": False}
-    config = load_config("adapters", shared | {"eval_every": fields["steps"]} | fields)
+    config = load_config(
+        "adapters", shared | {"eval_every": fields["steps"], "refit": False} | fields
+    )
     return train(config, workdir).to_json()
 
 

@@ -24,6 +24,7 @@ def words(setting: entries.Fields) -> str:
 def run_entry(entry: str, workdir: Path, seeds: Sequence[int], archive: str) -> Outcome:
     def summary(setting: entries.Fields, protocol: str, seed: int, holdout: float) -> Json:
         config = entries.config_of(entry, setting, protocol, seed, archive=archive)
+        config.data.meant = ("archive",) if archive else ()
         config.split.holdout = holdout
         return finished(config, workdir / entry / words(setting) / f"{protocol}-{seed}")
 

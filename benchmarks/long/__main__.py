@@ -23,7 +23,8 @@ from benchmarks.long.tasks import ROWS, TASKS, config_of
 def run_task(name: str, options: argparse.Namespace) -> display.Runs | None:
     """Returns nothing if a run's folder is in use, or holds another run."""
     task, is_whole = TASKS[name], True
-    data = {"data.source": options.cifar} if name == "cifar" else {"data.archive": options.archive}
+    archive = {"data.archive": options.archive, "data.meant": "archive" if options.archive else ""}
+    data = {"data.source": options.cifar} if name == "cifar" else archive
     runs: display.Runs = {row: [] for row in options.rows or task.rows}
     for seed in options.seeds or task.seeds:
         for row in runs:

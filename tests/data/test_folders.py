@@ -49,7 +49,7 @@ def root(tmp_path):
     ],
 )
 def test_layouts(root, train, test, labels):
-    dataset = load(write_images(root, *train, *(test or ())), *labels)
+    dataset = load(write_images(root, *train, *(test or ())), *labels, meant=["*"] * len(labels))
     assert labels_by_name(dataset) == train
     assert (dataset.test and labels_by_name(dataset, "test")) == test
     for name, image in zip(dataset.train.names, dataset.train.inputs[:], strict=True):
@@ -63,16 +63,20 @@ def test_a_part_of_a_data_set_is_not_taken_for_a_class(root, part):
 
 
 @pytest.mark.parametrize(
-    ("names", "warning"),
+    ("names", "said"),
     [
-        (["a.png", "b.png", "cat/c.png"], "subfolders cat do not count"),
-        (["unlabeled/a.png", "unlabeled/b.png", "2023/c.png"], "subfolders 2023 count as classes"),
-        (["a.png", "b.png", "train.csv"], "train.csv is not read"),
+        (["a.png", "b.png", "cat/c.png"], "would replace the subfolders cat"),
+        (["unlabeled/a.png", "unlabeled/b.png", "2023/c.png"], "2023 are none of the label file"),
     ],
 )
-def test_a_doubtful_reading_is_said_aloud(root, caplog, names, warning):
-    load(write_images(root, *names), LABELS)
-    assert warning in caplog.text
+def test_a_doubtful_reading_stops_the_command(root, names, said):
+    with pytest.raises(UserError, match=said):
+        load(write_images(root, *names), LABELS)
+
+
+def test_a_table_that_is_not_read_is_named(root, caplog):
+    load(write_images(root, "a.png", "b.png", "train.csv"), LABELS)
+    assert "train.csv is not read" in caplog.text
 
 
 def test_a_path_that_fits_from_the_folder_and_from_the_file_is_refused(root):

@@ -1,9 +1,10 @@
 import struct
 import zlib
+from importlib import metadata
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
-import pillow_heif
 import pytest
 import tifffile
 from photos import write_images
@@ -13,8 +14,6 @@ from adsh_prg.data.images import files
 from adsh_prg.data.images.depth import choose_window
 from adsh_prg.data.images.files import UnreadableImage, window_for_files
 from adsh_prg.data.images.frame import Frame
-
-pillow_heif.register_heif_opener()
 
 
 def read_image(path, frame):
@@ -42,7 +41,6 @@ ENCODINGS = {
     "cmyk.jpg": lambda: (Image.fromarray(GREY).convert("CMYK"), {"quality": 100}),
     "lossless.webp": lambda: (Image.fromarray(GREY), {"lossless": True}),
     "plain.bmp": lambda: (Image.fromarray(GREY), {}),
-    "phone.heic": lambda: (Image.fromarray(GREY).convert("RGB"), {"quality": 100}),
     "phone.avif": lambda: (Image.fromarray(GREY).convert("RGB"), {"quality": 100}),
     "turned.jpeg": rotated_with_exif,
     "turned.tif": rotated_with_exif,
@@ -55,6 +53,15 @@ def test_every_encoding_gives_the_same_picture(tmp_path, name):
     image.save(tmp_path / name, **options)
     expected = np.dstack([GREY] * 3).astype(int)
     np.testing.assert_allclose(read_image(tmp_path / name, Frame(16, 32, 3)), expected, atol=2)
+
+
+def test_heic_is_read_without_a_library_under_the_gpl():
+    """The file is `GREY`, written by pillow-heif, since pi-heif only reads."""
+    picture = read_image(Path(__file__).parents[1] / "recorded/grey.heic", Frame(16, 32, 3))
+    np.testing.assert_allclose(picture, np.dstack([GREY] * 3).astype(int), atol=2)
+    required = [name for name in metadata.requires("adsh_prg") if "heif" in name]
+    assert [name.partition(">")[0] for name in required] == ["pi-heif"]
+    assert not [file for file in metadata.files("pi-heif") if "x265" in file.name]
 
 
 @pytest.mark.parametrize(("fit", "corner"), [("stretch", 90), ("pad", 0), ("crop", 255)])

@@ -49,7 +49,7 @@ SAME = {
 
 @pytest.mark.parametrize("kind", SAME)
 def test_ways_of_saving_the_same_labels_read_alike(root, kind):
-    assert labels_by_name(load(root, SAME[kind])) == EXPECTED
+    assert labels_by_name(load(root, SAME[kind], meant=["NA", "folders"])) == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -90,14 +90,17 @@ def test_a_bare_name_that_fits_two_files_is_refused(root):
 
 
 def test_a_second_file_adds_labels_and_its_empty_cells_remove_none(root):
-    dataset = load(root, SAME["clean"], "path,label,guess\nd.png,None,NA\na.png,,NA\n")
+    more = "path,label,guess\nd.png,None,NA\na.png,,NA\n"
+    dataset = load(root, SAME["clean"], more, meant=["NA", "None"])
     assert labels_by_name(dataset) == {**EXPECTED, "d.png": "None"}
 
 
 @pytest.mark.parametrize("other", ["007", "7.0"])
-def test_labels_that_are_the_same_number_stay_apart_with_a_warning(root, caplog, other):
-    assert len(load(root, f"path,label\na.png,7\nd.png,{other}").class_names) == 2
-    assert "count as two classes" in caplog.text
+def test_labels_that_are_the_same_number_are_two_classes_only_if_meant(root, other):
+    text = f"path,label\na.png,7\nd.png,{other}"
+    with pytest.raises(UserError, match="would be two classes"):
+        load(root, text)
+    assert len(load(root, text, meant=[other]).class_names) == 2
 
 
 def test_formulas_are_written_as_text_and_read_back(tmp_path):
@@ -108,7 +111,7 @@ def test_formulas_are_written_as_text_and_read_back(tmp_path):
             write(row)
     text = (tmp_path / "out.csv").read_text()
     assert not any(cell[0] in "=+-@" for row in csv.reader(text.splitlines()) for cell in row)
-    assert labels_by_name(load(root, text)) == labels
+    assert labels_by_name(load(root, text, meant=["*"])) == labels
 
 
 @given(st.text("'=+-@ \t\ra", max_size=5))
@@ -163,9 +166,11 @@ def test_ids_find_their_images_without_leading_zeros(tmp_path):
 
 
 @pytest.mark.parametrize("label", ["-1", "NA", "#N/A", "#DIV/0!", "?", "unknown", "['a']"])
-def test_a_placeholder_is_a_class_with_a_warning(root, caplog, label):
-    assert label in load(root, f"path,label\na.png,cat\nd.png,{label}\n").class_names
-    assert caplog.text.count("looks like a placeholder") == 1
+def test_a_placeholder_is_a_class_only_if_meant(root, label):
+    text = f"path,label\na.png,cat\nd.png,{label}\n"
+    with pytest.raises(UserError, match="too few classes" if label == "-1" else "a placeholder"):
+        load(root, text)
+    assert label in load(root, text, meant=[label]).class_names
 
 
 def test_a_workbook_keeps_accents_and_formulas_as_text_and_reads_back(tmp_path):
@@ -179,4 +184,5 @@ def test_a_workbook_keeps_accents_and_formulas_as_text_and_reads_back(tmp_path):
         (0.5, "n"),
     ]
     root = write_images(tmp_path / "photos", *labels)
-    assert labels_by_name(load_dataset(str(root), [str(tmp_path / "out.xlsx")])) == labels
+    dataset = load_dataset(str(root), [str(tmp_path / "out.xlsx")], meant=["*"])
+    assert labels_by_name(dataset) == labels

@@ -103,7 +103,8 @@ def test_conflicting_labels_are_dropped_and_listed(root, caplog):
     assert "3 image(s) lose their labels" in caplog.text
 
 
-def test_inner_folders_that_every_class_repeats_are_pointed_out(root, caplog):
+def test_inner_folders_that_every_class_repeats_stop_the_command(root):
     names = [f"fold{number}/{name}/1.png" for number in (1, 2) for name in ("cat", "dog")]
-    assert load(write_images(root, *names)).class_names == ("fold1", "fold2")
-    assert "although each holds cat, dog" in caplog.text
+    with pytest.raises(UserError, match="although each holds cat, dog"):
+        load(write_images(root, *names))
+    assert load(root, subfolders="classes").class_names == ("fold1", "fold2")

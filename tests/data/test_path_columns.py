@@ -64,7 +64,10 @@ def test_a_column_of_numbers_is_offered_where_the_named_one_fits_nothing(root, c
 
 def test_a_folder_column_joins_numbers_only_where_they_need_it(root):
     write_images(root, "x/1.png", "x/2.png", "y/3.png", "y/4.png", "z/4.png")
-    assert given(load(root, "id,label\n1,x\n2,y")) == {"x/1.png": "x", "x/2.png": "y"}
+    assert given(load(root, "id,label\n1,x\n2,y", subfolders="ignored")) == {
+        "x/1.png": "x",
+        "x/2.png": "y",
+    }
     assert given(load(root, "id,site,label\n4,y,a\n4,z,b")) == {"y/4.png": "a", "z/4.png": "b"}
 
 
@@ -83,21 +86,22 @@ def test_rows_of_another_folder_do_not_label_namesakes(root, caplog):
     assert "D:/s/south: 1 row(s), from" in caplog.text
 
 
-def test_two_folders_that_may_both_be_meant_get_a_warning_that_where_settles(root, caplog):
+def test_two_folders_that_may_both_be_meant_stop_the_command(root, caplog):
     write_images(root, "1.png", "2.png", "3.png")
     text = "path,label\n/north/1.png,x\n/north/2.png,y\n/south/3.png,y"
-    assert len(given(load(root, text))) == 3
-    assert "/north: 2 row(s)" in caplog.text
-    caplog.clear()
+    with pytest.raises(UserError, match=r"(?s)/north: 2 row.*data\.meant=folders"):
+        load(root, text)
+    assert len(given(load(root, text, meant=["folders"]))) == 3
     assert given(load(root, text, where=["path=*north*"])) == {"1.png": "x", "2.png": "y"}
     assert not caplog.text
 
 
-def test_a_folder_column_that_fits_only_some_rows_gets_a_warning(root, caplog):
+def test_a_folder_column_that_fits_only_some_rows_stops_the_command(root, caplog):
     write_images(root, "north/1.png", "north/2.png", "north/3.png")
     text = "Folder,File,label\nnorth,1.png,x\nnorth,2.png,y\nsouth,3.png,y"
-    load(root, text)
-    assert "rows with 'south' in column 'Folder' label images" in caplog.text
+    with pytest.raises(UserError, match="rows with 'south' in column 'Folder' would label images"):
+        load(root, text)
+    assert len(given(load(root, text, path_column="File"))) == 3
     caplog.clear()
     assert len(given(load(root, text, where=["Folder=north"]))) == 2
     assert not caplog.text
@@ -120,7 +124,8 @@ def test_in_a_list_all_that_follows_the_id_is_the_label(root, header):
 
 def test_words_that_may_be_columns_are_not_joined_without_a_word(root, caplog):
     write_images(root, "a.png", "b.png")
-    assert load(root, "a x train\nb y test").class_names == ("x", "y")
+    with pytest.raises(UserError, match="names parts, and all of them would train"):
+        load(root, "a x train\nb y test")
     assert load(root, "a x north\nb y south").class_names == ("x north", "y south")
     assert "if those are columns" in caplog.text
     assert load(root, "a x north\nb y south", label_column="2").class_names == ("x", "y")

@@ -133,9 +133,8 @@ def test_only_the_images_of_a_list_of_labelled_ones_keep_their_folders_label(pho
 
 def test_a_relative_path_from_another_machine_finds_its_image_and_no_neighbours(photos, tmp_path):
     rows = "path,label\n../input/contest/blue/blue00.png,a\ninput/contest/red/red00.png,b\n"
-    assert load_dataset("photos", [written(tmp_path / "l.csv", rows)]).train.labels[
-        [0, 4]
-    ].tolist() == [0, 1]
+    dataset = load_dataset("photos", [written(tmp_path / "l.csv", rows)], meant=["folders"])
+    assert dataset.train.labels[[0, 4]].tolist() == [0, 1]
     rows = "path,label\n../input/contest/train/red00.png,a\n../may/red01.png,b\n"
     with pytest.raises(UserError, match=r"row 3: '\.\./may/red01\.png'") as raised:
         load_dataset("photos/red", [written(tmp_path / "l.csv", rows)])

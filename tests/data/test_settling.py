@@ -39,10 +39,48 @@ f.png,x,spare
 """
 
 
-def test_a_split_column_is_named_and_then_read_as_folders_are(root, caplog):
-    assert load(write_images(root, *NAMES), SPLIT).test is None
-    assert "'part' has 'Train' (1), 'training' (1), 'holdout' (1)" in caplog.text
-    dataset = load(root, SPLIT, **offered(caplog.text, "split_column"))
+def refusal(root, *texts, **fields):
+    with pytest.raises(UserError, match="can be read in several ways") as raised:
+        load(root, *texts, **fields)
+    return str(raised.value)
+
+
+@pytest.mark.parametrize("name", ["-1", "no_label", "Untagged"])
+def test_what_plainly_is_no_label_is_none_unless_it_is_kept(root, name):
+    write_images(root, "x/a.png", "y/b.png", f"{name}/c.png")
+    for texts in [(), (f"path,label\na,x\nb,y\nc,{name}",)]:
+        assert labels_by_name(load(root, *texts))[f"{name}/c.png"] is None
+        assert name in load(root, *texts, rename=[f"{name}={name}"]).class_names
+        assert name in load(root, *texts, meant=["*"]).class_names  # as in a stored run
+
+
+@pytest.mark.parametrize("name", ["#recycle", "x;y", "x."])
+def test_an_odd_class_stops_the_command_until_it_is_settled(root, name):
+    said = refusal(write_images(root, "x/a.png", "x/d.png", "y/b.png", f"{name}/c.png"))
+    assert load(root, **offered(said, "rename")).class_names == ("x", "y")
+    assert name in load(root, **offered(said, "meant")).class_names
+
+
+def test_masks_stop_the_command_until_they_are_settled(root):
+    names = [f"{'xy'[at % 2]}/{at}{kind}.png" for at in range(4) for kind in ("", "_mask")]
+    said = refusal(write_images(root, *names))
+    assert len(load(root, **offered(said, "exclude")).train.names) == 4
+    assert len(load(root, **offered(said, "meant")).train.names) == 8
+
+
+def test_labels_that_would_replace_the_subfolders_stop_the_command(root):
+    write_images(root, "x/a.png", "x/b.png", "y/c.png", "d.png")
+    text = "path,label\na,x\nd,y"
+    assert "subfolders=classes and else --config.data.subfolders=ignored" in refusal(root, text)
+    for choice, labeled in [("classes", 4), ("ignored", 2)]:
+        assert (load(root, text, subfolders=choice).train.labels >= 0).sum() == labeled
+    assert (load(root, "path,label\na,x\nc,y").train.labels >= 0).sum() == 2
+
+
+def test_a_split_column_stops_the_command_and_is_then_read_as_folders_are(root):
+    said = refusal(write_images(root, *NAMES), SPLIT)
+    assert load(root, SPLIT, **offered(said, "meant")).test is None
+    dataset = load(root, SPLIT, **offered(said, "split_column"))
     assert labels_by_name(dataset) == {"a.png": "x", "b.png": "y", "e.png": None}
     assert labels_by_name(dataset, "test") == {"c.png": "y"}
     assert re.search("'val' is held out.*'spare' is none of", dataset.skipped["./"])
@@ -195,15 +233,15 @@ def test_the_advice_on_conflicting_files_works_for_any_label_file(root, caplog):
         *((x, "lists 'cat' and 'sea lion'") for x in ("cat sea lion", "Cat_and_sea-lion")),
         ("cat;heron", "lists 'cat'"),
         ("cat,heron", "lists 'cat'"),
-        *((x, "and 'cat' count as two") for x in ("cat.", "ｃａｔ", "(cat)", "cat\0")),
-        ("sea_lion", "and 'sea lion' count as two"),
+        *((x, "and 'cat' would be two") for x in ("cat.", "ｃａｔ", "(cat)", "cat\0")),
+        ("sea_lion", "and 'sea lion' would be two"),
         *((x, "placeholder") for x in ("no_label", "Untagged", "to sort", "Uncategorized")),
         *((x, "starts with a symbol") for x in ("#recycle", "_trash")),
     ],
 )
 def test_an_odd_class_is_pointed_out_with_a_flag_that_settles_it(name, said):
     labels = [Label(text, "") for text in ("cat", "cat", "sea lion", "sea lion", name)]
-    (line,) = odd_classes(labels, meant=())
+    ((_, line),) = odd_classes(labels, meant=())
     assert said in line
     assert offered(line, "rename")["rename"][0].startswith(f"{name}=")
     assert not list(odd_classes(labels, meant=[name]))
@@ -226,7 +264,7 @@ def test_ordinary_classes_are_not_odd():
 )
 def test_files_that_pair_up_by_a_suffix(one, other, labels, pattern):
     names = [name.format(number) for number in range(5) for name in (one, other)]
-    found = [offered(line, "exclude")["exclude"] for line in companions(names, [*labels] * 5)]
+    found = [offered(line, "exclude")["exclude"] for _, line in companions(names, [*labels] * 5)]
     assert found == ([(pattern,)] if pattern else [])
 
 

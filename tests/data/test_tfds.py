@@ -68,18 +68,22 @@ def test_cifar10_downloads_into_a_cache_that_moves_and_needs_no_tensorflow(tmp_p
     write_cifar10(tmp_path, IMAGES, LABELS)
     with serving(tmp_path) as address:
         flags = [f"--config.data.archive={address}", f"--config.data.cache_dir={tmp_path}/first"]
-        output = command(["prepare", "--config=cifar10_mnar", *flags])
+        output = command(
+            ["prepare", "--config=cifar10_mnar", *flags, "--config.data.meant=archive"]
+        )
     assert "100 training and 20 test examples in 10 classes" in output
     assert "checksum is not the published one" in output
 
     moved = (tmp_path / "first").rename(tmp_path / "moved")
-    dataset = load_dataset("tfds:cifar10", cache_dir=str(moved))
+    with pytest.raises(UserError, match=r"checksum is not the published.*data\.meant=archive"):
+        load_dataset("tfds:cifar10", cache_dir=str(moved))
+    dataset = load_dataset("tfds:cifar10", cache_dir=str(moved), meant=["archive"])
     assert list(dataset.class_names) == NAMES
     assert pairs(dataset.train.inputs, dataset.train.labels) == pairs(IMAGES[:100], LABELS[:100])
     assert pairs(dataset.test.inputs, dataset.test.labels) == pairs(IMAGES[100:], LABELS[100:])
     program = (
         "import sys, adsh_prg.training.run, adsh_prg.data.sources as sources;"
-        f"sources.load_dataset('tfds:cifar10', cache_dir={str(moved)!r});"
+        f"sources.load_dataset('tfds:cifar10', cache_dir={str(moved)!r}, meant=['archive']);"
         "sys.exit(any(name.startswith('tensorflow') for name in sys.modules))"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
@@ -101,7 +105,10 @@ def test_stl10_from_a_copied_archive_brings_its_unlabelled_split(tmp_path):
     write_archive(
         tmp_path / "stl10_binary.tar.gz", {f"stl10_binary/{k}": v for k, v in members.items()}
     )
-    train = load_dataset("tfds:stl10", cache_dir=str(tmp_path), archive=str(tmp_path)).train
+    places = {"cache_dir": str(tmp_path), "archive": str(tmp_path)}
+    with pytest.raises(UserError, match=r"another checksum than .*data\.meant=archive"):
+        load_dataset("tfds:stl10", **places)
+    train = load_dataset("tfds:stl10", **places, meant=["archive"]).train
     expected = pairs([*images[:3], *images[5:]], [0, 1, 9, -1, -1, -1, -1])
     assert pairs(train.inputs, train.labels) == expected
 
@@ -134,5 +141,5 @@ def test_a_set_that_needs_a_manual_download_says_what_to_do(tmp_path):
 def test_one_file_never_stands_for_several(tmp_path):
     file = tmp_path / "train_32x32.mat"
     scipy.io.savemat(file, {"X": IMAGES.transpose(1, 2, 3, 0), "y": LABELS[:, None] + 1})
-    with pytest.raises(UserError, match=r"needs several files, such as .*_32x32\.mat"):
-        load_dataset("tfds:svhn_cropped", cache_dir=str(tmp_path), archive=str(file))
+    with pytest.raises(UserError, match=r"has no (test|extra)_32x32\.mat"):
+        load_dataset("tfds:svhn_cropped", cache_dir=str(tmp_path), archive=str(file), meant=["*"])

@@ -116,8 +116,42 @@ def test_a_slurm_task_that_is_bound_to_one_gpu_takes_that_one(monkeypatch, visib
     asked = {}
     monkeypatch.setattr(jax.distributed, "initialize", lambda *_, **options: asked.update(options))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    cluster.join(None, None, None, detect="slurm")
+    cluster.join("node7:1234", None, None, detect="slurm")
     assert asked["local_device_ids"] == expected
+
+
+def test_the_coordinator_listens_only_at_its_address(monkeypatch):
+    asked = {}
+    monkeypatch.setattr(jax.distributed, "initialize", lambda *_, **options: asked.update(options))
+    cluster.join("10.0.0.7:1234", 2, 0)
+    assert asked["coordinator_bind_address"] == "10.0.0.7:1234"
+    cluster.join("10.0.0.7:1234", 2, 0, bind_address="10.0.0.8:1234")
+    assert asked["coordinator_bind_address"] == "10.0.0.8:1234"
+    slurm = {"JOB_ID": "5", "STEP_NODELIST": "node[07-09]", "NTASKS": "3"}
+    for name, value in (slurm | {"PROCID": "0", "LOCALID": "0"}).items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    cluster.join(None, None, None, detect="slurm")
+    assert asked["coordinator_bind_address"].startswith("node07:")
+
+
+@pytest.mark.parametrize(
+    ("command", "tunables", "expected"),
+    [
+        (["python", __file__, "--config=a"], "a=1", f"a=1:{process.HUGE_PAGES}"),
+        (["python", __file__, "--config=a"], "glibc.malloc.hugetlb=0", None),
+        (["python", "-m", "ipykernel"], "", None),
+    ],
+)
+def test_training_restarts_once_with_huge_pages(monkeypatch, tmp_path, command, tunables, expected):
+    (tmp_path / "mode").write_text("always [madvise] never")
+    restarts = []
+    monkeypatch.setattr(process, "_HUGE_PAGE_MODE", tmp_path / "mode")
+    monkeypatch.setattr("os.execve", lambda *call: restarts.append(call[2]["GLIBC_TUNABLES"]))
+    monkeypatch.setattr("sys.argv", [__file__, "--config=a"])
+    monkeypatch.setattr("sys.orig_argv", command)
+    monkeypatch.setenv("GLIBC_TUNABLES", tunables)
+    process.restart_with_huge_pages()
+    assert restarts == ([expected] if expected else [])
 
 
 @pytest.mark.slow

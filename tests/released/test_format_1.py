@@ -133,7 +133,7 @@ def test_a_fine_tuning_optimisers_state_migrates(name):
 def test_twenty_steps_give_the_same_losses(tmp_path, monkeypatch, method):
     monkeypatch.setattr(Network, "norm", linear.norm)
     fields = {**EXPECTED["losses"]["fields"], "method": method, "log_every": 1, "eval_every": 20}
-    fields |= {"refresh.source": "pass", "simpro.doubled_views": False}
+    fields |= {"refresh.source": "pass", "simpro.doubled_views": False, "simpro.adapts": False}
     run.train(load_config("digits_mnar", fields), tmp_path)
     losses = [line["loss"] for line in RunFolder(tmp_path).metrics()]
     np.testing.assert_allclose(losses, EXPECTED["losses"]["by_method"][method], 1e-5, 1e-5)

@@ -13,7 +13,8 @@ from adsh_prg.reporting.page import Section, write_page
 from adsh_prg.runs.ownership import require_free_for_sweep
 from adsh_prg.runs.results.sheet import sheet_of
 from adsh_prg.runs.results.text import describe_scores
-from adsh_prg.runs.sweep_folder import Entry, Result, SweepFolder
+from adsh_prg.runs.sweep_folder import Result, SweepFolder
+from adsh_prg.runs.sweep_rows import Entry
 
 
 def test_the_groups_end_at_20_and_100_labels_and_say_what_they_rest_on():

@@ -3,6 +3,8 @@
 import errno
 import fcntl
 import shutil
+import subprocess
+import sys
 
 import fsspec
 import numpy as np
@@ -10,10 +12,11 @@ import photos
 import pytest
 import tiny
 
-from adsh_prg.errors import UserError
+from adsh_prg.errors import Occupied, UserError
 from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.runs.bucket import Bucket
 from adsh_prg.runs.checkpoints import Checkpoint
+from adsh_prg.runs.folder import RunFolder
 
 MEMORY = fsspec.filesystem("memory")
 
@@ -74,7 +77,7 @@ def test_an_unknown_kind_of_bucket_is_named():
 
 
 @pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK])
-def test_a_file_system_without_locks_stops_no_run(tmp_path, monkeypatch, caplog, code):
+def test_a_file_system_without_locks_keeps_a_second_run_out(tmp_path, monkeypatch, code):
     def refuse(*_):
         raise OSError(code, "no locks here")
 
@@ -82,6 +85,16 @@ def test_a_file_system_without_locks_stops_no_run(tmp_path, monkeypatch, caplog,
     (tmp_path / "run").mkdir()
     (tmp_path / "run/.adsh_prg_run.lock").touch()  # as a killed run leaves it
     assert tiny.train(tmp_path / "run", {"data.cache_dir": tmp_path / "cache"})["step"] == 20
-    assert "run has no file locks" in caplog.text
+    refused = pytest.raises(Occupied, match=r"if none is at work, delete .*\.busy")
+    with RunFolder(tmp_path / "run").locked(), refused:
+        tiny.train(tmp_path / "run", {"data.cache_dir": tmp_path / "cache"})
+    program = (
+        "import os, sys; from adsh_prg import locks; locks.can_lock = lambda folder: False\n"
+        "with locks.locked(locks.Path(sys.argv[1], '.adsh_prg_run.lock')): os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", program, tmp_path / "run"], check=True)
+    assert (tmp_path / "run/.adsh_prg_run.busy").exists()
+    with RunFolder(tmp_path / "run").locked():  # That process has died on this host.
+        pass
     folder = photos.write_images(tmp_path / "photos", "a/1.png", "b/2.png")
     assert len(photos.load(folder, cache_dir=str(tmp_path / "c?che")).train.labels) == 2

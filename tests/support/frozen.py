@@ -91,7 +91,7 @@ def flags(home):
 
 
 def rows_of(file):
-    with open(file, encoding="utf-8", newline="") as opened:
+    with open(file, encoding="utf-8-sig", newline="") as opened:
         return list(csv.DictReader(opened))
 
 

@@ -153,7 +153,7 @@ def call(arguments):
 
 def hide_optional_packages(cwd):
     """From a command that runs in this folder."""
-    for name in ("pillow_heif", "tifffile", "imagecodecs", "openpyxl", "flask"):
+    for name in ("pi_heif", "tifffile", "imagecodecs", "openpyxl", "flask"):
         (cwd / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
 
 

@@ -11,7 +11,8 @@ from adsh_prg.errors import Occupied, UserError
 from adsh_prg.reporting import sweep_report, table
 from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.summary import Summary
-from adsh_prg.runs.sweep_folder import Entry, Result, SweepFolder
+from adsh_prg.runs.sweep_folder import Result, SweepFolder
+from adsh_prg.runs.sweep_rows import Entry
 from adsh_prg.sweeps import planning, running
 
 
@@ -175,3 +176,21 @@ def test_long_names_get_folders_that_are_short_and_differ():
     folders = {planning._folder_name("é" * 100 + ending) for ending in "ab"}
     assert len(folders) == 2
     assert max(map(len, folders)) <= 255
+
+
+def test_the_table_has_every_commands_runs_under_names_that_say_what_they_are(tmp_path):
+    shared = {"steps": 2, "prior_correction": True, "fade": 0.5}
+    for methods, seeds, more in [
+        ("fixmatch", "0", {}),
+        ("fixmatch", "1", {"steps": 3}),
+        ("adsh_prg", "0", {}),
+    ]:
+        runs = planning.plan(tiny.tiny_config(shared | more), methods, seeds, [])
+        running.run_sweep(runs, tmp_path, planning.Shard())
+    sweep = SweepFolder(tmp_path)
+    rows = table.rows(sweep.results(), sweep.reference)
+    assert [(row.setting, row.method, row.finished, len(row.gain.values)) for row in rows] == [
+        ("", "adsh_prg+prior+fade", 1, 1),
+        ("", "fixmatch+prior", 1, 0),
+        ("steps=3", "fixmatch+prior", 1, 0),
+    ]

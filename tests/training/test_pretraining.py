@@ -250,10 +250,10 @@ def test_a_users_network_keeps_its_share_of_the_minutes_when_its_folder_is_lost(
 
 
 @pytest.mark.slow
-def test_without_file_locks_each_run_pretrains_for_itself(finished, tmp_path, monkeypatch):
+def test_without_file_locks_runs_still_share_a_pretraining(finished, tmp_path, monkeypatch):
     monkeypatch.setattr(locks, "can_lock", lambda folder: False)
     tiny.train(tmp_path / "run", {**TWO_STAGES, "pretrain.folder": tmp_path / "shared"})
-    assert not list(tmp_path.glob("shared/*/*"))
+    assert list(tmp_path.glob("shared/*/backbone.npz"))
     assert_same_stages(tmp_path / "run", finished)
 
 

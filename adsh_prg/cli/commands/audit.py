@@ -18,6 +18,6 @@ def run(options: Namespace) -> None:
     from adsh_prg.probe.questions.audit import IN_DOUBT
 
     doubts = flags.open_project(options).audit()
-    spreadsheet.write_table(output, doubts.to_dict("list"))
+    spreadsheet.write_table(output, doubts.to_dict("list"), for_people=True)
     doubtful = (doubts["score"] > IN_DOUBT).sum()
     logger.info(f"Wrote {len(doubts):,} labels to {output}; the first {doubtful:,} are in doubt")

@@ -15,8 +15,8 @@ _LONGEST_SUFFIX = 3  # in words
 _NEARLY_ALL = 0.9
 
 
-def companions(names: Sequence[str], labels: Sequence[str | None]) -> Iterator[str]:
-    """Yields a line for each such suffix, with an example and the pattern that leaves it out."""
+def companions(names: Sequence[str], labels: Sequence[str | None]) -> Iterator[tuple[str, str]]:
+    """Yields the pattern of each such suffix, and a line with an example."""
     stems = [name.rpartition("/")[2].rpartition(".")[0] for name in names]
     by_stem = {stem: at for at, stem in enumerate(stems)}
     sample = random.Random(0).sample(stems, min(len(stems), _SAMPLED_NAMES))
@@ -28,10 +28,11 @@ def companions(names: Sequence[str], labels: Sequence[str | None]) -> Iterator[s
         if count >= _LEAST_PAIRS
     }
 
-    def described(pairs: list[tuple[int, int]], *suffixes: str) -> str:
+    def described(pairs: list[tuple[int, int]], *suffixes: str) -> tuple[str, str]:
         one, other = (names[at] for at in pairs[0])
         flags = " or ".join(flag("exclude", f"*{suffix}.*") for suffix in suffixes)
-        return f"{len(pairs):,} such as {one} beside {other}; to leave them out, give {flags}"
+        line = f"{len(pairs):,} such as {one} beside {other}; to leave them out, give {flags}"
+        return f"*{suffixes[0]}.*", line
 
     # NAME_mask beside NAME
     unpaired = []

@@ -35,6 +35,7 @@ class Labelling(NamedTuple):
     where: Conditions | None = None
     renames: Mapping[str, str] = {}
     exclude: Sequence[str] = ()
+    meant: Sequence[str] = ()
     further: Sequence[str] = ()  # folders of photos beside the first
     subfolders: str = "auto"  # or "classes", or "ignored"
     observe: Callable[[Survey], object] | None = None  # is shown the photos, once all is in order

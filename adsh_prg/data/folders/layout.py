@@ -19,9 +19,10 @@ from adsh_prg.data.labels.corrections import (
     read_corrections,
 )
 from adsh_prg.data.labels.label_file import LabelFile, read_label_file
+from adsh_prg.data.labels.odd_classes import means_no_label
 from adsh_prg.data.labels.own_rows import Standing
 from adsh_prg.data.parts import TEST, part_of
-from adsh_prg.data.settings import flag
+from adsh_prg.data.settings import EVERYTHING, flag
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
 
@@ -160,16 +161,21 @@ class _Reader:
     def correct(self, file: Path) -> None:
         """The paths in a run's review.csv are exact. Any other table is read as a label file."""
         if holds_corrections(file):
-            corrections = self._matcher.match_exactly(read_corrections(file), file)
+            found = self._matcher.match_exactly(read_corrections(file), file)
+            renames = self._labelling.renames  # A person has chosen any other name here.
+            self._labels_met.update(renames.keys() & {x.label for x in found.values()})
+            corrections = {
+                at: x._replace(label=renames.get(x.label, x.label)) for at, x in found.items()
+            }
         else:
             is_plain = holds_corrections(file, ["path", "label"])
             table = self._read(Source(file), Columns() if is_plain else self._labelling.columns)
             if table.no_labels:
                 raise table.no_labels
             matches = self._matcher.match(table.rows, Source(file), may_be_gone=True)
-            corrections = {match.at: Correction(match.row.label) for match in matches}
-        renamed = {at: x._replace(label=self._renamed(x.label)) for at, x in corrections.items()}
-        if overruled := self._layout.correct(renamed, str(file)):
+            found = {match.at: Correction(match.row.label) for match in matches}
+            corrections = {at: x._replace(label=self._renamed(x.label)) for at, x in found.items()}
+        if overruled := self._layout.correct(corrections, str(file)):
             logger.warning(f"{file} overrules {overruled:,} label(s) from elsewhere")
 
     def check_settings(self) -> None:
@@ -230,6 +236,14 @@ class _Reader:
         where = self._labelling.where
         table = read_label_file(source.file, columns, find, source.guesses, where, guessable)
         self._headers.append(table.header)
+        for doubt in table.doubts:
+            self._problems.doubt(doubt)
+        for column in table.split_columns if self._labelling.has_parts else ():
+            self._problems.doubt(
+                f"{source.file}: the column {column!r} names parts, and all of them would train; "
+                f"to split the images by it, give {flag('split_column', column, is_list=False)}",
+                column,
+            )
         return table
 
     def _take(self, match: Match) -> None:
@@ -259,8 +273,17 @@ class _Reader:
             self._problems.add("images in two groups", f"{row.place}: {row.path!r}")
 
     def _renamed(self, label: str) -> str:
+        labelling, is_new = self._labelling, label not in self._labels_met
         self._labels_met.add(label)
-        return self._labelling.renames.get(label, label)
+        if label in labelling.renames:
+            return labelling.renames[label]
+        is_meant = label in labelling.meant or EVERYTHING in labelling.meant
+        if is_meant or label in labelling.classes or not means_no_label(label):
+            return label
+        if is_new:
+            keep = flag("meant", label)
+            logger.info(f"{label!r} counts as no label; to make it a class, give {keep}")
+        return ""
 
     def _folder_labels(self, folders: dict[int, tuple[str, str]]) -> dict[int, Label]:
         labels = {x: Label(self._renamed(x[0]), x[1]) for x in set(folders.values())}
@@ -285,21 +308,29 @@ class _Reader:
         are_classes = not has_files or (has_pool and not overruled)
         if are_classes and folders.doubt:
             raise UserError(folders.doubt)
-        names = ", ".join(sorted(from_folders)[:10])
+        # A file that only repeats some of the folders' labels can only mean that those count.
+        only_repeats = all(at in labels and labels[at].text == x.text for at, x in given.items())
         all_agree = all(at in given and given[at].text == x.text for at, x in labels.items())
+        names = ", ".join(sorted(from_folders)[:10])
         if are_classes and len(folders.repeated) > 1:
-            logger.warning(
-                f"the classes are {names}, although each holds {', '.join(folders.repeated[:10])}; "
-                "if those are the classes, give a label file or merge the outer folders; to leave "
-                f"one out, give {flag('exclude', folders.repeated[-1])}"
+            self._doubt_subfolders(
+                f"the classes would be {names}, although each holds "
+                f"{', '.join(folders.repeated[:10])}; if those are the classes, give a label file "
+                f"or merge the outer folders; to leave one out, give "
+                f"{flag('exclude', folders.repeated[-1])}"
             )
         if has_files and from_folders and are_classes and unrelated:
-            logger.warning(f"the subfolders {names} count as classes, beside the label file's")
+            self._doubt_subfolders(f"the subfolders {names} are none of the label file's classes")
         elif not (are_classes or all_agree) and (has_pool or not unrelated):
-            logger.warning(
-                f"only the label files give labels; the subfolders {names} do not count as classes"
-            )
+            if only_repeats or overruled:
+                logger.warning(f"only the label files give labels, and not the subfolders {names}")
+            else:
+                self._doubt_subfolders(f"the label files would replace the subfolders {names}")
         return are_classes
+
+    def _doubt_subfolders(self, detail: str) -> None:
+        count, ignore = (flag("subfolders", choice) for choice in ("classes", "ignored"))
+        self._problems.doubt(f"{detail}\n    to make them classes, give {count} and else {ignore}")
 
     def _assign(self, labels: dict[int, Label], position: int, label: Label) -> None:
         first = labels.setdefault(position, label)

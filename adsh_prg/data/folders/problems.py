@@ -3,13 +3,16 @@
 import collections
 from collections.abc import Sequence
 
+from adsh_prg.data.settings import EVERYTHING, flag
 from adsh_prg.errors import UserError
+from adsh_prg.progress import logger
 
 _MOST_LISTED = 50  # of each kind
 
 
 class Problems:
-    def __init__(self) -> None:
+    def __init__(self, meant: Sequence[str] = ()) -> None:
+        self._meant = meant
         self._by_kind: dict[str, list[str]] = collections.defaultdict(list)
 
     def __bool__(self) -> bool:
@@ -17,6 +20,18 @@ class Problems:
 
     def add(self, kind: str, detail: str) -> None:
         self._by_kind[kind].append(detail)
+
+    def doubt(self, detail: str, name: str = "") -> None:
+        """For what may be a mistake. A `name` in `data.meant` says that it is none."""
+        if name in self._meant:
+            return
+        if EVERYTHING in self._meant:
+            logger.warning(detail)
+            return
+        if name:  # A new list replaces the earlier one.
+            flags = " ".join(flag("meant", each) for each in (*self._meant, name))
+            detail += f"\n    or to take it as it is, give {flags}"
+        self.add("things that can be read in several ways", detail)
 
     def raise_any(self, subject: object) -> None:
         if self._by_kind:

@@ -17,6 +17,7 @@ from adsh_prg.data.text import clean
 from adsh_prg.progress import logger
 
 _AMBIGUOUS = "ambiguous names (data.exclude, or data.path_column=FOLDER/FILE, may settle them)"
+_MOST_FOLDERS = 10  # in a message
 
 
 class Match(NamedTuple):
@@ -112,11 +113,12 @@ class Matcher:
             heading = f"these rows are left out, since they name another folder than {root}"
             logger.warning(listed(heading, described(others)))
         if len(kept := by_folder.keys() - others) > 1:
-            heading = (
-                f"rows name several folders, and all are taken for {root}; if some mean other "
-                "photos, keep the right ones with --config.data.where='COLUMN=*FOLDER*'"
+            self._problems.doubt(
+                f"rows name several folders, and all would be taken for {root}: "
+                f"{'; '.join(described(kept)[:_MOST_FOLDERS])}. If some mean other photos, keep "
+                "the right ones with --config.data.where='COLUMN=*FOLDER*'",
+                "folders",
             )
-            logger.warning(listed(heading, described(kept)))
         return [match for match in matches if match.folder not in others]
 
     def _is_excluded(self, at: int) -> bool:

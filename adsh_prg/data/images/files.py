@@ -170,9 +170,9 @@ def _formats_for(file: IO[bytes]) -> list[str]:
 
 @functools.cache
 def _heif_reader() -> str:
-    import pillow_heif
+    import pi_heif
 
-    pillow_heif.register_heif_opener()
+    pi_heif.register_heif_opener()
     return "HEIF"
 
 

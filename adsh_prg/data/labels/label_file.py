@@ -52,6 +52,8 @@ class LabelFile(NamedTuple):
     rows: list[LabelRow]
     no_labels: UserError | None  # why no column gives labels
     label_columns: list[str]
+    doubts: list[str]  # about which images the rows mean
+    split_columns: list[str]  # unused ones whose values are parts
 
 
 class _Labels(NamedTuple):
@@ -80,10 +82,11 @@ def read_label_file(
     split = _column(table, given.split, "split")
     conditions = {at: x for name, x in (where or {}).items() for at in named(header, name)}
     rows = _meeting(table, table.rows(), conditions)
+    doubts, split_columns = list[str](), list[str]()
     if given.path:
         paths = path_columns.by_header(table, given)
     else:
-        paths = path_columns.by_evidence(table, rows, given, find)
+        paths = path_columns.by_evidence(table, rows, given, find, doubts)
     rows = _without_notes(table, rows, paths, find)
 
     others = columns.candidates(header, [*paths, group, split])
@@ -98,7 +101,10 @@ def read_label_file(
     if labels.columns or split is not None:
         own = [IS_CHECK, *([SOURCE, AS_WRITTEN, CONFIDENCE] if AS_WRITTEN in by_name else [])]
         used = {*paths, *labels.columns, *conditions, group, split, *map(by_name.get, own)}
-        warn_of_unused(table, rows, used)
+        unused = [at for at in range(len(header)) if at not in used and split is None]
+        parts = [at for at in unused if are_parts(cells[at] for _, cells in rows)]
+        split_columns = [header[at] for at in parts]
+        warn_of_unused(table, rows, {*used, *parts})
 
     read, guessed = [], 0
     for (place, cells), given_labels in zip(rows, labels.by_row, strict=True):
@@ -122,7 +128,8 @@ def read_label_file(
             read.append(row)
     if guessed:
         logger.warning(f"{file}: {describe_guesses(guessed)}")
-    return LabelFile(header, read, no_labels, [header[at] for at in labels.columns])
+    label_columns = [header[at] for at in labels.columns]
+    return LabelFile(header, read, no_labels, label_columns, doubts, split_columns)
 
 
 def _column(table: Table, name: str, role: str) -> int | None:

@@ -1,6 +1,7 @@
 """Points out classes that are probably not meant as such."""
 
 import collections
+import functools
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
@@ -9,6 +10,7 @@ from decimal import Decimal
 from adsh_prg.data.labels.classes import Label
 from adsh_prg.data.settings import flag
 from adsh_prg.data.text import folded
+from adsh_prg.progress import logger
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]*)?")
 # No letter or digit, a spreadsheet's error value, a program's list, or a word for "no value".
@@ -30,8 +32,13 @@ _MOST_WORDS = 30
 Words = tuple[str, ...]
 
 
-def odd_classes(labels: Collection[Label], meant: Collection[str]) -> Iterator[str]:
-    """Yields what is odd about each, and how to settle it. A person has chosen those in `meant`."""
+@functools.lru_cache(2**14)
+def means_no_label(name: str) -> bool:
+    return name in ("-1", "-1.0") or bool(_NOT_YET_LABELLED.fullmatch("".join(_words(name))))
+
+
+def odd_classes(labels: Collection[Label], meant: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Yields each with what is odd about it. A person has chosen those in `meant`."""
     firsts = {label.text: label for label in reversed(list(labels))}
     counts = collections.Counter(label.text for label in labels)
     commonest_first = [name for name, _ in counts.most_common()]
@@ -41,20 +48,20 @@ def odd_classes(labels: Collection[Label], meant: Collection[str]) -> Iterator[s
         twin = by_spelling.setdefault(_spelling(name), name)
         if name in meant:
             continue
-        said = f"{firsts[name]} counts as a class of {counts[name]:,} image(s), but"
+        said = f"{firsts[name]} would be a class of {counts[name]:,} image(s), but"
         unlabel = f"to take its labels away, give {flag('rename', f'{name}=')}"
-        if _PLACEHOLDER.fullmatch(name) or _NOT_YET_LABELLED.fullmatch("".join(_words(name))):
-            yield f"{said} looks like a placeholder; {unlabel}"
+        if _PLACEHOLDER.fullmatch(name) or means_no_label(name):
+            yield name, f"{said} looks like a placeholder; {unlabel}"
         elif twin != name:
             merge = flag("rename", f"{name}={twin}")
-            yield f"{firsts[name]} and {twin!r} count as two classes; to merge them, give {merge}"
+            yield name, f"{firsts[name]} and {twin!r} would be two classes; to merge, give {merge}"
         elif others := _classes_within(name, by_words):
-            yield f"{said} lists {' and '.join(map(repr, others))}; {unlabel}"
+            yield name, f"{said} lists {' and '.join(map(repr, others))}; {unlabel}"
         elif not name[0].isalnum() and not name[1].isdigit():
             exclude = f"to leave such a folder out, {flag('exclude', name)}"
-            yield f"{said} starts with a symbol; {unlabel}, or {exclude}"
+            yield name, f"{said} starts with a symbol; {unlabel}, or {exclude}"
         elif "\\udc" in name:
-            yield f"{said} its name is not UTF-8; give {flag('rename', f'{name}=NAME')}"
+            logger.warning(f"{said} its name is not UTF-8; give {flag('rename', f'{name}=NAME')}")
 
 
 def _words(name: str) -> Words:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import re
+from collections.abc import Iterator
 
 from adsh_prg.data.labels import columns
 from adsh_prg.data.labels.columns import LABEL_NAMES, Columns, named, only
@@ -47,8 +48,13 @@ def by_header(table: Table, given: Columns) -> PathColumns:
     return (only(table.file, table.header, table.paths, "path"),)
 
 
-def by_evidence(table: Table, rows: Rows, given: Columns, find: Find) -> PathColumns:
-    """Those that name the most images in full. A tie goes to the column that is named for paths."""
+def by_evidence(
+    table: Table, rows: Rows, given: Columns, find: Find, doubts: list[str]
+) -> PathColumns:
+    """Those that name the most images in full. A tie goes to the column that is named for paths.
+
+    Where rows may mean photos of another folder, it says so in `doubts`.
+    """
     sample = [cells for _, cells in rows[:: 1 + len(rows) // _SAMPLED_ROWS]]
     find = functools.cache(find)
     expected = [_evidence(sample, (at,), find) for at in table.paths]
@@ -77,7 +83,7 @@ def by_evidence(table: Table, rows: Rows, given: Columns, find: Find) -> PathCol
     elif len(expected) == 1 and _disagree(expected[0].images, best.images):
         _offer(table, best, expected)
     if best_pair and best_pair.columns[0] not in (*labels, *named(table.header, given.split)):
-        _warn_of_other_folders(table, sample, best_pair, best)
+        doubts += _other_folders(table, sample, best_pair, best)
     return best.columns
 
 
@@ -93,22 +99,25 @@ def _offer(table: Table, chosen: _Evidence, others: list[_Evidence]) -> None:
         taken, name = table.header[chosen.columns[0]], table.header[other.columns[0]]
         logger.warning(
             f"{table.file}: the paths are taken from column {taken!r}, although {name!r} fits "
-            f"other images; to use that, give {flag('path_column', name, is_list=False)}"
+            f"other images; to use that, give {_flag_for(name)}"
         )
 
 
-def _warn_of_other_folders(
+def _other_folders(
     table: Table, sample: list[list[str]], pair: _Evidence, single: _Evidence
-) -> None:
-    folder, file = pair.columns
-    elsewhere = {sample[number][folder] for number in single.images.keys() - pair.images.keys()}
-    if elsewhere:
-        both = f"{table.header[folder]}/{table.header[file]}"
-        logger.warning(
-            f"{table.file}: rows with {min(elsewhere)!r} in column {table.header[folder]!r} label "
-            "images of their names in other folders; if those are other photos, keep the right "
-            f"rows with data.where, or give {flag('path_column', both, is_list=False)}"
+) -> Iterator[str]:
+    folder, file = (table.header[at] for at in pair.columns)
+    numbers = single.images.keys() - pair.images.keys()
+    if elsewhere := {sample[number][pair.columns[0]] for number in numbers}:
+        yield (
+            f"{table.file}: rows with {min(elsewhere)!r} in column {folder!r} would label images "
+            "of their names in other folders; if those are other photos, keep the right rows with "
+            f"data.where, or give {_flag_for(f'{folder}/{file}')} and else {_flag_for(file)}"
         )
+
+
+def _flag_for(column: str) -> str:
+    return flag("path_column", column, is_list=False)
 
 
 def _pairs(sample: list[list[str]], width: int, find: Find) -> list[_Evidence]:

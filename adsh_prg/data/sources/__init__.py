@@ -34,6 +34,7 @@ def load_dataset(
     where: Sequence[str] = (),
     exclude: Sequence[str] = (),
     rename: Sequence[str] = (),
+    meant: Sequence[str] = (),
     corrections: str = "",
     height: int = 0,
     width: int = 0,
@@ -83,7 +84,7 @@ def load_dataset(
     if source == "digits":
         return load_digits(cache, frame)
     if source.startswith(_TFDS):
-        return load_tfds(source.removeprefix(_TFDS), cache, frame, archive)
+        return load_tfds(source.removeprefix(_TFDS), cache, frame, archive, meant)
     if path.is_dir():
         files = [Path(file).expanduser() for file in labels]
         corrected = Path(corrections).expanduser() if corrections else None
@@ -99,6 +100,7 @@ def load_dataset(
             where=read_conditions(where),
             renames=read_renames(rename),
             exclude=exclude,
+            meant=meant,
             further=further,
             subfolders=subfolders,
             observe=observe,

@@ -31,11 +31,12 @@ def load_folder(
 ) -> Dataset:
     listing = list_folders(root, labelling.further, labelling.exclude)
     listing.warn()
-    problems = Problems()
+    problems = Problems(labelling.meant)
     names, layout = listing.names, read_layout(listing, labelling, problems)
     sample = [root / name for name in names[:: max(1, len(names) // 64)]]
     frame = frame_for_files(frame, sample, default_side)
     left_out = overview.warn_of_left_out(listing, layout)
+    overview.doubt_pairs(listing, layout, problems)
     decisions, described = None, labelling.classes
     if labelling.find_decisions:
         problems.raise_any(root)
@@ -53,7 +54,7 @@ def load_folder(
         return [*layout.train.values(), *named_only]
 
     logger.info(overview.understood(listing, layout, frame))
-    overview.warn_of_oddities(listing, layout, {*described, *labelling.renames.values()})
+    overview.doubt_classes(layout, {*described, *labelling.renames.values()}, problems)
     if labelling.is_optional and len({label.text for label in class_labels()}) < 2:
         layout.unused |= dict.fromkeys(layout.test, "there is no model to test yet")
         layout.test.clear()

@@ -48,6 +48,7 @@ class DataSettings:
     where: tuple[str, ...] = setting(())
     exclude: tuple[str, ...] = setting(())
     rename: tuple[str, ...] = setting(())
+    meant: tuple[str, ...] = setting((), resume=Resume.FREE)
     height: int = setting(0, between(0, MAX_SIDE))
     width: int = setting(0, between(0, MAX_SIDE))
     default_side: int = setting(DEFAULT_SIDE, between(1, MAX_SIDE), is_open=True)

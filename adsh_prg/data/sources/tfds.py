@@ -7,18 +7,22 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from adsh_prg.data import cache
 from adsh_prg.data.dataset import Dataset
 from adsh_prg.data.images.frame import Frame
+from adsh_prg.data.settings import EVERYTHING
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
 
 ERROR_FILE = "error.txt"
 WARNING_FILE = "warning.txt"
+IF_MEANT = "if that archive is meant, give --config.data.meant=archive"
 _EXTRA = ("tensorflow", "tensorflow_datasets", "importlib_resources")
 _ON_THE_HUB = {
     "cifar10": "hf:uoft-cs/cifar10",
@@ -30,19 +34,27 @@ _ON_THE_HUB = {
 }
 
 
-def load_tfds(name: str, cache_root: Path, frame: Frame, archive: str) -> Dataset:
+def load_tfds(
+    name: str, cache_root: Path, frame: Frame, archive: str, meant: Sequence[str]
+) -> Dataset:
     if not re.fullmatch(r"\w[\w./:*-]*", name):
         raise UserError(f"data.source: {name!r} is no TFDS name, such as tfds:cifar10")
     entry = cache_root / "tfds" / (re.sub(r"[/:*]", "+", name) + frame.suffix)
-    dataset = cache.cached(entry, lambda draft: _prepare(draft, name, frame, archive, cache_root))
+    any_archive = "archive" in meant or EVERYTHING in meant
+    job = {"name": name, "frame": dataclasses.asdict(frame), "any_archive": any_archive}
+    dataset = cache.cached(entry, lambda draft: _prepare(draft, job, archive, cache_root))
     if (entry / WARNING_FILE).exists():
         if dataset.test and np.array_equal(dataset.train.inputs[:8], dataset.test.inputs[:8]):
             raise UserError(f"the test images in {entry} are its training images; delete it")
-        logger.warning(f"{entry}: {(entry / WARNING_FILE).read_text('utf-8')}")
+        origin = f"{entry}: {(entry / WARNING_FILE).read_text('utf-8')}"
+        if not any_archive:
+            raise UserError(f"{origin}. Delete it to prepare it again, or {IF_MEANT}")
+        logger.warning(origin)
     return dataset
 
 
-def _prepare(draft: Path, name: str, frame: Frame, archive: str, cache_root: Path) -> None:
+def _prepare(draft: Path, job: dict[str, Any], archive: str, cache_root: Path) -> None:
+    name = job["name"]
     if not all(map(importlib.util.find_spec, _EXTRA)):
         other = "Or give it as hf:OWNER/NAME, if the Hugging Face Hub has it"
         if same := _ON_THE_HUB.get(name.partition(":")[0]):
@@ -57,12 +69,7 @@ def _prepare(draft: Path, name: str, frame: Frame, archive: str, cache_root: Pat
         if not Path(archive).exists():
             raise UserError(f"data.archive {archive} does not exist")
     logger.info(f"Preparing tfds:{name} in {cache_root}; this happens once.")
-    job = {
-        "draft": str(draft),
-        "name": name,
-        "frame": dataclasses.asdict(frame),
-        "archive": archive,
-    }
+    job = job | {"draft": str(draft), "archive": archive}
     search_path = [str(Path(__file__).parents[3]), *filter(None, [os.environ.get("PYTHONPATH")])]
     quiet = {"TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu"}
     on_terminal = sys.stderr.isatty()

@@ -16,7 +16,7 @@ import tensorflow_datasets as tfds
 
 from adsh_prg.data import cache
 from adsh_prg.data.images.frame import DEFAULT_SIDE, Frame
-from adsh_prg.data.sources.tfds import ERROR_FILE, WARNING_FILE
+from adsh_prg.data.sources.tfds import ERROR_FILE, IF_MEANT, WARNING_FILE
 from adsh_prg.errors import UserError
 
 _CONNECT_SECONDS = 5
@@ -24,14 +24,14 @@ _POOL_SPLITS = ("unlabelled", "unlabeled")
 _BATCH = 512
 
 
-def prepare(draft: Path, name: str, frame: Frame, archive: str) -> None:
+def prepare(draft: Path, name: str, frame: Frame, archive: str, any_archive: bool) -> None:
     builder = _builder(name, draft / "tfds")
     keys = _image_and_label_keys(builder)
     manual = _manual_folder(builder, archive)
     urls = list(builder.url_infos or ())
     if len(urls) > 1 and Path(archive).is_file():  # One file cannot stand for them all.
         archive = str(Path(archive).parent)
-    _route_downloads("" if manual else archive, draft)
+    _route_downloads("" if manual else archive, draft, any_archive)
     try:
         builder.download_and_prepare(
             download_config=tfds.download.DownloadConfig(try_download_gcs=False, manual_dir=manual),
@@ -95,7 +95,7 @@ def _image_and_label_keys(builder: Any) -> tuple[str, ...]:
     )
 
 
-def _route_downloads(archive: str, draft: Path) -> None:
+def _route_downloads(archive: str, draft: Path, any_archive: bool) -> None:
     """Takes files from `archive` if it is set, and fails fast where TFDS would retry for minutes.
 
     TFDS's own `manual_dir` takes neither a mirror nor a repacked archive.
@@ -115,6 +115,8 @@ def _route_downloads(archive: str, draft: Path) -> None:
 
         def compare(path: Any) -> Any:
             if published and tfds.download.checksums.compute_url_info(path) != published:
+                if not any_archive:
+                    raise UserError(f"{location} has another checksum than {url}; {IF_MEANT}")
                 (draft / WARNING_FILE).write_text(
                     f"made from {Path(location).name}, whose checksum is not the published one; "
                     "results may differ from those on the original data",
@@ -173,7 +175,7 @@ def main() -> None:
     job = json.loads(sys.argv[1])
     draft = Path(job["draft"])
     try:
-        prepare(draft, job["name"], Frame(**job["frame"]), job["archive"])
+        prepare(draft, job["name"], Frame(**job["frame"]), job["archive"], job["any_archive"])
     except BaseException as error:
         kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
         (draft / ERROR_FILE).write_text(kind + " ".join(str(error).split())[:600], "utf-8")

@@ -78,7 +78,7 @@ def _mapped(down: np.ndarray, across: np.ndarray, x: jax.Array) -> jax.Array:
     height, width, *rest = x.shape
     shape = len(down), len(across), *rest
     if min(height * width, len(down) * len(across)) <= _MOST_AT_ONCE:
-        return (np.kron(down, across) @ x.reshape(height * width, -1)).reshape(shape)
+        return jnp.matmul(np.kron(down, across), x.reshape(height * width, -1)).reshape(shape)
     rows = (down @ x.reshape(height, -1)).reshape(len(down), width, -1)
     return (jnp.broadcast_to(across, (len(down), *across.shape)) @ rows).reshape(shape)
 

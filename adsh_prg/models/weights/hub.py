@@ -72,6 +72,11 @@ def pinned_if_cached(source: str) -> str:
     return pinned(source, Path(cached)) if isinstance(cached, str) else source
 
 
+def is_at_hand(source: str) -> bool:
+    """Whether a model that is named without a revision needs no download."""
+    return is_local(source) or pinned_if_cached(source) != source
+
+
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes()) if path.exists() else {}
 

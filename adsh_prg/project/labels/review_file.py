@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 from adsh_prg.data.labels import corrections
 from adsh_prg.data.text import clean
 from adsh_prg.runs.journal.state import LabelState, PhotoRecord
-from adsh_prg.spreadsheet import table_rows
+from adsh_prg.spreadsheet import has_accents, table_rows
 
 # The name of an empty column. Unlike a cell, it is still there when every row has been deleted.
 _REVISION = re.compile(r"revision (\d+)(?: ([0-9a-f]{16}))?")
@@ -65,12 +65,14 @@ class ReviewTable(NamedTuple):
 
     def write(self, file: Path) -> None:
         revision = f"revision {self.revision} {self.mark}".strip()
-        with table_rows(file) as write:
-            write([*corrections.COLUMNS, *self.own_columns, revision, corrections.IS_CHECK])
-            for path in sorted(self.rows):
-                label, is_aside, notes, check = self.rows[path]
-                own = (notes.get(name, "") for name in self.own_columns)
-                write([path, label, corrections.YES if is_aside else "", *own, "", check])
+        lines = [[*corrections.COLUMNS, *self.own_columns, revision, corrections.IS_CHECK]]
+        for path in sorted(self.rows):
+            label, is_aside, notes, check = self.rows[path]
+            own = (notes.get(name, "") for name in self.own_columns)
+            lines.append([path, label, corrections.YES if is_aside else "", *own, "", check])
+        with table_rows(file, has_accents(lines)) as write:
+            for line in lines:
+                write(line)
 
 
 def listed_records(state: LabelState) -> dict[str, int]:

@@ -10,6 +10,7 @@ from adsh_prg.schema import OPTIONS
 # The fields that it may lack, with the values that give its behaviour.
 LACKED = {
     "data.further": [],
+    "data.meant": ["*"],
     "data.subfolders": "auto",
     "labeled_sampling": "epochs",
     "optimizer.adam_rate": 0.005,
@@ -25,6 +26,7 @@ LACKED = {
     "pretrain.steps": 0,
     "pretrain.temperature": 0.3,
     "pretrain.view_scale": 1.0,
+    "simpro.adapts": False,
     "split.labeled": "",
 }
 # How the names of fields start.

@@ -21,7 +21,7 @@ from adsh_prg.data.images.frame import DEFAULT_SIDE
 from adsh_prg.data.sources import has_photos
 from adsh_prg.data.splits.protocols import SplitSettings
 from adsh_prg.errors import UserError
-from adsh_prg.methods.registry import dummy_method
+from adsh_prg.methods.registry import OWN_FIELDS, dummy_method
 from adsh_prg.models.weights.pretrained import Pretrained
 from adsh_prg.parallel.hardware import all_have_bfloat16
 from adsh_prg.plugins import is_plugin
@@ -66,6 +66,8 @@ def by_hardware(fields: Values, hardware: Hardware, earlier: Values) -> dict[str
         earlier: The fields of the same run, or else of the one in `init_from`, if there is either.
     """
     fields = filled(fields, {"model.pretrained": _default_weights(fields, earlier)})
+    usual = {"threshold": 0.8 if fields["finetune.adapter"] else 0.95, "unlabeled_weight": 1.0}
+    fields = filled(fields, usual | OWN_FIELDS.get(fields["method"], {}))
     # Features are float32 on every machine, so that a cache and its runs can move together.
     is_bfloat16 = hardware.has_bfloat16 and not fields["encoder.name"]
     fields = filled(

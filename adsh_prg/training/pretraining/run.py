@@ -15,7 +15,7 @@ from adsh_prg.parallel import cluster
 from adsh_prg.progress import logger
 from adsh_prg.runs.bucket import checkpoints_of
 from adsh_prg.runs.checkpoints import Arrays, Checkpoints
-from adsh_prg.runs.folder import Json
+from adsh_prg.runs.folder import LOCK_NAME, Json
 from adsh_prg.runs.ownership import require_free_for_pretraining
 from adsh_prg.runs.pretraining_folder import PRETRAIN, PretrainingFolder, require_same_digest
 from adsh_prg.runs.record import Record
@@ -67,7 +67,7 @@ def backbone_for(
     if backbone := _finished(own):
         return backbone
     shared = PretrainingFolder(Path(config.pretrain.folder, digest))
-    folder = shared if cluster.on_primary(lambda: _can_share(config, own, shared)) else own
+    folder = shared if cluster.on_primary(lambda: _can_share(config, own)) else own
 
     backbone = _finished(shared) if folder is shared else None
     if backbone is None:
@@ -87,12 +87,9 @@ def _finished(folder: PretrainingFolder) -> Backbone | None:
     return Backbone.of_arrays(arrays) if arrays else None
 
 
-def _can_share(config: ConfigDict, own: PretrainingFolder, shared: PretrainingFolder) -> bool:
-    """Not if the stage has begun in the run's own folder, or if runs could not take turns."""
-    if not config.pretrain.folder or Checkpoints(own.path).steps():
-        return False
-    shared.path.mkdir(parents=True, exist_ok=True)
-    return shared.is_finished or locks.can_lock(shared.path)
+def _can_share(config: ConfigDict, own: PretrainingFolder) -> bool:
+    """Not if the stage has begun in the run's own folder."""
+    return bool(config.pretrain.folder) and not Checkpoints(own.path).steps()
 
 
 @contextlib.contextmanager
@@ -108,7 +105,8 @@ def _turn_in(folder: PretrainingFolder, check_stop: Callable[[], None]) -> Itera
             return False
 
         if not cluster.on_primary(gets_lock):
-            logger.warning(f"waiting for the run that is pretraining in {folder.path}")
+            advice = locks.advice_on_marker(folder.path / LOCK_NAME)
+            logger.warning(f"waiting for the run that is pretraining in {folder.path}{advice}")
             while not cluster.on_primary(gets_lock):
                 check_stop()
                 time.sleep(_SECONDS_BETWEEN_TRIES)
