@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from adsh_prg.reporting import formats
-from adsh_prg.reporting.table import Row
+from adsh_prg.reporting.table import Row, Spread
 from adsh_prg.spreadsheet import Cell, table_rows
 
 _ONLY_SETTING = "balanced accuracy"
@@ -16,7 +16,7 @@ def cells(table: Sequence[Row]) -> list[list[str]]:
     best = {setting: _best([x for x in table if x.setting == setting]) for setting in settings}
     lines = [["method", *(setting or _ONLY_SETTING for setting in settings)]]
     for method, rows in methods.items():
-        lines.append([method, *(_cell(rows[setting], best[setting]) for setting in settings)])
+        lines.append([method, *(_cell(rows.get(setting), best[setting]) for setting in settings)])
     return lines
 
 
@@ -30,7 +30,7 @@ def write_files(table: Sequence[Row], folder: Path) -> None:
         for method, rows in _by_method(table).items():
             line: list[Cell] = [method]
             for setting in settings:
-                score = rows[setting].balanced_accuracy
+                score = rows[setting].balanced_accuracy if setting in rows else Spread([])
                 line += [*score.numbers(), len(score.values)]
             write(line)
 
@@ -59,7 +59,9 @@ def _best(column: Sequence[Row]) -> float | None:
     return max(means) if len(means) > 1 else None
 
 
-def _cell(row: Row, best: float | None) -> str:
+def _cell(row: Row | None, best: float | None) -> str:
+    if row is None:
+        return ""
     text, planned = row.balanced_accuracy.text(), row.finished + row.failed + row.unfinished
     if row.finished < planned:
         text = f"{text} ({row.finished} of {planned} seeds)".lstrip()

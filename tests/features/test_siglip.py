@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 
 from adsh_prg.data.images.frame import Frame
 from adsh_prg.errors import UserError
+from adsh_prg.features import texts as text_store
 from adsh_prg.features.encoders import Encoders
 from adsh_prg.models.weights.pretrained import Pretrained
 
@@ -59,4 +60,5 @@ def test_the_models_own_files_say_how_it_pads_and_resizes(tmp_path):
     )
     assert (second.frame.resample, first.frame.resample) == ("bilinear", "bicubic")
     padded_by_hand = second.texts.of_texts(["blue" + " red" * 15])
+    text_store._loaded.clear()  # It knows a text tower by its weights, which are the same.
     np.testing.assert_allclose(first.texts.of_texts(["blue"]), padded_by_hand, atol=1e-5)

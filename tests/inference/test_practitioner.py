@@ -27,6 +27,7 @@ from adsh_prg.training import run
 NAMES = ["=zero", "<b>$1$", "007", "-three"]
 SMALL = {
     "batch_size": 8,
+    "data.meant": NAMES,
     "model.pretrained": "",
     "model.depth": 2,
     "model.width": 1,

@@ -62,7 +62,7 @@ def test_masks_are_settled_once_and_before_any_embedding(home):
     for file in sorted((home / "photos").glob("red0*")):
         file.with_stem(f"{file.stem}_mask").write_bytes(file.read_bytes())
     own = {"data.cache_dir": home / "cache"}
-    with pytest.raises(UserError, match=r"as masks do.*--config\.data\.meant='\*_mask\.\*'"):
+    with pytest.raises(UserError, match=r"(?s)as masks do.*--config\.data\.meant='\*_mask\.\*'"):
         frozen.fit(home, overrides=own)
     assert not (home / "run/known_photos.npz").exists()
     frozen.fit(home, [home / "labels.csv"], overrides=own | {"data.meant": ["*_mask.*"]})

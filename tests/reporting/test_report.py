@@ -40,7 +40,7 @@ def test_the_page_holds_every_figure_and_class_names_stay_text(folder):
     texts = figure_texts(folder)
     assert set(texts) == {
         *("recall", "counts", "curves", "threshold", "acceptance", "pseudo-label-error", "views"),
-        *("pseudo_label_confusion", "transitions", "guidance", "confusion"),
+        *("pseudo_label_confusion", "transitions", "guidance", "confusion", "precision-recall"),
     }
     assert re.findall('(?:src|href)="([^,"]*)', page) == ["data:image/svg+xml;base64"] * len(texts)
     assert "<script" not in page
