@@ -2,7 +2,7 @@
 
     python train.py --config=configs/cifar10_fast.py
 
-It takes half an hour of one core. docs/two-stages.md has its scores.
+It takes half an hour of one core. docs/results.md has its scores.
 """
 
 from ml_collections import ConfigDict
