@@ -18,20 +18,25 @@ from adsh_prg.errors import UserError
 __all__ = ["trust"]
 
 CODE_FIELDS = ("method", "model.name", "augment.views", "callback")
-EVERYTHING = "*"
-_trusted: set[str] = set()
+EVERYTHING = None  # as a name
+_trusted: set[str | None] = set()
 
 
-def trust(*names: str) -> None:
+def trust(*names: str | None) -> None:
     """Lets stored runs import these, each a `module:factory`, for the rest of this process."""
     _trusted.update(names)
+
+
+def trusted_among(stored: Mapping[str, Any]) -> list[str]:
+    names = filter(is_plugin, map(stored.get, CODE_FIELDS))
+    return [name for name in names if name and not _trusted.isdisjoint([name, EVERYTHING])]
 
 
 def require_trusted(stored: Mapping[str, Any]) -> None:
     """For fields from a file, which anyone may have written. Importing a module runs it."""
     for field in CODE_FIELDS:
         name = stored.get(field)
-        if is_plugin(name) and _trusted.isdisjoint([name, EVERYTHING]):
+        if is_plugin(name) and name not in trusted_among(stored):
             raise UserError(
                 f"this run's {field} is {name!r}, and importing that runs its code. If you trust "
                 f"the run, add --trust-code, or in Python call adsh_prg.plugins.trust({name!r})"

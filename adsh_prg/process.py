@@ -20,6 +20,7 @@ from adsh_prg.progress import logger
 __all__ = ["cache_compilations", "hide_abandoned_io", "keep_freed_memory", "log_to_console"]
 
 HUGE_PAGES = "glibc.malloc.hugetlb=1"
+_RESTARTED = "ADSH_PRG_RESTARTED"
 _HUGE_PAGE_MODE = "/sys/kernel/mm/transparent_hugepage/enabled"
 # From glibc's malloc.h.
 _M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = 1, -1, -3, -4, -8
@@ -46,15 +47,12 @@ def restart_with_huge_pages() -> None:
     tunables, mode = os.environ.get("GLIBC_TUNABLES", ""), Path(_HUGE_PAGE_MODE)
     are_on_request = os.access(mode, os.R_OK) and "[madvise]" in mode.read_text()
     # In a notebook or a debugger, the process is not this command's own.
-    is_own = (
-        len(sys.argv) > 1
-        and sys.orig_argv[1 - len(sys.argv) :] == sys.argv[1:]
-        and os.path.isfile(sys.argv[0])
-    )
-    if are_on_request and is_own and not sys.gettrace() and "hugetlb" not in tunables:
-        tunables = f"{tunables}:{HUGE_PAGES}" if tunables else HUGE_PAGES
-        command = [sys.executable, *sys.orig_argv[1:]]
-        os.execve(sys.executable, command, {**os.environ, "GLIBC_TUNABLES": tunables})
+    is_own = len(sys.argv) > 1 and sys.orig_argv[1 - len(sys.argv) :] == sys.argv[1:]
+    is_settled = "hugetlb" in tunables or _RESTARTED in os.environ  # glibc may drop the former.
+    if are_on_request and is_own and not (is_settled or sys.gettrace()):
+        wanted = {"GLIBC_TUNABLES": f"{tunables}:{HUGE_PAGES}".lstrip(":"), _RESTARTED: "1"}
+        with contextlib.suppress(OSError):
+            os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | wanted)
 
 
 def collect_garbage_rarely() -> None:

@@ -54,7 +54,9 @@ def _stop(number: int, frame: Any) -> NoReturn:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None and sys.argv[1:] and sys.argv[1] in _LONG_COMMANDS:
+    # A script of someone else's that calls this must not run twice.
+    is_ours = sys.argv[0].endswith(("/adsh-prg", "/adsh_prg/__main__.py"))
+    if is_ours and arguments is None and sys.argv[1:] and sys.argv[1] in _LONG_COMMANDS:
         process.restart_with_huge_pages()
     ordinary, overrides = flags.split_overrides(sys.argv[1:] if arguments is None else arguments)
     options = _parser().parse_args(ordinary, argparse.Namespace(overrides=overrides))

@@ -37,6 +37,12 @@ def part_of(name: str) -> str:
     return next((word for word in SCORED if word in words(name)), "")
 
 
+def is_named_only_for(name: str, part: str) -> bool:
+    """As test_labels is, and blood_test is not."""
+    own = {*POOL, "pool", "u", "train"} if part == "pool" else {part}
+    return is_only(ordinary_width(name), {*own, "label", "labels", "list", "annotations"})
+
+
 def are_parts(values: Iterable[str]) -> bool:
     """Whether a column with these values is a split. A class may be called "train"."""
     found = [part_of(value) for value in set(values) if value]

@@ -67,7 +67,8 @@ class Predictor:
 
     def __reduce__(self) -> Any:
         """A copy leaves the compiled program and the devices' arrays behind."""
-        return _copied, (self.record, self.arrays, self.factory, self.renamed)
+        trusted = plugins.trusted_among(self.record.fields)
+        return _copied, (trusted, self.record, self.arrays, self.factory, self.renamed)
 
     @functools.cached_property
     def class_names(self) -> list[str]:
@@ -284,7 +285,7 @@ class Predictor:
         return settings.corrected(settings.plain(info), info)
 
 
-def _copied(record: Record, *others: Any) -> Predictor:
-    """Whoever unpickles a model has trusted its code already, as joblib's workers do."""
-    plugins.trust(*(record.fields.get(field, "") for field in plugins.CODE_FIELDS))
-    return Predictor(record, *others)
+def _copied(trusted: Sequence[str], *arguments: Any) -> Predictor:
+    """Code that one of joblib's workers has trained with is trusted in its parent too."""
+    plugins.trust(*trusted)
+    return Predictor(*arguments)

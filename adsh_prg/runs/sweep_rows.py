@@ -13,11 +13,16 @@ from adsh_prg.methods.registry import BUNDLED, dummy_method
 from adsh_prg.runs.folder import RunFolder
 from adsh_prg.runs.record import Record
 
-# How the names of fields start. Runs are paired only on one task.
+# How the names of fields start. A row with a name of its own may set any but those of the task.
 _OF_THE_TASK = ("data.", "split.", "steps")
-_WITHOUT_EFFECT = (
-    *("seed", "split.seed", "log_every", "eval_every", "checkpoint", "report", "callback"),
-    *("device_budget_gb", "data.cache_dir", "data.archive", "data.meant", "pretrain.folder"),
+_OF_THE_METHOD = (
+    *("method", "threshold", "unlabeled_weight", "prg.", "simpro.", "refresh."),
+    *("prior_correction", "fade", "refit"),
+)
+_NOT_COMPARED = (
+    *("seed", "log_every", "eval_every", "checkpoint", "report", "callback", "device_budget_gb"),
+    *("data.cache_dir", "data.archive", "data.meant", "pretrain.folder"),
+    *("data.source", "data.labels", "data.corrections"),  # The data's digest stands for these.
 )
 
 
@@ -40,13 +45,21 @@ def others_in(sweep: Path, planned: Sequence[Entry], started: Started) -> Starte
     """The runs of earlier commands. Where one differs from its peers, its setting says how."""
     folders, others = {entry.folder for entry in planned}, Started()
     by_row = {(entry.setting, entry.method): record for entry, record in started.items()}
-    by_setting = {entry.setting: record for entry, record in started.items()}
+    by_setting = {entry.setting: (entry, record) for entry, record in started.items()}
     for entry, record in _runs_below(sweep, ()):
         if entry.folder in folders:
             continue
-        words = _differences(record, by_setting.setdefault(entry.setting, record), _OF_THE_TASK)
+        peer_entry, peer = by_setting.setdefault(entry.setting, (entry, record))
+        are_plain = _is_named_after_method(entry, record) and _is_named_after_method(
+            peer_entry, peer
+        )
+        words = [
+            word
+            for word in _differences(record, peer)
+            if word.startswith(_OF_THE_TASK) or (are_plain and not word.startswith(_OF_THE_METHOD))
+        ]
         setting = _joined([entry.setting, *words])
-        words = _differences(record, by_row.setdefault((setting, entry.method), record), ("",))
+        words = _differences(record, by_row.setdefault((setting, entry.method), record))
         others[entry._replace(setting=_joined([setting, *words]))] = record
     return others
 
@@ -54,7 +67,7 @@ def others_in(sweep: Path, planned: Sequence[Entry], started: Started) -> Starte
 def full_name(entry: Entry, record: Record) -> str:
     """A row that is named after its method also names what the config adds to that."""
     method, fields = entry.method, record.fields
-    if method != fields.get("method"):
+    if not _is_named_after_method(entry, record):
         return method
     fades, corrects_prior = _traits(method)
     additions = {
@@ -66,6 +79,10 @@ def full_name(entry: Entry, record: Record) -> str:
     return method + "".join(
         x for name, x in additions.items() if fields[name] and name not in varied
     )
+
+
+def _is_named_after_method(entry: Entry, record: Record) -> bool:
+    return bool(entry.method == record.fields.get("method"))
 
 
 @functools.cache
@@ -90,14 +107,17 @@ def _runs_below(sweep: Path, parts: tuple[str, ...]) -> Iterator[tuple[Entry, Re
             yield from _runs_below(sweep, (*parts, folder.name))
 
 
-def _differences(record: Record, peer: Record, among: tuple[str, ...]) -> list[str]:
+def _differences(record: Record, peer: Record) -> list[str]:
+    """As FIELD=VALUE, with the value that the `record` has."""
     chosen_by_both = set(record.automatic) & set(peer.automatic)
-    return [
+    words = [
         f"{name}={record.fields.get(name)}"
         for name in sorted({*record.fields, *peer.fields} - chosen_by_both)
-        if name.startswith(among) and not name.startswith(_WITHOUT_EFFECT)
-        if record.fields.get(name) != peer.fields.get(name)
+        if record.fields.get(name) != peer.fields.get(name) and not name.startswith(_NOT_COMPARED)
     ]
+    if record.data != peer.data and not any(word.startswith("data.") for word in words):
+        words.append(f"data.digest={record.data[:8]}")
+    return words
 
 
 def _joined(words: Iterable[str]) -> str:

@@ -19,7 +19,7 @@ _SCRIPT = """#!/bin/sh
 #SBATCH --job-name=adsh-prg --ntasks=1
 #SBATCH --requeue --signal=B:TERM@120 --open-mode=append
 cd {folder} || exit
-exec {python} -m adsh_prg sweep-task {array} "$SLURM_ARRAY_TASK_ID"
+exec {python} -m adsh_prg sweep-task {array} "$SLURM_ARRAY_TASK_ID" --trust-code
 """
 
 

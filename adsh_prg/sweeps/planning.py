@@ -22,6 +22,7 @@ from adsh_prg.runs.sweep_folder import DEFAULT_REFERENCE
 from adsh_prg.runs.sweep_rows import Entry, record_in
 from adsh_prg.sweeps.effect import fields_in_effect
 from adsh_prg.training import resuming
+from adsh_prg.training.assembly.inheritance import with_inherited_fields
 
 MAX_RUNS = 10_000
 _LONGEST_FOLDER_NAME = 255
@@ -71,6 +72,8 @@ def plan(
         setting = dict(zip(varied, values, strict=True))
         shared = updated(config, setting)
         run = updated(shared, {**named[name], "seed": seed})
+        if run.init_from:
+            run = with_inherited_fields(run, {*typed, *varied, *named[name]})
         check_config(run)
         check_new_run(run)
         if run.steps is None:

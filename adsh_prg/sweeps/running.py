@@ -10,7 +10,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from adsh_prg.config.fields import FIELDS
-from adsh_prg.config.loading import updated
+from adsh_prg.config.loading import to_fields, updated
 from adsh_prg.errors import Occupied, UserError
 from adsh_prg.locks import locked
 from adsh_prg.progress import logger
@@ -101,7 +101,7 @@ def _require_same_run(config: ConfigDict, folder: RunFolder) -> None:
     """This loads the run's data, to compare that too. Any other failure is that run's alone."""
     try:
         if folder.path.exists():
-            run.plan(config, folder.path)
+            run.plan(config, folder.path, typed=to_fields(config))
     except Occupied:
         raise
     except Exception:
@@ -112,7 +112,7 @@ def attempt(config: ConfigDict, folder: RunFolder) -> tuple[str, bool]:
     """Trains one run. Returns the outcome in words, and whether it failed."""
     try:
         earlier = Summary.read(folder)
-        summary = run.train(config, folder.path)
+        summary = run.train(config, folder.path, typed=to_fields(config))
     except Occupied:
         raise
     except Exception as error:  # One broken method must not cost the others their night.

@@ -222,6 +222,7 @@ def test_a_new_simpro_run_has_a_weak_and_a_strong_labelled_view_and_two_strong_o
     assert np.all(views.strong[0] != views.strong[1])
 
     logits = network.apply(learner.module, state.live, views.labeled).logits
-    adjusted = log_softmax(logits + 2 * np.log([0.6, 0.3, 0.1]), 1)
+    # With ten labels, the prior has a strength of 1, where the paper has 2.
+    adjusted = log_softmax(logits + np.log([0.6, 0.3, 0.1]), 1)
     expected = -adjusted[range(8), np.repeat(BATCH.labels, 2)].mean()
     assert jax.jit(learner.step)(state, BATCH)[1].labeled_loss == pytest.approx(expected, 1e-4)

@@ -133,3 +133,29 @@ def test_a_set_on_the_hub_is_downloaded_once(folder, tmp_path, monkeypatch):
     assert_is_the_set(load_dataset("hf:some/set", cache_dir=str(tmp_path)))
     with pytest.raises(UserError, match="hf download other/set --repo-type dataset"):
         load_dataset("hf:other/set")
+
+
+def test_a_shard_that_is_damaged_or_missing_is_never_passed_over(folder):
+    Image.fromarray(IMAGES[0]).save(folder / "banner.png")
+    shard = folder / "data/train-00001-of-00002.parquet"
+    shard.write_bytes(shard.read_bytes()[:100])
+    with pytest.raises(UserError, match="is damaged"):
+        load_dataset(str(folder))
+    shard.unlink()
+    with pytest.raises(UserError, match="only 1 of the 2 files"):
+        load_dataset(str(folder))
+
+
+def test_labels_and_columns_follow_the_rules_for_a_folder(tmp_path):
+    labels, parts = ["a", "b", "no_label", "a"], ["train", "train", "train", "test"]
+    file = str(write_shard(tmp_path / "set.parquet", IMAGES[:4], labels, split=parts))
+    with pytest.raises(UserError, match="split_column=split"):
+        load_dataset(file)
+    dataset = load_dataset(file, split_column="split")
+    assert (dataset.train.labels.tolist(), dataset.test.labels.tolist()) == ([0, 1, -1], [0])
+    file = str(write_shard(tmp_path / "odd.parquet", IMAGES[:3], ["a", "b", "a;b"]))
+    with pytest.raises(UserError, match="lists 'a' and 'b'"):
+        load_dataset(file)
+    assert len(load_dataset(file, meant=["a;b"]).class_names) == 3
+    with pytest.raises(UserError, match="are no names"):
+        load_dataset(str(write_shard(tmp_path / "names.parquet", IMAGES[:1], [0], names=5)))

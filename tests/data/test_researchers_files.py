@@ -157,3 +157,15 @@ def test_an_adapter_is_never_passed_over(photos, tmp_path):
         with pytest.raises(UserError, match="holds an adapter"):
             Pretrained.find(folder)
     assert Pretrained.find("tuned/model.safetensors").network == "dinov2"
+
+
+def test_a_files_name_never_costs_a_person_their_labels(photos, tmp_path):
+    first = written(tmp_path / "first.csv", "path,label\nblue00.png,a\nred00.png,b")
+    filled_in = written(
+        tmp_path / "unlabeled.csv", "path,label,guess,confidence\nred01.png,b,a,0.6"
+    )
+    assert np.sum(load_dataset("photos", [first, filled_in]).train.labels >= 0) == 3
+    files = [first, written(tmp_path / "blood_test.csv", "path,label\nred01.png,b")]
+    with pytest.raises(UserError, match=r"data\.meant=blood_test\.csv"):
+        load_dataset("photos", files)
+    assert np.sum(load_dataset("photos", files, meant=["blood_test.csv"]).train.labels >= 0) == 3

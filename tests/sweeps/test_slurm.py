@@ -90,7 +90,7 @@ def test_a_task_gets_its_run_as_it_was_planned(tmp_path, monkeypatch):
 
     environment = {**os.environ, "SLURM_ARRAY_TASK_ID": "1"}
     said = subprocess.check_output(["sh", array.script], env=environment, cwd=tmp_path, text=True)
-    assert said == f"-m adsh_prg sweep-task {array.path} 1\n"
+    assert said == f"-m adsh_prg sweep-task {array.path} 1 --trust-code\n"
     assert not list(tmp_path.rglob("ran"))
 
 

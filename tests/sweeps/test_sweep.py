@@ -82,7 +82,7 @@ def test_a_shard_checks_the_fields_of_the_others_runs_and_loads_only_its_own(tmp
     released = tiny.ROOT / "tests/released/format_1"
     fields = json.loads((released / "expected.json").read_text())["runs"]["finished"]["fields"]
     workdir, planned = shutil.copytree(released / "sweep", tmp_path / "sweep"), []
-    monkeypatch.setattr(running.run, "plan", lambda config, folder: planned.append(folder.name))
+    monkeypatch.setattr(running.run, "plan", lambda _, folder, typed: planned.append(folder.name))
     monkeypatch.setattr(running, "attempt", lambda *_: ("", False))
 
     def run_second_shard(*first_row):
@@ -119,7 +119,7 @@ def test_a_wrong_plan_fails_before_any_run(arguments, message):
 
 
 def test_a_bug_keeps_its_traceback(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(running.run, "train", lambda *_: [][0])
+    monkeypatch.setattr(running.run, "train", lambda *_, typed: [][0])
     with caplog.at_level("INFO", "adsh_prg"), pytest.raises(UserError, match="1 of 1 runs failed"):
         running.run_sweep(
             planning.plan(tiny.tiny_config(), None, None, []), tmp_path, planning.Shard()
@@ -182,7 +182,7 @@ def test_the_table_has_every_commands_runs_under_names_that_say_what_they_are(tm
     shared = {"steps": 2, "prior_correction": True, "fade": 0.5}
     for methods, seeds, more in [
         ("fixmatch", "0", {}),
-        ("fixmatch", "1", {"steps": 3}),
+        ("fixmatch", "1", {"optimizer.momentum": 0.5}),
         ("adsh_prg", "0", {}),
     ]:
         runs = planning.plan(tiny.tiny_config(shared | more), methods, seeds, [])
@@ -192,5 +192,5 @@ def test_the_table_has_every_commands_runs_under_names_that_say_what_they_are(tm
     assert [(row.setting, row.method, row.finished, len(row.gain.values)) for row in rows] == [
         ("", "adsh_prg+prior+fade", 1, 1),
         ("", "fixmatch+prior", 1, 0),
-        ("steps=3", "fixmatch+prior", 1, 0),
+        ("optimizer.momentum=0.5", "fixmatch+prior", 1, 0),
     ]

@@ -15,6 +15,7 @@ from adsh_prg.inference.trained import TrainedRun
 from adsh_prg.methods import Info
 from adsh_prg.methods.settings import MethodSettings
 from adsh_prg.runs.folder import RunFolder
+from adsh_prg.sweeps import planning
 from adsh_prg.training import run
 from adsh_prg.training.assembly.automatic import ACCELERATOR, by_hardware
 
@@ -99,3 +100,6 @@ def test_init_from_brings_its_network_and_its_size(tmp_path):
     fields = RunFolder(tmp_path / "next").read("config")
     assert (fields["model"]["name"], fields["model"]["width"]) == ("whitened", 2)
     assert (fields["run"]["input_shape"], fields["pretrain"]["steps"]) == ([6, 6, 1], 0)
+    typed = tiny.tiny_config({"init_from": tmp_path / "first"})
+    runs = planning.plan(typed, None, "0", ["data.height=0,4"])
+    assert [(x.model.name, x.data.height) for _, x in runs] == [("whitened", 0), ("whitened", 4)]

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from adsh_prg import plugins
 from adsh_prg.cli import flags
 from adsh_prg.errors import UserError
 
@@ -15,10 +16,12 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     if options.overrides:
         raise UserError("sweep-task takes no --config flags")
+    from adsh_prg.config.loading import to_fields
     from adsh_prg.sweeps.job_array import JobArray
     from adsh_prg.sweeps.submitting import run_task
 
     array = JobArray(Path(options.array).expanduser())
     ((entry, config),) = array.runs([options.task])
+    plugins.require_trusted(to_fields(config))
     flags.set_up_jax(config.data.cache_dir)
     run_task(entry, config, array.workdir)

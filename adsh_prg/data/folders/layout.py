@@ -13,6 +13,7 @@ from adsh_prg.data.labels.classes import Label
 from adsh_prg.data.labels.columns import Columns, named
 from adsh_prg.data.labels.corrections import (
     CHECK_KINDS,
+    IS_CHECK,
     TOP_UP,
     Correction,
     holds_corrections,
@@ -21,7 +22,7 @@ from adsh_prg.data.labels.corrections import (
 from adsh_prg.data.labels.label_file import LabelFile, read_label_file
 from adsh_prg.data.labels.odd_classes import means_no_label
 from adsh_prg.data.labels.own_rows import Standing
-from adsh_prg.data.parts import TEST, part_of
+from adsh_prg.data.parts import TEST, is_named_only_for, part_of
 from adsh_prg.data.settings import EVERYTHING, flag
 from adsh_prg.errors import UserError
 from adsh_prg.progress import logger
@@ -106,13 +107,18 @@ class _Reader:
         for source in sources:
             table, part = self._read(source, columns), part_of(source.file.stem)
             has_split = bool(named(table.header, columns.split))
-            if not table.no_labels and not has_split and self._is_held_apart(source, sources):
+            if (
+                not table.no_labels
+                and not has_split
+                and self._is_held_apart(source, table, sources)
+            ):
                 use = (
                     "the pool, without their labels"
                     if part == "pool"
                     else "held out, and never train"
                 )
-                logger.warning(f"by its name, the rows of {source.file} are {use}")
+                train = f"to train on them, give {flag('meant', source.file.name)}"
+                logger.warning(f"by its name, the rows of {source.file} are {use}; {train}")
                 source = source._replace(split=source.file.stem, is_test=part != "pool")
             elif not table.no_labels and not source.is_test:
                 with_labels.append(source.file)
@@ -217,15 +223,24 @@ class _Reader:
         by_folder = dict.fromkeys(layout.test, scored_folder[-1] if scored_folder else "test")
         layout.split(by_folder | self._splits)
 
-    def _is_held_apart(self, source: Source, sources: Sequence[Source]) -> bool:
+    def _is_held_apart(self, source: Source, table: LabelFile, sources: Sequence[Source]) -> bool:
         """For a file that is named for a test or the pool, and given beside one for training."""
 
         def is_for_training(each: Source) -> bool:
             return not each.is_test and part_of(each.file.stem) in ("", "train")
 
+        name, part, meant = source.file.name, part_of(source.file.stem), self._labelling.meant
         is_given = not source.is_optional and not source.is_test and self._labelling.has_parts
-        is_named_so = part_of(source.file.stem) in ("pool", *TEST)
-        return is_given and is_named_so and any(map(is_for_training, sources))
+        if not (is_given and part in ("pool", *TEST) and any(map(is_for_training, sources))):
+            return False
+        is_filled_in = {"guess", IS_CHECK}.intersection(table.header)  # after `suggest`
+        if is_filled_in or name in meant or EVERYTHING in meant:
+            return False
+        if is_named_only_for(source.file.stem, part):
+            return True
+        detail = f"by its name, {source.file} may not be for training; if so, call it {part}.csv"
+        self._problems.doubt(detail, name)
+        return False
 
     def _read(self, source: Source, columns: Columns) -> LabelFile:
         def find(path: str) -> list[int]:
@@ -238,7 +253,8 @@ class _Reader:
         self._headers.append(table.header)
         for doubt in table.doubts:
             self._problems.doubt(doubt)
-        for column in table.split_columns if self._labelling.has_parts else ():
+        is_split = self.folders.scored_folder or not self._labelling.has_parts
+        for column in () if is_split else table.split_columns:
             self._problems.doubt(
                 f"{source.file}: the column {column!r} names parts, and all of them would train; "
                 f"to split the images by it, give {flag('split_column', column, is_list=False)}",
@@ -282,7 +298,8 @@ class _Reader:
             return label
         if is_new:
             keep = flag("meant", label)
-            logger.info(f"{label!r} counts as no label; to make it a class, give {keep}")
+            say = logger.warning if label.startswith("-") else logger.info  # as in −1 against +1
+            say(f"{label!r} counts as no label; to make it a class, give {keep}")
         return ""
 
     def _folder_labels(self, folders: dict[int, tuple[str, str]]) -> dict[int, Label]:

@@ -72,7 +72,7 @@ def load_dataset(
     if is_parquet(source):
         from adsh_prg.data.sources.parquet import loading
 
-        needs_files = store or labels or corrections or classes or further
+        needs_files = store or labels or corrections or classes or further or meant
         if not (needs_files or where or exclude or rename or group_column or split_column):
             return loading.load_parquet(source, cache, columns, frame, default_side)
         path = loading.unpacked(source, cache, columns)

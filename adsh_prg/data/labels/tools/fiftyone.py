@@ -22,13 +22,17 @@ def read(path: Path) -> Records | None:
     classes, records, predicted = content.get("classes"), [], 0
 
     def name_of(target: Any, place: str) -> str:
+        if isinstance(target, dict) and "bounding_box" in target:
+            raise UserError(f"{place} has a box, and no class of the whole image")
         target = target["label"] if isinstance(target, dict) else target
         if classes and isinstance(target, int) and target not in range(len(classes)):
             raise UserError(f"{place} has the label {target}, of {len(classes)} classes")
         return str(classes[target] if classes and isinstance(target, int) else target)
 
     for name, value in content["labels"].items():
-        targets = [x for x in (value if isinstance(value, list) else [value]) if x is not None]
+        targets = [
+            x for x in (value if isinstance(value, list) else [value]) if x not in (None, -1)
+        ]
         given = [x for x in targets if not isinstance(x, dict) or x.get("confidence") is None]
         predicted, place = predicted + len(targets) - len(given), f"{path}: {name}"
         records.append(

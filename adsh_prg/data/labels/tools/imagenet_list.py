@@ -13,7 +13,8 @@ _LINE = re.compile(r'\s*(?:"(.+)"|(.+?))((?:\s+\d+)*)\s*')  # A name with spaces
 
 
 def read(path: Path) -> Records | None:
-    if path.suffix.lower() != ".txt" or not path.with_name(_CLASSES).is_file():
+    is_list = path.suffix.lower() == ".txt" and path.name != _CLASSES
+    if not is_list or not path.with_name(_CLASSES).is_file():
         return None
     classes = read_text(path.with_name(_CLASSES)).strip().splitlines()
     lines = [_LINE.fullmatch(line) for line in read_text(path).splitlines() if line.strip()]

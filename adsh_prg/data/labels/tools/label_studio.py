@@ -41,7 +41,10 @@ def _annotated(task: dict[str, Any], place: str) -> Records:
 
 
 def _minimal(task: dict[str, Any], place: str) -> dict[str, Any]:
-    record = {name: value for name, value in task.items() if name not in _OF_TASKS}
+    idle = (
+        _OF_TASKS if set(task).intersection(_OF_TASKS[1:]) else ()
+    )  # Elsewhere, `id` may name the image.
+    record = {name: value for name, value in task.items() if name not in idle}
     for name, value in record.items():
         if isinstance(value, dict) and "choices" in value:
             record[name] = only_label(value["choices"], place)

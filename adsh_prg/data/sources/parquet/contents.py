@@ -7,8 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from adsh_prg.data.dataset import MAX_CLASSES, UNLABELED
+from adsh_prg.data.folders.problems import Problems
+from adsh_prg.data.labels.classes import Label
 from adsh_prg.data.labels.columns import Columns
-from adsh_prg.data.parts import SCORED
+from adsh_prg.data.labels.odd_classes import odd_classes
+from adsh_prg.data.parts import SCORED, are_parts
+from adsh_prg.data.settings import flag
 from adsh_prg.data.sources.parquet.files import parts_of
 from adsh_prg.data.sources.parquet.shard import Shard
 from adsh_prg.errors import UserError
@@ -20,6 +24,9 @@ class Part(NamedTuple):
 
     def images(self) -> Iterator[tuple[str, bytes]]:
         return itertools.chain.from_iterable(shard.images() for shard in self.shards)
+
+    def cells(self, column: str) -> Iterator[str]:
+        return itertools.chain.from_iterable(shard.cells(column) for shard in self.shards)
 
 
 class Contents:
@@ -46,6 +53,23 @@ class Contents:
             else:
                 self.parts["test"] = Part(shards[name], labels)
         self.class_names = self._renumbered(shards["train"][0].class_names)
+
+    def require_plain(self) -> None:
+        """The rules for a folder's labels settle what this refuses, once a field asks for them."""
+        train, first = self.parts["train"], self.parts["train"].shards[0]
+        if not first.label_column:
+            columns = f"among {first.other_columns}; name it with data.label_column"
+            raise UserError(f"{first.path} has no column of labels {columns}")
+        problems = Problems()
+        for column in first.other_columns:
+            if are_parts(train.cells(column)):
+                split = f"to split the images by it, give {flag('split_column', column, False)}"
+                problems.doubt(f"the column {column!r} names parts; {split}", column)
+        if first.class_names is None:  # Those in a schema are meant.
+            names = [Label(name, first.path.name) for name in self.class_names]
+            for name, detail in odd_classes([names[k] for k in train.labels if k >= 0], ()):
+                problems.doubt(detail, name)
+        problems.raise_any(self._source)
 
     def _encoded(self, shards: list[Shard]) -> np.ndarray:
         def number(label: str) -> int:

@@ -59,11 +59,16 @@ def _shards_in(folder: Path) -> list[Path]:
             return []
         if suffix == _SUFFIX:
             shards.append(Path(file))
-    if shards and images:
-        from adsh_prg.data.sources.parquet.shard import has_images
+    if not shards:
+        return []
+    from adsh_prg.data.sources.parquet.shard import has_images
 
-        return sorted(filter(has_images, shards))
-    return sorted(shards)
+    # A damaged one stays beside sound ones, so that reading it fails.
+    found = {shard: has_images(shard) for shard in sorted(shards)}
+    if any(found.values()):
+        return [shard for shard, answer in found.items() if answer is not False]
+    is_for_photos = images or any(path.is_symlink() and path.is_dir() for path in folder.iterdir())
+    return [] if is_for_photos else list(found)
 
 
 def _visible_files(folder: str | Path) -> Iterator[str]:
@@ -93,6 +98,7 @@ def _by_part(source: str, names: Sequence[str]) -> dict[str, list[str]]:
         parts[by_file or by_folder].append(name)
         is_split_folder = by_folder or path.stem.isdecimal()
         subsets.add(str(path.parent.parent if is_split_folder else path.parent))
+    _require_all_shards(source, names)
     if len(subsets) > 1:
         base, revision = source.partition("@")[0], "".join(source.partition("@")[1:])
         example = f"{base}/{PurePosixPath(max(subsets)).name}{revision}"
@@ -104,6 +110,13 @@ def _by_part(source: str, names: Sequence[str]) -> dict[str, list[str]]:
     if others := parts.pop("", None):
         logger.warning(f"{source}: {', '.join(others[:10])} are no known part, and are not read")
     return {part: parts[part] for part in ("train", "pool", *SCORED) if part in parts}
+
+
+def _require_all_shards(source: str, names: Sequence[str]) -> None:
+    numbered = filter(None, (re.match(r"(.*-)\d+-of-(\d+)", name) for name in names))
+    for (start, total), count in collections.Counter(x.groups() for x in numbered).items():
+        if count < int(total):
+            raise UserError(f"{source} has only {count:,} of the {int(total):,} files {start}*")
 
 
 def _downloaded(source: str) -> Parts:

@@ -31,6 +31,7 @@ def load_parquet(
     def build(draft: Path) -> None:
         logger.info(f"Decoding {source} into {cache_root}; this happens once.")
         contents = Contents(source, columns)
+        contents.require_plain()
         train, test = contents.parts["train"], contents.parts.get("test")
         if test and len(unlearnt := np.setdiff1d(test.labels, train.labels)):
             name = contents.class_names[unlearnt[0]]
@@ -85,14 +86,15 @@ def _decoded(part: Part, frame: Frame) -> Iterator[np.ndarray]:
 def _unpack(part: Part, folder: Path, names: list[str]) -> None:
     folder.mkdir()
     with table_rows(folder.with_suffix(".csv")) as write:
-        write(["path", "label"])
+        others = {name: part.cells(name) for name in part.shards[0].other_columns}
+        write(["path", "label", *others])
         for row, (path, content) in enumerate(part.images()):
             own = PurePosixPath(re.sub(r"[^\w./-]", "_", path.replace("\\", "/")))
             suffix = own.suffix if own.suffix.lower() in SUFFIXES else _suffix_of(content)
             # The row comes first, so that the files have the rows' order, and no two one name.
             name = f"{row:07}_{own.stem[:50]}".rstrip("_") + suffix
             (folder / name).write_bytes(content)
-            write([f"{folder.name}/{name}", names[part.labels[row]]])
+            write([f"{folder.name}/{name}", names[part.labels[row]], *map(next, others.values())])
 
 
 def _suffix_of(content: bytes) -> str:

@@ -11,6 +11,7 @@ import pyarrow
 import pyarrow.parquet
 
 from adsh_prg.data.labels.columns import LABEL_NAMES, Columns, missing, named, only
+from adsh_prg.data.labels.odd_classes import means_no_label
 from adsh_prg.data.labels.several import ONE_CLASS
 from adsh_prg.errors import UserError
 
@@ -23,6 +24,7 @@ class Shard:
     image_column: str
     label_column: str  # empty if it has none
     class_names: list[str] | None  # by number, where the schema has them
+    other_columns: list[str]  # of text or whole numbers, such as a split or a group
 
     @classmethod
     def open(cls, path: Path, given: Columns) -> Self:
@@ -43,7 +45,11 @@ class Shard:
         if label and pyarrow.types.is_nested(schema.field(label).type):
             raise UserError(f"{path}: column {label!r} holds several labels, and {ONE_CLASS}")
         names = features[label].get("names") if label else None
-        return cls(path, header[only(path, header, images, "path")], label, names)
+        if not (names is None or _are_names(names)):
+            raise UserError(f"{path} is damaged: the classes of column {label!r} are no names")
+        taken = {*named(header, "", LABEL_NAMES), *named(header, "path"), *labels}
+        others = [x.name for at, x in enumerate(schema) if at not in taken and _is_plain(x.type)]
+        return cls(path, header[only(path, header, images, "path")], label, names, others)
 
     def labels(self) -> Iterator[str]:
         """Empty for an unlabelled row."""
@@ -53,7 +59,8 @@ class Shard:
             elif isinstance(value, float) and not value.is_integer():
                 raise UserError(f"{self.path} row {row} has the label {value}, which is no class")
             elif self.class_names is None:
-                yield str(int(value) if isinstance(value, float) else value)
+                text = str(int(value) if isinstance(value, float) else value)
+                yield "" if means_no_label(text) else text
             elif value in range(len(self.class_names)):
                 yield str(self.class_names[int(value)])
             else:
@@ -71,16 +78,24 @@ class Shard:
                 )
             yield fields.get("path") or "", fields["bytes"]
 
+    def cells(self, column: str) -> Iterator[str]:
+        """Empty if it lacks that column."""
+        values = (
+            self._values(column) if column in self.other_columns else ("" for _ in self.labels())
+        )
+        return ("" if value is None else str(value) for value in values)
+
     def _values(self, column: str) -> Iterator[Any]:
         with _opened(self.path) as file:
             for batch in file.iter_batches(_ROWS_AT_ONCE, columns=[column], use_threads=False):
                 yield from batch.column(0).to_pylist()
 
 
-def has_images(path: Path) -> bool:
+def has_images(path: Path) -> bool | None:
+    """None for a damaged file."""
     with contextlib.suppress(UserError), _opened(path) as file:
         return any(_holds_images(field.type) for field in file.schema_arrow)
-    return False
+    return None
 
 
 @contextlib.contextmanager
@@ -91,6 +106,15 @@ def _opened(path: Path) -> Iterator[Any]:
     except (pyarrow.ArrowException, OSError, UnicodeError) as error:
         reason = str(error).partition("\n")[0]
         raise UserError(f"{path} is damaged, or is no Parquet file ({reason})") from error
+
+
+def _are_names(names: Any) -> bool:
+    return isinstance(names, list) and all(isinstance(name, str | int) for name in names)
+
+
+def _is_plain(kind: Any) -> bool:
+    tests = pyarrow.types.is_string, pyarrow.types.is_large_string, pyarrow.types.is_integer
+    return any(test(kind) for test in tests)
 
 
 def _holds_images(kind: Any) -> bool:
