@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from mapie.risk_control import BinaryClassificationController
+from sklearn.metrics import balanced_accuracy_score
 
 from adsh_prg.data.dataset import Check, Dataset
 from adsh_prg.data.splits.checks import CheckSample
@@ -61,6 +62,14 @@ class Labeller:
             guesses = run.predictor.guesses(self.features)[0]
             self.sampler.draw(is_open & (self.labels < 0), guesses, count)
 
+    def folder_score(self, run: TrainedRun) -> float:
+        """On all photos that the checks are drawn from. The folds answer for those that train."""
+        guesses, folds = run.predictor.guesses(self.features)[0], run.folder.read_arrays("folds")
+        guesses[folds["rows"]] = folds["logits"].argmax(1)
+        return balanced_accuracy_score(
+            self.truth, np.array(run.predictor.class_names, int)[guesses]
+        )
+
     def _distinct(self, dataset: Dataset) -> np.ndarray:
         labeled, everything = np.flatnonzero(self.labels >= 0), np.arange(len(self.labels))
         return np.union1d(labeled, candidates(dataset.train.copies, labeled, everything))
@@ -96,6 +105,9 @@ def rounds(trial: Trial) -> Figures:
         low, high = np.transpose([summary["balanced_accuracy_interval"] for summary in summaries])
         found |= _against_truth(name, score, true)
         found[f"{name}: the interval covers it"] = (low <= true) & (true <= high)
+        own = np.array([labeller.folder_score(run) for run in judged])
+        found[f"{name}: it covers the folder's own score"] = (low <= own) & (own <= high)
+        found[f"{name}: the test set's distance from that"] = np.abs(true - own)
         found[f"{name}: the interval's width"] = high - low
     return found | _against_truth("cross-validation", cross_validated, truth)
 

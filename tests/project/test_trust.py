@@ -410,3 +410,22 @@ def test_the_page_draws_checks_and_shows_their_guess_nowhere(project, tmp_path):
     assert (state["checks"], state["changes"]) == (len(checks), 0)
     assert " check photos in all " in state["score"]["examples"]
     assert page.classes().items() >= {"blue": 2, "green": 0, "red": 2}.items()
+
+
+def test_a_test_photo_is_not_scored_if_the_label_of_its_copy_trains(shared, tmp_path):
+    photos = tmp_path / "photos"
+    shutil.copytree(shared / "photos", photos / "train")
+    (photos / "test").mkdir()
+    for name in ("blue09.png", "red09.png"):
+        (photos / "train" / name).rename(photos / "test" / name)
+    pixels = np.array(Image.open(photos / "train/red00.png"))
+    pixels[0, 0] ^= 1
+    Image.fromarray(pixels).save(photos / "test/copy.png")
+    labels = {f"train/{path}": label for path, label in FIRST_LABELS.items()}
+    labels |= {"test/blue09.png": "blue", "test/red09.png": "red", "test/copy.png": "red"}
+    project = Project(
+        tmp_path / "run", photos, labels, encoder=shared / "encoder", overrides=frozen.QUICK
+    )
+    summary = project.fit()
+    assert (summary["scored_split"], summary["scored_count"]) == ("test", 2)
+    assert TrainedRun.open(project.folder).evaluate().scored_count == 2

@@ -44,6 +44,7 @@ def warn_of_misleading_copies(dataset: Dataset) -> None:
         logger.warning(listed(heading, conflicts), extra=OF_LABELS)
     if leaks:
         heading = f"{len(leaks):,} group(s) of near copies are in both training and test"
+        heading += "; a test photo is not scored if its copy's label trains"
         logger.warning(listed(heading, leaks))
 
 

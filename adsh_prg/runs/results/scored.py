@@ -43,7 +43,17 @@ def scored_examples(
         return CHECK, checks
     if len(split.validation):
         return "validation", dataset.train.subset(split.validation)
-    return ("test", dataset.test) if dataset.test else (None, None)
+    test = _without_learnt_copies(dataset, split)
+    return ("test", test) if test and len(test.labels) else (None, None)
+
+
+def _without_learnt_copies(dataset: Dataset, split: Split) -> Examples | None:
+    """The test set, less the near copies of photos whose labels train."""
+    train, test = dataset.train, dataset.test
+    if test is None or test.copies is None or train.copies is None:
+        return test
+    is_learnt = np.isin(test.copies, train.copies[split.labeled])
+    return test.subset(np.flatnonzero(~is_learnt)) if is_learnt.any() else test
 
 
 def some_scored(
