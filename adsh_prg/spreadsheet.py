@@ -17,6 +17,8 @@ _WORKBOOK_ROWS = 2**20
 # Apostrophes that are there already count too, so that `unguard` undoes `guard` for any text.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
+# A surrogate stands for a byte of a file name that is not UTF-8, and is written as an escape.
+_ACCENT = re.compile("[^\0-\x7f\ud800-\udfff]")
 
 Cell = str | float | int
 Table = dict[str, Sequence[Any]]  # columns by name, with None for an empty cell
@@ -51,7 +53,7 @@ def table_rows(path: Path, marked: bool = False) -> contextlib.AbstractContextMa
 
 def has_accents(rows: Iterable[Iterable[Any]]) -> bool:
     """Only then is the mark worth its cost, which is that some programs take it for text."""
-    return any(isinstance(cell, str) and not cell.isascii() for row in rows for cell in row)
+    return any(isinstance(cell, str) and _ACCENT.search(cell) for row in rows for cell in row)
 
 
 def write_table(path: Path, table: Table, for_people: bool = False) -> None:

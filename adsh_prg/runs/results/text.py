@@ -118,9 +118,7 @@ def _class_table(summary: Summary) -> list[str]:
     names, counts = summary.class_names, summary.labeled_counts
     confusion, precisions = (np.array(summary.confusion_matrix), summary.per_class_precision)
     intervals = summary.per_class_precision_interval
-    width = max(len("class"), *map(len, names))
-    last_column = "precision (95% interval)" if intervals else "precision"
-    lines = [f"{'class':<{width}}  labels  {'recall':<20}{last_column if precisions else ''}"]
+    rows = [("class", "labels", "precision (95% interval)" if intervals else "precision", "recall")]
     for at in sorted(range(len(names)), key=lambda at: -counts[at]):
         right = confusion[at, at]
         recall = _share(summary.recalls[at], right, confusion[at].sum())
@@ -129,8 +127,13 @@ def _class_table(summary: Summary) -> list[str]:
             precision += f"  ({bounds[0]:.0%} to {bounds[1]:.0%})"
         if not confusion[at].any() and summary.recalls[at] is not None:
             recall = f"{summary.recalls[at]:>6.1%}  by folds"
-        lines.append(f"{names[at]:<{width}}  {counts[at]:>6}  {recall:<20}{precision}")
-    return [line.rstrip() for line in lines]
+        rows.append((names[at], str(counts[at]), precision, recall))
+    name_width = max(len(row[0]) for row in rows)
+    width = max(len(row[2]) for row in rows) + 2
+    return [
+        f"{name:<{name_width}}  {count:>6}  {precision.ljust(width) if precisions else ''}{recall}"
+        for name, count, precision, recall in rows
+    ]
 
 
 def _share(value: float | None, right: int, count: int) -> str:
