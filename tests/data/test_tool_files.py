@@ -153,3 +153,11 @@ def test_what_is_handed_over_comes_back_without_a_guess_and_a_check_has_none(hom
         frozen.fit(home, [home / "labels.csv", home / "checks.json"], "other")["checks"]["labeled"]
         == 3
     )
+
+
+def test_fiftyones_numbers_mean_its_classes_however_they_are_written(home):
+    labels = {"blue00": "0", "blue01": 1.0, "red00": "7", "red01": -1}
+    found = labels_from(home, "labels.json", {"classes": ["a", "b", "7"], "labels": labels})
+    assert found == {"blue00.png": "a", "blue01.png": "b", "red00.png": "7"}
+    with pytest.raises(UserError, match=r"blue00 has the label 0\.5"):
+        labels_from(home, "labels.json", {"classes": ["a", "b"], "labels": {"blue00": 0.5}})

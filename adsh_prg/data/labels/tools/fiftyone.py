@@ -5,6 +5,7 @@ It holds one field, so the guesses go into a second such file.
 
 import json
 import posixpath
+import re
 from pathlib import Path
 from typing import Any
 
@@ -19,27 +20,31 @@ def read(path: Path) -> Records | None:
     content = read_json(path)
     if not (isinstance(content, dict) and isinstance(content.get("labels"), dict)):
         return None
-    classes, records, predicted = content.get("classes"), [], 0
-
-    def name_of(target: Any, place: str) -> str:
-        if isinstance(target, dict) and "bounding_box" in target:
-            raise UserError(f"{place} has a box, and no class of the whole image")
-        target = target["label"] if isinstance(target, dict) else target
-        if classes and isinstance(target, int) and target not in range(len(classes)):
-            raise UserError(f"{place} has the label {target}, of {len(classes)} classes")
-        return str(classes[target] if classes and isinstance(target, int) else target)
-
+    classes, records, predicted = content.get("classes") or [], [], 0
     for name, value in content["labels"].items():
-        targets = [
-            x for x in (value if isinstance(value, list) else [value]) if x not in (None, -1)
-        ]
+        targets = [x for x in (value if isinstance(value, list) else [value]) if x is not None]
         given = [x for x in targets if not isinstance(x, dict) or x.get("confidence") is None]
         predicted, place = predicted + len(targets) - len(given), f"{path}: {name}"
-        records.append(
-            {"path": name, "label": only_label([name_of(x, place) for x in given], place)}
-        )
+        labels = [_class_name(target, classes, place) for target in given]
+        records.append({"path": name, "label": only_label(list(filter(None, labels)), place)})
     mention_predictions(path, predicted)
     return records
+
+
+def _class_name(target: Any, classes: list[Any], place: str) -> str:
+    """Empty for −1. A number means one of the `classes`, also as text unless it is one's name."""
+    if isinstance(target, dict) and "bounding_box" in target:
+        raise UserError(f"{place} has a box, and no class of the whole image")
+    target = target["label"] if isinstance(target, dict) else target
+    whole = re.fullmatch(r"(-?\d{1,9})(\.0*)?", str(target))
+    if isinstance(target, str) and (target in classes or not whole):
+        return target
+    number = int(whole[1]) if whole else None
+    if number == -1:
+        return ""
+    if number is None or (classes and number not in range(len(classes))):
+        raise UserError(f"{place} has the label {target}, of {len(classes)} classes")
+    return str(classes[number] if classes else number)
 
 
 def write(handover: Handover, path: Path) -> dict[Path, str]:
