@@ -116,7 +116,7 @@ def test_a_callable_method_and_named_columns_survive_saving(tmp_path):
     frame = pandas.DataFrame(X, columns=list("abcdef"))
     classifier = Classifier(own_methods.everything, 5, overrides=SMALL)
     classifier.fit(frame, np.where(Y == -1, np.nan, TRUTH)).save(tmp_path / "model")
-    loaded = Classifier.load(tmp_path / "model")
+    loaded = Classifier.load(tmp_path / "model", trust_code=True)
     assert loaded.classes_.tolist() == [0, 1, 2]
     np.testing.assert_array_equal(loaded.predict_proba(frame), classifier.predict_proba(frame))
     with pytest.raises(UserError, match="same order"):
@@ -128,7 +128,8 @@ def test_a_grid_search_reaches_nested_fields():
     method = functools.partial(own_methods.windowed, window=5)
     grid = {"overrides__optimizer__learning_rate": [1e-9, 0.02]}
     folds = [(np.arange(30), np.arange(30, 300))]
-    search = GridSearchCV(Classifier(method, 30, overrides=SMALL), grid, cv=folds, refit=False)
+    overrides = SMALL | {"refit": False}  # A refitted head is right at any rate.
+    search = GridSearchCV(Classifier(method, 30, overrides=overrides), grid, cv=folds, refit=False)
     low, high = search.fit(X, TRUTH).cv_results_["mean_test_score"]
     assert low + 0.1 < high
-    assert SMALL["optimizer.learning_rate"] == 0.02
+    assert overrides["optimizer.learning_rate"] == 0.02

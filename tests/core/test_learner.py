@@ -42,6 +42,7 @@ def learner_of(module, method="fixmatch", **options):
     return core.Learner(module, method, optax.sgd(0.1), views, **options)
 
 
+@pytest.mark.slow
 def test_the_example_trains_with_dropout_and_an_optimiser_of_its_own(capsys):
     found = runpy.run_path(str(tiny.ROOT / "examples/own_loop.py"))
     assert list(found["state"].live) == ["params"]
@@ -96,6 +97,7 @@ def test_a_module_starts_from_its_own_initialisers_and_drops_out_anew_in_each_st
     )
 
 
+@pytest.mark.slow
 def test_flax_batch_norm_keeps_its_own_momentum_and_reaches_the_average():
     learner = learner_of(Normed(3))
     state, _ = learner.step(learner.init(KEY, POOL), BATCH)

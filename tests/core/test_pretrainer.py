@@ -55,6 +55,7 @@ def step():
     return jax.jit(pretrainer().step)
 
 
+@pytest.mark.slow
 def test_four_parts_take_the_step_of_the_whole_batch(start, step):
     start, _ = step(start, IMAGES)  # The first filters leave ties, which rounding would break.
     in_parts = jax.vmap(pretrainer("parts").step, (None, 0), axis_name="parts")

@@ -64,6 +64,7 @@ def pairs(images, labels):
 
 
 @needs_tensorflow
+@pytest.mark.slow
 def test_cifar10_downloads_into_a_cache_that_moves_and_needs_no_tensorflow(tmp_path):
     write_cifar10(tmp_path, IMAGES, LABELS)
     with serving(tmp_path) as address:

@@ -32,7 +32,9 @@ def batch_of(shape):
     return jax.ShapeDtypeStruct((*jax.export.symbolic_shape("batch"), *shape), np.float32)
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=pytest.mark.slow) if x == "siglip" else x for x in NETWORKS]
+)
 def test_every_network_runs_alike_as_onnx(name):
     rng, module = np.random.RandomState(0), NETWORKS[name](3, **SIZES.get(name, {}))
     shape = (7,) if name in VECTOR_NETWORKS else (15, 18, 3)

@@ -58,6 +58,7 @@ def test_the_examples_thresholds_by_hand():
     assert targets.weights.tolist() == [1, 0]
 
 
+@pytest.mark.slow
 def test_the_example_trains_logs_and_resumes_with_no_change_to_the_package(tmp_path):
     fields = {
         "method": "examples.freematch:freematch",

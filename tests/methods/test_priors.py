@@ -37,6 +37,7 @@ def test_the_offsets_by_hand():
     np.testing.assert_allclose(priors, expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_switch_reaches_the_run_and_keeps_the_methods_own_parts(tmp_path):
     tiny.train(tmp_path, {"prior_correction": True})
     tiny.assert_method_was_exercised(tmp_path)

@@ -148,6 +148,7 @@ def test_hosts_with_different_configs_are_refused(tmp_path):
     assert primary.returncode
 
 
+@pytest.mark.slow
 def test_processes_that_fill_one_cache_together_leave_one_good_entry(tmp_path):
     images = np.random.default_rng(0).integers(0, 256, (4000, 32, 32, 3), np.uint8)
     np.savez(tmp_path / "set.npz", x_train=images, y_train=np.arange(4000) % 2)

@@ -71,6 +71,7 @@ def test_the_saved_views_differ_from_the_clean_images(folder):
     assert not np.array_equal(views["weak"], views["clean"])
 
 
+@pytest.mark.slow
 def test_the_report_shows_faded_guidance_and_what_each_recall_is_scored_on(tmp_path):
     summary, folder = tiny.train(tmp_path, {"fade": 0.5}), RunFolder(tmp_path)
     run_report.write(tmp_path)

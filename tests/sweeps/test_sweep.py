@@ -178,6 +178,7 @@ def test_long_names_get_folders_that_are_short_and_differ():
     assert max(map(len, folders)) <= 255
 
 
+@pytest.mark.slow
 def test_the_table_has_every_commands_runs_under_names_that_say_what_they_are(tmp_path):
     shared = {"steps": 2, "prior_correction": True, "fade": 0.5}
     for methods, seeds, more in [

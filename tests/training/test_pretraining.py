@@ -48,6 +48,7 @@ def assert_same_stages(workdir, expected):
     assert (ours.metrics(), ours.read("handover")) == (theirs.metrics(), theirs.read("handover"))
 
 
+@pytest.mark.slow
 def test_each_stage_has_its_own_log_and_the_report_shows_both(finished, tmp_path):
     lines = PretrainingFolder.of_run(finished).metrics()
     assert [line["step"] for line in lines] == list(range(1, 17))
