@@ -62,3 +62,17 @@ def test_the_models_own_files_say_how_it_pads_and_resizes(tmp_path):
     padded_by_hand = second.texts.of_texts(["blue" + " red" * 15])
     text_store._loaded.clear()  # It knows a text tower by its weights, which are the same.
     np.testing.assert_allclose(first.texts.of_texts(["blue"]), padded_by_hand, atol=1e-5)
+
+
+def test_a_tokenizer_that_pads_by_itself_names_the_token(tmp_path):
+    plain, padding = (weights.write_siglip(tmp_path / name) for name in ("plain", "padding"))
+    content = json.loads((padding / "tokenizer.json").read_text())
+    content["padding"] = {"strategy": {"Fixed": 16}, "direction": "Right", "pad_type_id": 0}
+    content["padding"] |= {"pad_id": 4, "pad_token": "red", "pad_to_multiple_of": None}
+    (padding / "tokenizer.json").write_text(json.dumps(content))
+    found = []
+    for folder, text in ((plain, "blue" + " red" * 15), (padding, "blue")):
+        text_store._loaded.clear()
+        encoders = Encoders.find([str(folder)], Frame(), "float32", folder / "cache")
+        found.append(encoders.texts.of_texts([text]))
+    np.testing.assert_allclose(*found, atol=1e-5)

@@ -97,16 +97,16 @@ def _is_second(config: Mapping[str, Any]) -> bool:
     return bool(config["text_config"].get("vocab_size") == _SECOND_VOCABULARY)
 
 
-def _padding_of(tokenizer: Any, locate: Locate) -> int:
+def _padding_of(locate: Locate) -> int:
     """The token that the model's own files name. SigLIP 1 pads with its end of text, which is 1."""
-    if tokenizer.padding:
-        return int(tokenizer.padding["pad_id"])
+    content = hub.read_json(locate(_TOKENIZER))  # Versions of `tokenizers` show it differently.
+    if content.get("padding"):
+        return int(content["padding"]["pad_id"])
     token = None
     with contextlib.suppress(hub.Unusable):  # An offline cache may lack that file.
         token = hub.read_json(locate(_TOKENIZER_CONFIG)).get("pad_token")
     if not isinstance(token, str):
         return 0 if _is_second(hub.read_json(locate("config.json"))) else 1
-    content = hub.read_json(locate(_TOKENIZER))
     added = {each["content"]: each["id"] for each in content["added_tokens"]}
     return int(added[token] if token in added else content["model"]["vocab"][token])
 
@@ -122,7 +122,7 @@ class _TextEncoder:
         if not (tokenizer_file := locate(_TOKENIZER)).is_file():
             raise hub.Unusable(f": {tokenizer_file} does not exist")
         tokenizer: Any = tokenizers.Tokenizer.from_file(str(tokenizer_file))
-        self._padding = _padding_of(tokenizer, locate)
+        self._padding = _padding_of(locate)
         # From version 1 on it must be compiled, and transformers still installs an earlier one.
         self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         with hub.opened(self._path) as file:
