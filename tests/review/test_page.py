@@ -178,7 +178,7 @@ def test_a_name_typed_while_a_view_loads_is_not_taken_for_keys(home, open_tab):
     orders = Held(tab, "order")
     tab.type("/green1\n2")
     expect(tab("#saved")).to_have_text("Not changed: no photo was chosen")
-    tab.wait_for_timeout(500)  # Keys that follow at once would be dropped with that one.
+    tab.page.wait_for_timeout(500)  # Keys that follow at once would be dropped with that one.
     tab.type("lb")
     orders.answer(1)
     tab.is_at("green10")
