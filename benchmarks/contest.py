@@ -76,6 +76,12 @@ class Contender:
         return json.loads(line)
 
 
+def share_one_card() -> None:
+    """For the contenders, which inherit this process's environment."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    os.environ.setdefault("CUDA_VISIBLE_DEVICES", "0")
+
+
 def compete(
     contenders: Sequence[Contender], rounds: int, by_part: Sequence[Contender] = ()
 ) -> None:

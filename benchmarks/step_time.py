@@ -2,10 +2,9 @@
 
 import argparse
 import json
-import os
 import sys
 
-from benchmarks.contest import TUNED_MEMORY, Contender, compete, print_table
+from benchmarks.contest import TUNED_MEMORY, Contender, compete, print_table, share_one_card
 
 
 def compare(options: argparse.Namespace, ratio: int) -> None:
@@ -70,8 +69,7 @@ def main() -> None:
     parser.add_argument("--fields", default="{}", help="of the config, as JSON")
     options = parser.parse_args()
     # All contenders share one GPU, and each should use exactly one.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    os.environ.setdefault("CUDA_VISIBLE_DEVICES", "0")
+    share_one_card()
     for ratio in options.ratios:
         compare(options, ratio)
 

@@ -13,9 +13,8 @@ from adsh_prg.defaults import default_config
 def get_config() -> ConfigDict:
     config = default_config()
     config.data.source = ""
-    config.update(
-        method="adsh_prg", prior_correction=True, fade=0.5, refit=None
-    )  # wherever one is possible
+    # With None, it refits wherever that is possible.
+    config.update(method="adsh_prg", prior_correction=True, fade=0.5, refit=None)
     config.update(steps=None, batch_size=32, unlabeled_ratio=3, ema_decay=0.99, report=True)
     config.pretrain.steps = None
     config.model.update(name=None, pretrained=None, bn_momentum=0.9)

@@ -25,7 +25,7 @@ def heat_map(pixels: np.ndarray, evidence: Evidence) -> np.ndarray:
     >>> pixels = np.zeros((40, 40, 3), np.uint8)
     >>> pixels[26:32, 6:12] = 255
     >>> heat = heat_map(pixels, lambda images: np.mean(images, axis=(1, 2, 3)))
-    >>> bool(heat[29, 9] > 0.5), float(heat[5, 35])
+    >>> bool(heat[29, 9] > 0.85), float(heat[5, 35])
     (True, 0.0)
     """
     sides, (whole,) = np.array(pixels.shape[:2]), evidence([pixels])

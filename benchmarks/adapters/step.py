@@ -1,10 +1,9 @@
 """A FixMatch step with LoRA in DINOv2-small, beside `transformers` with `peft`."""
 
 import argparse
-import os
 import sys
 
-from benchmarks.contest import Contender, compete, print_table
+from benchmarks.contest import Contender, compete, print_table, share_one_card
 
 
 def main() -> None:
@@ -16,8 +15,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--dtypes", nargs="+", default=["float32"])
     options = parser.parse_args()
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    os.environ.setdefault("CUDA_VISIBLE_DEVICES", "0")
+    share_one_card()
 
     rows = []
     for side in options.sides:

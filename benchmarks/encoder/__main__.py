@@ -1,7 +1,6 @@
 """From JPEG files to DINOv2-small's features, beside `transformers`. `make bench` runs it."""
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -11,7 +10,7 @@ import numpy as np
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
-from benchmarks.contest import Contender, compete, print_table
+from benchmarks.contest import Contender, compete, print_table, share_one_card
 
 _SIZE = (500, 375)
 
@@ -89,8 +88,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--batches", type=int, nargs="+", default=[4, 16], help="PyTorch's")
     parser.add_argument("--half", nargs="*", default=native_half_types(), help="further dtypes")
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    os.environ.setdefault("CUDA_VISIBLE_DEVICES", "0")
+    share_one_card()
     with tempfile.TemporaryDirectory() as scratch:
         compare(parser.parse_args(), Path(scratch))
 

@@ -1,10 +1,9 @@
 """Times both steps of `cifar10_fast`, each beside tuned PyTorch in the same precision."""
 
 import argparse
-import os
 import sys
 
-from benchmarks.contest import TUNED_MEMORY, Contender, compete, print_table
+from benchmarks.contest import TUNED_MEMORY, Contender, compete, print_table, share_one_card
 
 
 def main() -> None:
@@ -14,8 +13,7 @@ def main() -> None:
     parser.add_argument("--dtypes", nargs="+", default=["float32", "bfloat16"])
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    os.environ.setdefault("CUDA_VISIBLE_DEVICES", "0")
+    share_one_card()
 
     rows = []
     for stage in options.stages:

@@ -41,9 +41,8 @@ def _annotated(task: dict[str, Any], place: str) -> Records:
 
 
 def _minimal(task: dict[str, Any], place: str) -> dict[str, Any]:
-    idle = (
-        _OF_TASKS if set(task).intersection(_OF_TASKS[1:]) else ()
-    )  # Elsewhere, `id` may name the image.
+    # In a file that Label Studio did not write, `id` may name the image.
+    idle = _OF_TASKS if set(task).intersection(_OF_TASKS[1:]) else ()
     record = {name: value for name, value in task.items() if name not in idle}
     for name, value in record.items():
         if isinstance(value, dict) and "choices" in value:
